@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from pipeline_eval.engines.files.header import Header, Rows, find_header, refuse_data_above
 from pipeline_eval.engines.files.locate import File
-from pipeline_eval.engines.files.part import Part
+from pipeline_eval.engines.files.part import Layout, Part
 from pipeline_eval.engines.files.staging import BLOCK, blocks, is_utf8, new_copy, reading
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
@@ -156,4 +156,5 @@ def csv_part(names: Sequence[str], separator: str = ",", skip: int = 0, *, paral
         f""" delim = {DUCKDB.literal(separator)}, quote = '"', escape = '"', parallel = {str(parallel).lower()},"""
         f" compression = 'none', columns = {{{types}}})"
     )
-    return Part(reader, columns, textual=True, decimal_comma=separator == ";")
+    layout = Layout(separator, skip, len(names)) if parallel else None
+    return Part(reader, columns, textual=True, decimal_comma=separator == ";", layout=layout)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import duckdb
@@ -16,6 +17,14 @@ from pipeline_eval.engines.files.locate import File
 from pipeline_eval.engines.files.staging import corrupt
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.table import Column, mentions, require_column
+
+
+class Layout(NamedTuple):
+    """Of delimited text in which no value is known to hold a line break."""
+
+    separator: str
+    skip: int  # The lines above the header.
+    width: int
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,7 @@ class Part:
     partitions: tuple[str, ...] = ()
     checked: str = "{}"  # How to select a needed column.
     hive: bool = False  # Whether the reader itself adds the partitions' columns.
+    layout: Layout | None = None
 
     def partitioned(self, folders: Sequence[str]) -> "Part":
         """With a column for each `column=value` folder, unless the files have that column themselves."""
