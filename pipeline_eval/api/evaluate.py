@@ -87,7 +87,7 @@ def _count(settings: Settings, request: Request) -> tuple[Evidence, str]:
     from pipeline_eval.engines.counter import Counter
 
     with closing(connect(request)) as engine:
-        counter = Counter(engine)
+        counter = Counter(engine, condense=True)
         _refuse_self_comparison(request, counter.scan)
         zooms: list[Zoom] = []
         for _ in range(1 + _MOST_ZOOMS):

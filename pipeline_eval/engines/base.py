@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.request import Request, Source
-from pipeline_eval.query.table import Column, Kind, Table
+from pipeline_eval.query.table import Column, Kind, Table, find_column, mentions, require_column
 from pipeline_eval.query.variables import with_values
 
 Row = tuple[Any, ...]
@@ -22,10 +22,21 @@ class Wanted(NamedTuple):
     optional: Sequence[str] = ()
     where: str | None = None  # The user's filter on it, with its variables filled in.
     everything: bool = False  # Whether all other columns are needed too.
+    condensed: bool = False  # Whether rows that are alike in these columns may come as one.
 
     @property
     def names(self) -> list[str]:
         return [*self.required, *self.optional]
+
+    def among(self, columns: Sequence[Column], label: str) -> list[int]:
+        """The positions of the wanted columns, and of those that the filter may need."""
+        named = [require_column(name, columns, label) for name in self.required]
+        named += filter(None, (find_column(name, columns, label) for name in self.optional))
+        return [
+            at
+            for at, column in enumerate(columns)
+            if self.everything or column in named or mentions(self.where or "", column.name)
+        ]
 
 
 class Place(NamedTuple):

@@ -13,11 +13,12 @@ from pipeline_eval.engines.files.filler import is_row
 from pipeline_eval.engines.reach import blaming
 from pipeline_eval.query.request import Predictor, Source
 from pipeline_eval.query.scan import Fault, Field, Scan
-from pipeline_eval.query.table import Column, Table
+from pipeline_eval.query.table import REPEATS, Column, Table
 from pipeline_eval.query.variables import with_values
 from pipeline_eval.query.window import DAY, bucket_seconds, period_name
 
 _LARGEST = "1e150"  # Its square is still a finite float.
+_BY_ROW = re.compile(r"random|uuid|nextval|#", re.IGNORECASE)  # A filter that may tell rows with alike values apart.
 
 
 class _Side:
@@ -60,16 +61,22 @@ class _Side:
 
 
 class Binder:
-    """Builds the Scan of a request. With `thorough`, it reads every column to leave out what is not a row."""
+    """Builds the Scan of a request.
 
-    def __init__(self, engine: Engine, *, thorough: bool = False) -> None:
+    With `thorough`, it reads every column to leave out what is not a row. With `condense`, the engine may group alike
+    rows at once.
+    """
+
+    def __init__(self, engine: Engine, *, thorough: bool = False, condense: bool = False) -> None:
         self.engine, self.request, self.dialect = engine, engine.request, engine.dialect
         request = self.request
         where = request.where and with_values(request.where, request.vars, self.dialect)
         required, optional = request.source_columns, request.other_columns
         if not request.truth:
             required, optional = required + optional, []
-        self.source = _Side(engine, "p", request.source, Wanted(required, optional, where, thorough))
+        row_by_row = request.truth or request.id or request.count or request.cost_columns or _BY_ROW.search(where or "")
+        wanted = Wanted(required, optional, where, everything=thorough, condensed=condense and not row_by_row)
+        self.source = _Side(engine, "p", request.source, wanted)
         self.truth = None
         if truth := request.truth:
             elsewhere = [name for name in optional if not self.source.table.find(name)]
@@ -160,6 +167,8 @@ class Binder:
 
     def _amounts(self) -> None:
         request = self.request
+        if self.source.table.condensed:
+            self._add("count", self.source.place(Column(REPEATS, "number")))
         if request.count:
             place = self._place(request.count)
             n = self._number(place).sql

@@ -22,12 +22,12 @@ _EXACT_ROWS = 2**53
 
 
 class Counter:
-    def __init__(self, engine: Engine, *, look: bool = True) -> None:
-        """Bind the columns and choose a plan. Without `look`, no query is sent for that."""
+    def __init__(self, engine: Engine, *, look: bool = True, condense: bool = False) -> None:
+        """Bind the columns and choose a plan. Without `look`, no query is sent. With `condense`, all may be read."""
         self.engine, self.request = engine, engine.request
         self._thorough = False
         self._repeated_keys: int | None = None
-        binder = Binder(engine)
+        binder = Binder(engine, condense=condense)
         self._header = {fold(column.name) for column in binder.source.table.columns if binder.source.table.textual}
         self.scan: Scan = binder.scan()
         small = (binder.source.table.rows or math.inf) <= _FEW_ROWS

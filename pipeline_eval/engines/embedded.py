@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from threading import Timer
+from time import monotonic
+from typing import TypeVar
 
 import duckdb
 
@@ -12,15 +14,20 @@ from pipeline_eval.engines import spellings
 from pipeline_eval.engines.base import BATCH, Engine, Place, Reading, Row, Wanted
 from pipeline_eval.engines.files.locate import format_of
 from pipeline_eval.engines.files.opener import Files
-from pipeline_eval.engines.homes import database_file
+from pipeline_eval.engines.files.repays import repays_polars
+from pipeline_eval.engines.frames import Held, open_frame
+from pipeline_eval.engines.homes import database_file, packages_of
 from pipeline_eval.engines.reach import failure, patiently
 from pipeline_eval.engines.session import Session
 from pipeline_eval.errors import SourceError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.request import Request, Source
+from pipeline_eval.query.scan import render
 from pipeline_eval.query.table import Table
 from pipeline_eval.query.variables import with_values
 from pipeline_eval.query.window import Window
+
+T = TypeVar("T")
 
 
 class ReadsText(Engine):
@@ -46,7 +53,7 @@ class Embedded(ReadsText):
         super().__init__(request)
         self.session = Session(request, self.setup)
         self._files = Files(self.session)
-        self._opened: dict[Source, Table] = {}
+        self._queries: dict[Source, Table] = {}
         self._lakes: dict[Source, Source] = {}
         self._attached = False
 
@@ -55,19 +62,45 @@ class Embedded(ReadsText):
             return self._open_lake(source, wanted)
         with self._errors():
             if source.frame is not None:
-                from pipeline_eval.engines.frames import open_frame
-
                 table = open_frame(self.session, source, wanted)
-            elif source.path is None:
-                return self._open_sql(source, wanted)
-            elif source in self._opened:  # Standard input can be read only once.
-                return self._opened[source]
-            else:
+            elif source.path is not None:
                 table = self._files.open(source, wanted)
+            else:
+                return self._open_sql(source, wanted)
+            if wanted.condensed:
+                table = self._condensed(table, source, wanted) or table
             if wanted.where and table.textual:
-                table = spellings.typed_for_filter(self, table, source, wanted.where)
-            self._opened[source] = table
+                return spellings.typed_for_filter(self, table, source, wanted.where)
             return table
+
+    def _condensed(self, table: Table, source: Source, wanted: Wanted) -> Table | None:
+        """The table with alike rows as one, if Polars is the quicker to read it."""
+        columns = [table.columns[at] for at in wanted.among(table.columns, table.label)]
+        names = [column.stored_as or column.name for column in columns]
+        if source.path and repays_polars(parts := self._files.parts[source], columns):
+            from pipeline_eval.engines.files.pieces import csv_pieces
+
+            pieces = csv_pieces(parts, columns)
+        elif "polars" in packages_of(source.frame) and table.rows is None:
+            from pipeline_eval.engines.condense import lazy_pieces
+
+            pieces = lazy_pieces(source.frame, {c.name: name for c, name in zip(columns, names, strict=True)})
+        else:
+            return None
+        from pipeline_eval.engines.condense import condense
+
+        if (groups := condense(self._in_time(pieces))) is None:
+            return None
+        name = self.session.register(Held(groups))
+        self.setup.append(render("condensed", name=name, table=table.sql, columns=map(DUCKDB.identifier, names)))
+        return replace(table, sql=name, rows=len(groups), condensed=True)
+
+    def _in_time(self, steps: Iterator[T]) -> Iterator[T]:
+        deadline = monotonic() + self.request.timeout
+        for step in steps:
+            if monotonic() > deadline:
+                raise self.timed_out()
+            yield step
 
     def _open_lake(self, source: Source, wanted: Wanted) -> Table:
         from pipeline_eval.engines.lakes import within_reach
@@ -83,7 +116,7 @@ class Embedded(ReadsText):
         if source.query is None:
             return self.session.describe(str(source.table), str(source))
         query = with_values(source.query, self.request.vars, DUCKDB)
-        if source not in self._opened:
+        if source not in self._queries:
             # DuckDB looks for a view before it looks for a file, so these go through the product's own readers.
             for path in _files_named_in(query):
                 file = replace(source, query=None, path=path)
@@ -91,8 +124,8 @@ class Embedded(ReadsText):
                 mentions = f"{query} {wanted.where or ''}"
                 sql = spellings.typed_for_query(self, table, file, mentions) if table.textual else table.sql
                 self.session.view(f"SELECT * FROM {sql}", path)
-            self._opened[source] = self.session.describe(str(self.relation(source)), "The query")
-        return self._opened[source]
+            self._queries[source] = self.session.describe(str(self.relation(source)), "The query")
+        return self._queries[source]
 
     def _attach(self, source: Source) -> None:
         if not (path := database_file(source)).is_file():

@@ -9,7 +9,7 @@ from pipeline_eval.engines.homes import packages_of
 from pipeline_eval.engines.session import Session
 from pipeline_eval.errors import DataError, GateError
 from pipeline_eval.query.request import Source
-from pipeline_eval.query.table import Column, Table, find_column, mentions, require_column
+from pipeline_eval.query.table import Column, Table
 
 
 class Stream:
@@ -22,7 +22,7 @@ class Stream:
         return self._data().__arrow_c_stream__()
 
 
-class _Held(Stream):
+class Held(Stream):
     """Data that is all in memory."""
 
     def __init__(self, data: Any) -> None:
@@ -34,15 +34,11 @@ def open_frame(session: Session, source: Source, wanted: Wanted) -> Table:
     label = "The frame"
     names, select = _reader(source.frame)
     columns = [Column(str(name), "unknown") for name in names]
-    needed = [require_column(name, columns, label) for name in wanted.required]
-    needed += filter(None, (find_column(name, columns, label) for name in wanted.optional))
-    chosen = [
-        at for at, c in enumerate(columns) if wanted.everything or c in needed or mentions(wanted.where or "", c.name)
-    ]
+    chosen = wanted.among(columns, label)
     name = session.register(data := select(chosen))
     stored = session.columns(name)  # DuckDB renames columns that differ only in letter case.
     own = [Column(columns[at].name, column.kind, column.name) for at, column in zip(chosen, stored, strict=True)]
-    return Table(name, own, label, rows=data.rows if isinstance(data, _Held) else None)
+    return Table(name, own, label, rows=data.rows if isinstance(data, Held) else None)
 
 
 def _reader(frame: Any) -> tuple[list[Any], Callable[[list[int]], object]]:
@@ -54,7 +50,7 @@ def _reader(frame: Any) -> tuple[list[Any], Callable[[list[int]], object]]:
         def scan(at: list[int]) -> Stream:
             if isinstance(frame, pl.LazyFrame):  # Given the frame itself, DuckDB would collect it whole.
                 return Stream(lambda: frame.select(pl.nth(at)).collect_batches(maintain_order=False, lazy=True))
-            return _Held(frame[:, at])
+            return Held(frame[:, at])
 
         return frame.collect_schema().names(), scan
     if "pandas" in library and hasattr(frame, "columns"):
@@ -71,7 +67,7 @@ def _reader(frame: Any) -> tuple[list[Any], Callable[[list[int]], object]]:
         import pyarrow as pa
 
         table = frame if isinstance(frame, pa.Table) else pa.table(frame)
-        return table.column_names, lambda at: _Held(table.select(at))
+        return table.column_names, lambda at: Held(table.select(at))
     raise GateError(
         f"A {type(frame).__name__} is no source. Give a path, a Polars, pandas, Arrow, DuckDB or Spark frame,"
         " or a mapping of column names to arrays."
@@ -91,7 +87,7 @@ def _arrow(columns: list[tuple[str, Any]]) -> Stream:
     if len(set(map(len, arrays))) > 1:
         lengths = ", ".join(f"{name!r} has {len(array):,}" for (name, _), array in zip(columns, arrays, strict=True))
         raise DataError(f"The columns differ in length: {lengths}. Give one value per row in each.")
-    return _Held(pa.Table.from_arrays(arrays, [name for name, _ in columns]))
+    return Held(pa.Table.from_arrays(arrays, [name for name, _ in columns]))
 
 
 def _array(name: str, values: Any) -> Any:

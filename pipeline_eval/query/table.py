@@ -13,6 +13,8 @@ Kind = Literal[
     "text", "bool", "bits", "number", "float", "float32", "date", "naive", "instant", "nested", "other", "unknown"
 ]
 
+REPEATS = "pe_repeats"
+
 _KINDS: list[tuple[str, Kind]] = [
     (r"(array|list|struct|map|row|tuple|object|union)\b|.*\]$", "nested"),
     (r"bool", "bool"),
@@ -47,6 +49,7 @@ class Table:
     several_separators: bool = False  # Only some of its parts have the semicolon.
     partitions: tuple[str, ...] = ()  # Columns that come from folder names.
     rows: int | None = None  # Where that is known without a query.
+    condensed: bool = False  # Whether each row stands for as many as its column REPEATS says.
 
     def find(self, name: str) -> Column | None:
         return find_column(name, self.columns, self.label)
@@ -74,4 +77,5 @@ def require_column(name: str, columns: Sequence[Column], label: str) -> Column:
 def mentions(sql: str, name: str) -> bool:
     """Whether the user's SQL may refer to this column."""
     outside_strings = re.sub(r"""("(?:[^"]|"")*")|'(?:[^']|'')*'|--.*|/\*(?s:.*?)\*/""", r"\1", sql).replace('""', '"')
-    return bool(fold(name)) and re.search(rf"(?<!\w){re.escape(fold(name))}(?!\w)", fold(outside_strings)) is not None
+    pattern = rf"(?<!\w)(?:{re.escape(fold(name))}(?!\w)|columns\s*\()"  # DuckDB's COLUMNS(…) may mean any.
+    return bool(fold(name)) and re.search(pattern, fold(outside_strings)) is not None

@@ -106,3 +106,12 @@ def test_bad_frames(source, says):
 def test_a_cutoff_that_no_probability_reaches_is_refused():
     with pytest.raises(pe.DataError, match="cutoff 50"):
         pe.check({"a": [1, 0], "s": [0.9, 0.8]}, actual="a", score="s", cutoff=50, rules="fpr <= 1%")
+
+
+@pytest.mark.parametrize(("slices", "by_polars"), [(["few"], True), (["few", "x", "y"], False)])
+def test_a_lazy_frame_is_grouped_by_polars_while_its_rows_repeat(slices, by_polars):
+    n = pl.int_range(1_200_000)
+    frame = pl.select(a=n % 2, A=1, p=n % 3 == 0, few=n % 5, x=n % 401, y=n % 409).lazy()
+    result = pe.report(frame, actual="a", predicted="p", slices=slices)
+    assert [result.metrics[f"{name}(1)"].value for name in ("tp", "fn", "fp")] == [200_000, 400_000, 200_000]
+    assert ("by Polars" in result.run.query) == by_polars

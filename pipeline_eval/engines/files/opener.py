@@ -20,8 +20,15 @@ class Files:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._in_place: list[tuple[str, Source, list[File], Wanted]] = []
+        self._tables: dict[Source, Table] = {}
+        self.parts: dict[Source, dict[Part, list[File]]] = {}
 
     def open(self, source: Source, wanted: Wanted) -> Table:
+        if source not in self._tables:  # Standard input can be read only once.
+            self._tables[source] = self._open(source, wanted)
+        return self._tables[source]
+
+    def _open(self, source: Source, wanted: Wanted) -> Table:
         name = self._session.new_name()
         with self._os_errors(source):
             files = [plain(file, self._session.scratch) for file in locate(source)]
@@ -51,7 +58,7 @@ class Files:
             raise SourceError(f"{error.filename or source} could not be read: {error.strerror}.") from error
 
     def _define(self, name: str, source: Source, files: list[File], wanted: Wanted, *, tidy: bool) -> Table:
-        parts: dict[Part, list[File]] = {}
+        parts = self.parts[source] = {}
         partitioned = cache(Part.partitioned)
         for part, file in self._parts(source, files, wanted, tidy=tidy):
             parts.setdefault(partitioned(part, file.partitions), []).append(file)

@@ -42,15 +42,19 @@ class Part:
 
     def partitioned(self, folders: Sequence[str]) -> "Part":
         """With a column for each `column=value` folder, unless the files have that column themselves."""
-        values = dict(folder.split("=", 1) for folder in folders)
+        values = folder_values(folders)
         own = {fold(column.name) for column in self.columns}
         keys = tuple(key for key in values if fold(key) not in own)
         part = replace(self, columns=(*self.columns, *(Column(key, "text", key) for key in keys)), partitions=keys)
         if not keys or (len(keys) == len(values) and "{files}" in self.reader):
             return replace(part, hive=bool(keys))
         # The reader knows no folders, or would put some folders' values in the place of the files' own columns.
-        added = ", ".join(f"{_folder_value(values[key])} AS {DUCKDB.identifier(key)}" for key in keys)
+        added = ", ".join(f"{_text(values[key])} AS {DUCKDB.identifier(key)}" for key in keys)
         return replace(part, reader=f"(FROM {self.reader} SELECT *, {added})")
+
+    def positions(self, columns: Sequence[Column], label: str) -> list[int]:
+        """Where it has some needed columns of the union."""
+        return [self.columns.index(require_column(column.name, self.columns, label)) for column in columns]
 
     def sql(self, files: Sequence[File]) -> str:
         hive = "hive_partitioning = true, hive_types_autocast = false" if self.hive else "hive_partitioning = false"
@@ -58,8 +62,14 @@ class Part:
         return f"{before}{path_list(files)}, {hive}{after}" if found else before
 
 
-def _folder_value(text: str) -> str:
-    return "NULL::TEXT" if text in ("NULL", "__HIVE_DEFAULT_PARTITION__") else DUCKDB.literal(unquote(text))
+def folder_values(folders: Sequence[str]) -> dict[str, str | None]:
+    """The values of `column=value` folders, as DuckDB reads them."""
+    pairs = (folder.split("=", 1) for folder in folders)
+    return {key: None if text == "__HIVE_DEFAULT_PARTITION__" else unquote(text) for key, text in pairs}
+
+
+def _text(value: str | None) -> str:
+    return "NULL::TEXT" if value is None else DUCKDB.literal(value)
 
 
 def path_list(files: Sequence[File]) -> str:

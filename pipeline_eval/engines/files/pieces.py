@@ -1,0 +1,115 @@
+"""Delimited text, grouped by Polars a block at a time.
+
+Polars pads a row that has too few fields, and misses one with too many unless it parses every column. So a block counts
+only with proof that each line is one row of the header's width: it has as many separators as such rows would, and no
+row is short or no row is long. Anything else is left to the strict reader.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import polars as pl
+
+from pipeline_eval.engines.condense import Unfit, grouped
+from pipeline_eval.engines.files.delimited import MOST_ROW_BYTES
+from pipeline_eval.engines.files.locate import File
+from pipeline_eval.engines.files.part import Layout, Part, folder_values
+from pipeline_eval.engines.files.staging import ending
+from pipeline_eval.query.table import REPEATS, Column
+
+BLOCK = 8 << 20
+_MOST_AT_ONCE = 8
+_EMPTY = "pe_empty"
+
+
+class _Block(NamedTuple):
+    """Whole lines of a file, and what to take from them."""
+
+    path: Path
+    start: int
+    end: int
+    layout: Layout
+    line_end: bytes
+    fields: Mapping[str, int]  # By name, the position of a field.
+    constants: Mapping[str, str | None]
+
+    def read(self) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            text = file.read(self.end - self.start)
+        return text if text.endswith(b"\n") else text + self.line_end
+
+
+def csv_pieces(parts: Mapping[Part, Sequence[File]], columns: Sequence[Column]) -> Iterator[pl.DataFrame]:
+    """The groups of each block of each file, in these columns of the parts' union."""
+    blocks = [block for part, files in parts.items() for file in files for block in _blocks(part, file, columns)]
+    with ThreadPoolExecutor(min(pl.thread_pool_size() + 1, _MOST_AT_ONCE)) as pool:
+        yield from pool.map(_proven, blocks)
+
+
+def _blocks(part: Part, file: File, columns: Sequence[Column]) -> Iterator[_Block]:
+    assert part.layout
+    fields, constants = {}, {}
+    for column, at in zip(columns, part.positions(columns, file.label), strict=True):
+        if at < part.layout.width:
+            fields[str(column.stored_as)] = at
+        else:
+            constants[str(column.stored_as)] = folder_values(file.partitions)[part.columns[at].name]
+    tail = ending(file.path, 4096)
+    size = file.path.stat().st_size - len(tail) + len(tail.rstrip(b"\r\n"))
+    with file.path.open("rb") as stream:
+        *_, header = (_line(stream) for _ in range(part.layout.skip + 1))
+        line_end = b"\r\n" if header.endswith(b"\r\n") else b"\n"
+        while (start := stream.tell()) < size:
+            end = min(stream.seek(start + BLOCK) + len(_line(stream)), size)
+            yield _Block(file.path, start, end, part.layout, line_end, fields, constants)
+
+
+def _line(stream: BinaryIO) -> bytes:
+    line = stream.readline(MOST_ROW_BYTES)
+    if len(line) == MOST_ROW_BYTES or b"\r" in line.rstrip(b"\r\n"):
+        raise Unfit
+    return line
+
+
+def _proven(block: _Block) -> pl.DataFrame:
+    text, (separator, _, width) = block.read(), block.layout
+    quoted = b'"' in text
+    # Where the last field is never empty, it alone shows that no row is short.
+    whole = quoted or separator.encode() + block.line_end in text[: 1 << 14]
+    groups = _groups(text, block, quoted=quoted, whole=whole)
+    if not whole and groups[_EMPTY].sum():
+        groups = _groups(text, block, quoted=False, whole=True)
+    rows = groups[REPEATS].sum()
+    if (
+        _count(text, separator, unquoted=quoted) != rows * (width - 1)
+        or (quoted and _count(text, "\n") != rows)
+        or (b"\r" in text and (block.line_end == b"\n" or _count(text, "\r") != rows))
+        # The strict reader takes spaces before a quote for padding.
+        or (quoted and any(groups[name].str.contains(r'^\s+"').any() for name in block.fields))
+    ):
+        raise Unfit
+    constants = {name: pl.lit(value, pl.String) for name, value in block.constants.items()}
+    return groups.drop(_EMPTY).with_columns(**constants)
+
+
+def _groups(text: bytes, block: _Block, *, quoted: bool, whole: bool) -> pl.DataFrame:
+    """With the number of empty fields: in the last column, or in the `whole` row."""
+    schema = {f"pe_field_{at}": pl.String for at in range(block.layout.width)}
+    rows = pl.scan_csv(
+        text, has_header=False, schema=schema, separator=block.layout.separator, quote_char='"' if quoted else None
+    )
+    keys = [pl.nth(at).alias(name) for name, at in block.fields.items()]
+    empty = [pl.col(name).null_count() for name in schema]
+    return grouped(rows, keys, pl.sum_horizontal(empty if whole else empty[-1]).alias(_EMPTY))
+
+
+def _count(text: bytes, mark: str, *, unquoted: bool = False) -> int:
+    """How often a mark occurs, by taking it for the end of a line. That is ten times as fast as `bytes.count`."""
+    quote = '"' if unquoted else None
+    lines = pl.scan_csv(
+        text, has_header=False, schema={"line": pl.String}, separator="\0", eol_char=mark, quote_char=quote
+    )
+    return int(lines.select(pl.len()).collect().item()) - (not text.endswith(mark.encode()))
