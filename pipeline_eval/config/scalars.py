@@ -60,12 +60,17 @@ def _confidence(value: Any, spot: Spot) -> Fraction:
 
 
 def _duration(units: str, example: str, *, zero: bool = False) -> Scalar:
-    def parse(value: Any, spot: Spot) -> timedelta:
-        if isinstance(value, timedelta):
-            value = f"{value.days}d" if not value.seconds else f"{value.total_seconds():.0f}s"
-        found = re.fullmatch(r"([0-9]{1,7}(?:\.[0-9]{1,3})?) ?([a-z]?)", text := _text(value, spot).lower())
+    def seconds_in(text: str) -> float:
+        found = re.fullmatch(r"([0-9]{1,7}(?:\.[0-9]{1,3})?) ?([a-z]?)", text)
         unit = found and (found[2] or ("s" if units == "smh" else "?"))
-        seconds = float(found[1]) * _SECONDS[unit] if found and unit and unit in units else -1
+        return float(found[1]) * _SECONDS[unit] if found and unit and unit in units else -1
+
+    def parse(value: Any, spot: Spot) -> timedelta:
+        text = _text(value, spot).lower()
+        if isinstance(value, timedelta):
+            seconds = value.total_seconds() // 1 or value.total_seconds()  # Whole seconds, unless it is under one.
+        else:
+            seconds = seconds_in(text)
         if not 0 <= seconds < 100 * 366 * 86_400 or not (seconds or zero) or (units == "dw" and seconds % 86_400):
             raise ValueError(f"{example}, not {text!r}.")
         return timedelta(seconds=seconds)

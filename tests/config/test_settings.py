@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,27 @@ def test_labels_are_read_as_typed_and_paths_start_from_the_file(gate):
     result = pe.Gate.load(gate(GATE + "classes: [no, 01]\npositive: 01\njson: out/r.json\n")).check()
     assert (result.classes, result.positive, result.name) == (("no", "01"), "01", "gate")
     assert json.loads(Path("team/out/r.json").read_text())["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("key", "span", "read"),
+    [
+        ("timeout", timedelta(days=1), timedelta(hours=24)),
+        ("timeout", timedelta(seconds=0.5), timedelta(milliseconds=500)),
+        ("matures_after", timedelta(days=200, hours=1), timedelta(hours=4801)),
+        ("window", timedelta(weeks=1, microseconds=5), timedelta(days=7)),
+    ],
+)
+def test_a_span_may_be_a_timedelta(key, span, read):
+    assert pe.Gate(actual="a", predicted="p", time="t", **{key: span}).draft.get(key) == read
+
+
+@pytest.mark.parametrize(
+    ("key", "span"), [("window", timedelta(hours=36)), ("timeout", timedelta(0)), ("matures_after", timedelta(-1))]
+)
+def test_a_timedelta_has_the_limits_of_its_key(key, span):
+    with pytest.raises(pe.GateError, match=f"`{key}` must be"):
+        pe.Gate(actual="a", predicted="p", time="t", **{key: span})
 
 
 def test_flags_override_and_rules_slices_and_vars_add(gate, command):
