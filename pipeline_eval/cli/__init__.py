@@ -17,7 +17,7 @@ from pipeline_eval.cli.progress import progress
 from pipeline_eval.config.draft import Draft, is_gate_file
 from pipeline_eval.config.scalars import STDOUT
 from pipeline_eval.errors import GateError, PipelineEvalError
-from pipeline_eval.report.terminal import summary
+from pipeline_eval.report.terminal import error_lines, summary
 from pipeline_eval.text import visible
 
 _ERROR, _UNDELIVERED = 2, 4
@@ -57,7 +57,7 @@ def main(argv: Sequence[str]) -> int:
         message = "The run was interrupted before it finished."
     except Exception as error:  # Python's own exit code for a crash is 1, which here would mean `fail`.
         message = f"An unexpected {type(error).__name__} ended the run."
-    _say("ERROR  " + "\n       ".join(map(visible, message.split("\n"))), sys.stderr)
+    _say(error_lines(message), sys.stderr)
     return _ERROR
 
 
@@ -104,9 +104,12 @@ def _run(arguments: Arguments, draft: Draft) -> int:
     return result.exit_code or (0 if shown else _UNDELIVERED)
 
 
-def _say(text: str, stream: TextIO) -> bool:
+def _say(text: str, stream: TextIO | None) -> bool:
+    """In one write, so that `head` cannot leave in the middle. A stream that was closed from the start is None."""
     try:
-        print(text, file=stream, flush=True)
+        if stream:
+            stream.write(f"{text}\n")
+            stream.flush()
     except OSError as error:
         if stream is not sys.stderr:
             _say(f"NOT DELIVERED  Standard output could not be written: {error.strerror}.", sys.stderr)

@@ -9,6 +9,7 @@ from pipeline_eval.config.shapes import INVALID
 from pipeline_eval.errors import GateError
 from pipeline_eval.history.connect import open_history
 from pipeline_eval.history.store import PastRun
+from pipeline_eval.report.terminal import aligned
 from pipeline_eval.text import visible
 
 _LONGEST_REASON = 100
@@ -42,12 +43,8 @@ def _table(runs: Sequence[PastRun], *, named: bool) -> str:
         "reason": [run.reason[:_LONGEST_REASON] + "…" * (len(run.reason) > _LONGEST_REASON) for run in runs],
     }
     shown = {name: [name, *map(visible, cells)] for name, cells in columns.items() if any(cells)}
-    padded = [
-        [cell.rjust(width) if name == "rows" else cell.ljust(width) for cell in cells]
-        for name, cells in shown.items()
-        for width in [max(map(len, cells))]
-    ]
-    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+    numbers = [at for at, name in enumerate(shown) if name == "rows"]
+    return "\n".join("  ".join(row).rstrip() for row in aligned([*zip(*shown.values(), strict=True)], right=numbers))
 
 
 def _moment(moment: datetime | None) -> str:

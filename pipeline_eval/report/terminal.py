@@ -1,6 +1,6 @@
 """The summary for a terminal or a log: the verdict, what broke, then the matrix."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from unicodedata import combining, east_asian_width
 
 from pipeline_eval.metrics.term import quoted
@@ -24,8 +24,7 @@ def summary(result: Evaluation, *, colour: bool = False) -> str:
 
     verdict = paint((result.verdict or "report").upper())
     if result.verdict == "error":
-        first, *more = map(visible, result.reason.split("\n"))
-        return "\n".join([f"{verdict}  {first}", *(f"       {line}" for line in more)])
+        return error_lines(result.reason, verdict)
     remarks = [
         *(finding.text for finding in result.findings),
         *result.notes,
@@ -39,6 +38,10 @@ def summary(result: Evaluation, *, colour: bool = False) -> str:
         [visible(remark) for remark in remarks],
     ]
     return "\n\n".join("\n".join(filter(None, block)) for block in blocks if any(block))
+
+
+def error_lines(reason: str, word: str = "ERROR") -> str:
+    return f"{word}  " + "\n       ".join(map(visible, reason.split("\n")))
 
 
 def _checks(checks: Sequence[Check], paint: Paint) -> Iterator[str]:
@@ -88,10 +91,15 @@ def _table(rows: list[list[str]], longest: int) -> Iterator[str]:
     shown = [
         [text if len(text) <= longest else f"{text[: longest - 1]}…" for text in map(visible, row)] for row in rows
     ]
-    widths = [max(map(_width, column)) for column in zip(*shown, strict=True)]
-    for first, *rest in shown:
-        padded = (" " * (width - _width(text)) + text for text, width in zip(rest, widths[1:], strict=True))
-        yield "  " + "   ".join([first + " " * (widths[0] - _width(first)), *padded])
+    return ("  " + "   ".join(row) for row in aligned(shown, right=range(1, len(shown[0]))))
+
+
+def aligned(rows: Sequence[Sequence[str]], *, right: Container[int]) -> Iterator[list[str]]:
+    """Each cell padded to the width that its column takes on a screen. Those in `right` are set to the right."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        gaps = (" " * (width - _width(text)) for text, width in zip(row, widths, strict=True))
+        yield [gap + row[at] if at in right else row[at] + gap for at, gap in enumerate(gaps)]
 
 
 def _headline(result: Evaluation) -> str:

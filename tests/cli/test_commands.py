@@ -44,6 +44,25 @@ def test_an_output_on_standard_output_moves_the_summary(command):
     assert "FN 40" in done.err
 
 
+def test_without_standard_error_the_summary_stays_out_of_the_output(command, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)  # As Python sets it after 2>&-.
+    done = command("check", *SPAM, "--rule", "fnr <= 25%", "--json", "-")
+    assert (done.code, json.loads(done.out)["verdict"]) == (0, "pass")
+
+
+def test_a_reader_that_leaves_after_the_first_write_has_had_the_whole_summary(command, monkeypatch):
+    taken = []
+
+    def write(text):
+        if taken:
+            raise BrokenPipeError
+        taken.append(text)
+
+    monkeypatch.setattr(sys.stdout, "write", write)
+    assert command("check", *SPAM, "--rule", "fnr <= 25%").code == 0
+    assert taken[0].endswith("rows evaluated\n")
+
+
 def test_the_printed_sql_gives_the_counts(command):
     done = command("sql", *SPAM)
     assert sorted(duckdb.connect().execute(done.out).fetchall()) == [
