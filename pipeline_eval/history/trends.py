@@ -3,20 +3,20 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
+from pipeline_eval.report.ranking import KINDS, UNMET, rank
 from pipeline_eval.result.model import Trend, TrendPoint
 from pipeline_eval.rules.rule import Check, Status
 from pipeline_eval.text import visible
 
 MOST_POINTS = 30
-_GRAVITY: tuple[Status, ...] = ("skipped", "pass", "waived", "inconclusive", "fail")
 
 
 def worst_checks(checks: Iterable[Check]) -> dict[str, Check]:
-    """For each rule, the check with the gravest status that is furthest on the wrong side of its limit."""
+    """The worst check of each rule, by its text."""
     by_rule: dict[str, list[Check]] = {}
     for check in checks:
         by_rule.setdefault(check.rule, []).append(check)
-    return {rule: max(own, key=lambda c: (_GRAVITY.index(c.status), c.excess)) for rule, own in by_rule.items()}
+    return {rule: min(own, key=rank) for rule, own in by_rule.items()}
 
 
 def trends(checks: Iterable[Check], at: str, earlier: Mapping[str, Sequence[TrendPoint]]) -> list[Trend]:
@@ -32,6 +32,6 @@ def trends(checks: Iterable[Check], at: str, earlier: Mapping[str, Sequence[Tren
 
 
 def _change(before: Status, now: Status) -> Literal["broke", "recovered"] | None:
-    if now in ("fail", "inconclusive") and _GRAVITY.index(now) > _GRAVITY.index(before):
+    if now in UNMET and KINDS.index(now) < KINDS.index(before):
         return "broke"
     return "recovered" if now == "pass" != before else None

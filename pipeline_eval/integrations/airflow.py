@@ -10,6 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from pipeline_eval.api.run import run_gate
 from pipeline_eval.config.draft import Draft
 from pipeline_eval.errors import ConnectionLost, PipelineEvalError
+from pipeline_eval.integrations.outcomes import why_stopped
 
 
 class PipelineEvalOperator(BaseOperator):  # type: ignore[misc]
@@ -49,5 +50,5 @@ class PipelineEvalOperator(BaseOperator):  # type: ignore[misc]
         if error and (isinstance(error, ConnectionLost) or not isinstance(error, PipelineEvalError)):
             raise error
         if result.exit_code:
-            raise AirflowFailException("\n".join([f"{result.verdict}: {result.reason}", *result.undelivered]))
+            raise AirflowFailException(why_stopped(result))
         return "pass"

@@ -12,7 +12,7 @@ from pipeline_eval.api.run import run_gate
 from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.settings import settle
 from pipeline_eval.errors import ConnectionLost, PipelineEvalError
-from pipeline_eval.integrations.outcomes import outcome_of
+from pipeline_eval.integrations.outcomes import outcome_of, why_stopped
 from pipeline_eval.rules.rule import Rule
 
 Keys = Mapping[str, Any]
@@ -63,8 +63,7 @@ def _results(draft: Draft, specs: list[Any], log: Any) -> Iterator[Any]:
     log.info("%s", result)
     outcomes = [outcome_of(result, position) for position in range(len(specs))]
     if result.exit_code and not any(outcome.blocks for outcome in outcomes):
-        message = "\n".join([f"{result.verdict}: {result.reason}", *result.undelivered])
-        raise dg.Failure(message, allow_retries=False)
+        raise dg.Failure(why_stopped(result), allow_retries=False)
     for spec, outcome in zip(specs, outcomes, strict=True):
         yield dg.AssetCheckResult(
             asset_key=spec.asset_key,

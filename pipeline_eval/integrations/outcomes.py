@@ -1,12 +1,11 @@
-"""A gate's result, rule by rule, for tools that show one outcome for each."""
+"""A gate's result as other tools show it: rule by rule, or as the reason why a step stops."""
 
 from typing import NamedTuple
 
-from pipeline_eval.report.ranking import KINDS
+from pipeline_eval.api.result import Result
+from pipeline_eval.report.ranking import UNMET, rank
 from pipeline_eval.result.model import Evaluation
-from pipeline_eval.rules.rule import Check
 
-_UNMET = ("fail", "inconclusive")
 _MOST_REASONS = 10
 
 
@@ -19,21 +18,22 @@ class Outcome(NamedTuple):
 
     @property
     def met(self) -> bool:
-        return self.status not in _UNMET
+        return self.status not in UNMET
 
 
 def outcome_of(result: Evaluation, position: int) -> Outcome:
     """How one rule fared. What leaves the whole gate inconclusive, such as an absent slice, blocks every rule."""
-    checks = sorted((check for check in result.checks if check.position == position), key=_rank)
+    checks = sorted((check for check in result.checks if check.position == position), key=rank)
     doubts = [*result.gaps, *(check.reason for check in result.checks if check.position is None)]
     worst, *others = checks
     reasons = [*doubts, worst.reason, *(check.reason for check in others if check.status != "pass")]
     if len(reasons) > _MOST_REASONS:
         reasons[_MOST_REASONS:] = [f"… and {len(reasons) - _MOST_REASONS:,} more"]
     status = "inconclusive" if doubts and worst.status != "fail" else worst.status
-    blocks = bool(doubts) or (worst.severity == "block" and worst.status in _UNMET)
+    blocks = bool(doubts) or (worst.severity == "block" and worst.status in UNMET)
     return Outcome(status, blocks, worst.value, worst.limit, reasons)
 
 
-def _rank(check: Check) -> tuple[int, float]:
-    return KINDS.index(check.status), -check.excess
+def why_stopped(result: Result) -> str:
+    """For a run whose exit code is not 0."""
+    return "\n".join([f"{result.verdict}: {result.reason}", *result.undelivered])

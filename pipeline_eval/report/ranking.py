@@ -8,14 +8,20 @@ from operator import attrgetter
 
 from pipeline_eval.rules.rule import Check
 
-BROKEN = ("fail", "inconclusive", "warn", "waived")
+UNMET = ("fail", "inconclusive")
+BROKEN = (*UNMET, "warn", "waived")
 KINDS = (*BROKEN, "pass", "skipped")  # In the order in which they deserve attention.
 _MOST_ALIKE = 3
 
 
 def kind_of(check: Check) -> str:
     """Its status, or `warn` if it is unmet and does not block."""
-    return "warn" if check.severity == "warn" and check.status in ("fail", "inconclusive") else check.status
+    return "warn" if check.severity == "warn" and check.status in UNMET else check.status
+
+
+def rank(check: Check) -> tuple[int, float]:
+    """Sorts the gravest status first, and within it the check that is furthest on the wrong side of its limit."""
+    return KINDS.index(check.status), -check.excess
 
 
 class Ranking:

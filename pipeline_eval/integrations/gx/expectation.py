@@ -16,6 +16,7 @@ from pipeline_eval.config.keys import GATE, OUTPUTS
 from pipeline_eval.config.settings import settle
 from pipeline_eval.integrations.gx.metric import METRIC, Judged, Keys, enrol
 from pipeline_eval.integrations.outcomes import outcome_of
+from pipeline_eval.report.ranking import UNMET
 from pipeline_eval.text import visible
 
 RENAMED = {"id": "id_column", "severity": "rule_severity"}  # GX has its own fields of these names.
@@ -90,7 +91,7 @@ class ExpectPredictionsToMeetRule(_WithKeys):  # type: ignore[misc, valid-type]
     def _diagnostic_observed_value_renderer(cls, result: Any = None, **_: Any) -> Any:
         if not (details := result.result.get("details")):
             return "--"
-        warning = result.success and details["status"] in ("fail", "inconclusive")
+        warning = result.success and details["status"] in UNMET
         reasons = {f"reason_{at}": reason for at, reason in enumerate(details["reasons"])}
         template = "$status: " + "\n".join(f"${name}" for name in reasons)
         return _text(template, {"status": "warning" if warning else details["status"], **reasons}, {})
