@@ -119,8 +119,12 @@ class Draft:
         return {kind: path for kind in OUTPUTS if (path := self.get(kind))}
 
     @property
+    def truth_source(self) -> Source | None:
+        return truth.source if (truth := self.get("truth")) else None
+
+    @property
     def sources(self) -> list[Source]:
-        return [source for source in (self.get("source"), self.get("truth", [None])[0]) if source]
+        return [source for source in (self.get("source"), self.truth_source) if source]
 
     def redacted(self, text: str) -> str:
         """The text without any secret that these settings hold."""

@@ -66,7 +66,7 @@ def _at_odds(draft: Draft) -> Mistakes:
         yield "truth", "`key` names no column."
     if get("email") and not get("email").to:
         yield "email", "`to` names no recipient."
-    for key, source in (("source", get("source")), ("truth", get("truth", [None])[0])):
+    for key, source in (("source", get("source")), ("truth", draft.truth_source)):
         if source and (mistake := _source_mistake(source)):
             yield key, mistake
     yield from _rule_mistakes(draft)

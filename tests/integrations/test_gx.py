@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 import sqlalchemy as sa
 import yaml
@@ -322,8 +323,31 @@ def test_paths_start_from_the_gate_file(gate, validate, mail, folder):
     assert not validate(gate_suite(path), unlabelled.assign(guess="ham")).success
 
 
-def test_the_baseline_may_be_in_the_history(gate, validate, command, mail):
-    path = gate("recall >= baseline", history="runs.db")
+def test_the_file_of_a_truth_s_url_starts_from_the_gate_file(gate, validate, mail):
+    path = gate("fn == 40", truth={"source": {"url": "duckdb:///truth.duckdb", "table": "labels"}, "key": "n"})
+    mail = mail.assign(n=mail.index)
+    with duckdb.connect(path.parent / "truth.duckdb") as connection:
+        connection.from_df(mail[["n", "label"]]).create("labels")
+    assert validate(gate_suite(path), mail.drop(columns="label")).success
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [({"rule": "fnr <= 1%"}, "takes no `rule`"), ({"rules": []}, "takes no `rules`"), ({"positve": 1}, "'positive'")],
+)
+def test_a_keyword_that_a_suite_cannot_hold_is_refused(gate, keys, said):
+    with pytest.raises(pe.GateError, match=said):
+        gate_suite(gate("fnr <= 25%"), **keys)
+
+
+def test_a_suite_whose_name_is_taken_out_is_named_after_its_file(gate):
+    path = gate("fnr <= 25%")
+    assert gate_suite(path, name=None).name == path.stem
+
+
+@pytest.mark.parametrize("history", ["runs.db", "sqlite:///runs.db"])
+def test_the_baseline_may_be_in_the_history(gate, validate, command, mail, history):
+    path = gate("recall >= baseline", history=history)
     assert not validate(gate_suite(path)).success
     command("check", path, "--accept")
     assert validate(gate_suite(path)).success

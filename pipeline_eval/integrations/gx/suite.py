@@ -8,8 +8,9 @@ from great_expectations import ExpectationSuite
 
 from pipeline_eval.config.document import read_document
 from pipeline_eval.config.draft import Draft
+from pipeline_eval.config.places import moved
 from pipeline_eval.config.settings import Settings, settle
-from pipeline_eval.errors import GateError
+from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.integrations.gx.expectation import GATE_KEYS, RENAMED, ExpectPredictionsToMeetRule
 from pipeline_eval.integrations.gx.guard import import_guard
 from pipeline_eval.integrations.gx.metric import Keys
@@ -20,11 +21,17 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
 
     Keywords replace the file's keys, and None takes one out. The suite holds all that it needs of the file.
     """
+    for key in keys:
+        if key in ("rule", "rules"):
+            raise GateError(f"`gate_suite` takes no `{key}`. Put the rule in the file, or add it as an expectation.")
+        if key not in ExpectPredictionsToMeetRule.__fields__:
+            raise GateError(f"A suite has no key {key!r}. {nearest(key, GATE_KEYS)}")
     draft = Draft.load(Path(gate))
     settings = settle(draft, judging=True, reading=False)
     written = json.loads(json.dumps(read_document(Path(gate), lambda *_: None, set())))
     confidence = keys.pop("confidence", written.get("confidence"))
-    shared = {key: written[key] for key in GATE_KEYS if key in written} | _resolved(draft, settings, written) | keys
+    shared = {key: written[key] for key in GATE_KEYS if key in written}
+    shared |= _resolved(draft, settings, written, Path(gate).parent) | keys
     for key, value in shared.items():
         if value is not None and draft.redacted(text := json.dumps(value, ensure_ascii=False, default=str)) != text:
             raise GateError(
@@ -37,20 +44,26 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
         inherited = {} if rule.metric.kind == "count" else {"confidence": confidence}
         fields = shared | inherited | (own if isinstance(own, dict) else {"rule": own})
         expectations.append(ExpectPredictionsToMeetRule(**{RENAMED.get(k, k): value for k, value in fields.items()}))
-    return ExpectationSuite(name=shared["name"], expectations=[*expectations, import_guard()])
+    return ExpectationSuite(name=shared["name"] or draft.name, expectations=[*expectations, import_guard()])
 
 
-def _resolved(draft: Draft, settings: Settings, written: Keys) -> Keys:
+def _resolved(draft: Draft, settings: Settings, written: Keys, folder: Path) -> Keys:
     """The keys whose meaning depends on the file: its name, its quoting, and paths that start from its folder."""
+
+    def from_file(place: str) -> str:
+        return moved(place, lambda path: str(folder / path))
+
     from_history = settings.baseline is None and any(rule.bound.reference == "baseline" for rule in settings.rules)
     keys = {
         "name": draft.name,
         "vars": draft.get("vars"),
         "baseline": settings.baseline and str(settings.baseline),
-        "history": str(draft.get("history")) if from_history and draft.get("history") else None,
+        "history": None,
     }
-    source = draft.get("truth", [None])[0]
-    if source and source.path and "://" not in source.path and not source.path.startswith("~"):
+    if from_history and (history := draft.get("history")):
+        keys["history"] = str(history) if isinstance(history, Path) else from_file(history)
+    if source := draft.truth_source:
         options = written["truth"]["source"] if isinstance(written["truth"]["source"], dict) else {}
-        keys["truth"] = written["truth"] | {"source": options | {"path": str(source.folder / source.path)}}
+        places = {key: from_file(place) for key in ("path", "url") if (place := getattr(source, key))}
+        keys["truth"] = written["truth"] | {"source": options | places}
     return keys
