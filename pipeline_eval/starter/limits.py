@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, Context, Decimal
 from pipeline_eval.config.draft import Draft
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.counts.model import BAND_TALLY, ROWS
-from pipeline_eval.metrics.term import quoted
+from pipeline_eval.report.words import key
 from pipeline_eval.result.model import Estimate, Evaluation
 from pipeline_eval.rules.figures import figure, plural
 from pipeline_eval.starter.columns import Guess
@@ -16,7 +16,7 @@ _ERRORS = {"fnr": "of class {} missed", "fpr": "of the others taken for class {}
 
 
 def _estimate(trial: Evaluation, name: str, label: str | None = None) -> Estimate:
-    return trial.metrics.get(name if label is None else f"{name}({quoted(label)})", Estimate(None))
+    return trial.metrics.get(key(name, label), Estimate(None))
 
 
 def has_positives(trial: Evaluation) -> bool:
@@ -59,7 +59,7 @@ def guess_cutoff(trial: Evaluation, positive: str | None) -> Guess | None:
 
 def guess_exclusions(trial: Evaluation) -> dict[str, Guess]:
     lacking = {"no_actual": trial.rows.no_actual, "no_prediction": trial.rows.no_prediction}
-    return {key: Guess(EXCLUDE, f"{plural(n, 'row')} now; or name a class") for key, n in lacking.items() if n}
+    return {name: Guess(EXCLUDE, f"{plural(n, 'row')} now; or name a class") for name, n in lacking.items() if n}
 
 
 def guess_rules(trial: Evaluation) -> Iterator[Guess]:
