@@ -4,6 +4,7 @@ A page runs from top to bottom, in one folder and one Python namespace, as a rea
 """
 
 import doctest
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -79,6 +80,8 @@ class Reader:
         draft = Draft.load(Path("keys.yaml"))
         assert not draft.mistakes, draft.mistakes
         if draft.sources and draft.rules:
+            places = {source.url or source.path or "" for source in draft.sources} - {os.environ.get("WAREHOUSE_URL")}
+            assert not any("://" in place for place in places), "No server is reached but the test's own."
             # Under a name of its own, so that the page's history shows only the page's runs.
             result = pe.check(Path("keys.yaml").replace("gate.yaml"), name="trial")
             assert result.exit_code == 0, str(result)
