@@ -2,11 +2,7 @@
 SELECT COUNT(*)
 FROM (
 SELECT COUNT(*) AS pe_total
-{% if table %}
-FROM {{ table }}
-{% else %}
-{% include "from.sql" %}
-{% endif %}
+{{ rows }}
 GROUP BY {{ keys | join(", ") }}
 HAVING COUNT(*) > 1{% for key in keys %} AND COUNT({{ key }}) > 0{% endfor +%}
 ) AS pe_repeated {{ scan.dialect.suffix }}

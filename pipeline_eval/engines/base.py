@@ -86,6 +86,10 @@ class Engine(ABC):
         """Run a filter on no rows, so that a mistake in it is told apart from a fault of the source."""
         list(self.fetch(f"SELECT 1 AS pe_one FROM {table.sql} WHERE 1 = 0 AND {condition} LIMIT 0"))
 
+    def proves_unique(self, keys: Sequence[str], rows: str) -> bool:
+        """Whether there is a proof, quicker than grouping by them, that no key repeats in a FROM clause."""
+        return False
+
     def relation(self, source: Source) -> str | None:
         """What follows FROM, for a source that is a table or a query."""
         if source.query is None:

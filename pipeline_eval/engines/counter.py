@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import starmap
 from operator import itemgetter
 
 from pipeline_eval.counts.model import MOST_CELLS, MOST_CLASSES, MOST_SLICES, ROWS, Counts, Lens
@@ -26,6 +27,7 @@ class Counter:
         """Bind the columns and choose a plan. Without `look`, no query is sent. With `condense`, all may be read."""
         self.engine, self.request = engine, engine.request
         self._thorough = False
+        self._sent: CountingQuery | None = None
         self._repeated_keys: int | None = None
         binder = Binder(engine, condense=condense)
         self._header = {fold(column.name) for column in binder.source.table.columns if binder.source.table.textual}
@@ -35,13 +37,10 @@ class Counter:
         self.plan: Plan = first_plan(self.request, glimpse)
 
     @property
-    def query(self) -> CountingQuery:
-        return counting_query(self.scan, self.plan)
-
-    @property
     def statements(self) -> list[str]:
-        """What `count` sends."""
-        return [*self.engine.setup, *self._key_checks(), self.query.sql]
+        """What `count` sent last, or would send."""
+        query = self._sent or counting_query(self.scan, self.plan)
+        return [*self.engine.setup, *starmap(self._key_check, self._keyed()), query.sql]
 
     def count(self, *zooms: Zoom) -> Counts:
         """The counts. Zooms make the scores finer than they were the last time."""
@@ -49,10 +48,10 @@ class Counter:
         if self._repeated_keys is None:
             self._repeated_keys = self._check_keys()
         while True:
-            query = self.query
+            query = self._sent = counting_query(self.scan, self.plan)
             groups = collect(self.engine.fetch(query.sql), self.scan, query, self.plan.limit)
             if groups is None:
-                self.plan = self.plan.coarser() or self._refuse_size()
+                self.plan = self.plan.coarser() or self._refuse_size(query)
             elif not self._thorough and self._may_hold_filler(groups, query):
                 self._thorough, self.scan = True, Binder(self.engine, thorough=True).scan()
             else:
@@ -87,26 +86,31 @@ class Counter:
             complete=rows < most,
         )
 
-    def _key_checks(self) -> list[str]:
-        """The queries for keys that repeat in the truth, and in the source."""
+    def _keyed(self) -> list[tuple[list[str], str]]:
+        """The join keys of the truth and of the source, each with the FROM clause of its rows."""
         scan = self.scan
-        return [
-            render("repeated_keys", scan=scan, table=table, keys=[pair[side] for pair in scan.join], joined=False)
-            for side, table in ((1, scan.truth), (0, None))
-            if scan.truth
-        ]
+        if not scan.truth:
+            return []
+        ours, theirs = map(list, zip(*scan.join, strict=True))
+        return [(theirs, f"FROM {scan.truth}"), (ours, render("from", scan=scan, joined=False))]
+
+    def _key_check(self, keys: list[str], rows: str) -> str:
+        return render("repeated_keys", scan=self.scan, keys=keys, rows=rows)
+
+    def _repeated(self, keys: list[str], rows: str) -> int:
+        return 0 if self.engine.proves_unique(keys, rows) else int(self.engine.one(self._key_check(keys, rows))[0])
 
     def _check_keys(self) -> int:
         if not self.request.truth:
             return 0
-        in_truth, in_source = self._key_checks()
-        if repeated := self.engine.one(in_truth)[0]:
+        in_truth, in_source = self._keyed()
+        if repeated := self._repeated(*in_truth):
             raise DataError(
                 f"The key {listed(self.request.truth.key)} is not unique in the truth: {repeated:,} of its values occur"
                 " more than once, so predictions would be counted twice. Keep one row per key with a `query`, or add"
                 " columns to `key`."
             )
-        return int(self.engine.one(in_source)[0])
+        return self._repeated(*in_source)
 
     def _may_hold_filler(self, groups: Groups, query: CountingQuery) -> bool:
         """Whether some group may be empty rows or a repeated header. Only then is it worth reading every column."""
@@ -149,8 +153,8 @@ class Counter:
                     " default cutoff of 0.5 does not apply. Give `cutoff`."
                 )
 
-    def _refuse_size(self) -> Plan:
-        columns = [field.column for role, field in self.scan.fields.items() if role in self.query.keys]
+    def _refuse_size(self, query: CountingQuery) -> Plan:
+        columns = [field.column for role, field in self.scan.fields.items() if role in query.keys]
         raise DataError(
             f"The columns {listed(columns)} combine into more than {MOST_CELLS:,} cells, the most that a gate takes."
             " Use fewer or coarser slices."

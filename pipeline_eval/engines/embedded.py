@@ -28,6 +28,7 @@ from pipeline_eval.query.variables import with_values
 from pipeline_eval.query.window import Window
 
 T = TypeVar("T")
+_MOST_BITS = 400_000_000  # 50 MB for each thread.
 
 
 class ReadsText(Engine):
@@ -150,6 +151,16 @@ class Embedded(ReadsText):
             yield first
             while len(first) == BATCH and (batch := answer.fetchmany(BATCH)):
                 yield batch
+
+    def proves_unique(self, keys: Sequence[str], rows: str) -> bool:
+        """For whole numbers in a narrow range, such as serial ids, a bit for each tells."""
+        with self._errors():
+            if len(keys) > 1 or self.session.columns(f"(SELECT {keys[0]} {rows})")[0].kind != "number":
+                return False
+        low, high = self.one(f"SELECT MIN({keys[0]}), MAX({keys[0]}) {rows}")
+        if not (isinstance(low, int) and high - low < _MOST_BITS):
+            return False
+        return bool(self.one(render("unique_bits", key=keys[0], low=low, high=high, rows=rows))[0])
 
     def close(self) -> None:
         self.session.close()

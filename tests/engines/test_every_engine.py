@@ -277,3 +277,12 @@ def test_weights_costs_champion_and_ids(gate):
     assert (check.value, check.limit) == pytest.approx((2 / 6, 4 / 6))
     with pytest.raises(DataError, match="A weight is a finite number"):
         run(score="s", weight="holed")
+
+
+@pytest.mark.parametrize("ids", [[-3, 0, 5], [-(2**62), 0, 2**62]], ids=["serial", "scattered"])
+def test_repeats_among_whole_keys_are_found(gate, ids):
+    truth = {"id": [*ids, None, None], "a": [1, 1, 0, 0, 0]}
+    assert gate({"id": ids, "p": [1, 0, 0]}, truth, ["id"])().rows.repeated_keys == 0
+    assert gate({"id": [*ids, ids[0], ids[0]], "p": [1] * 5}, truth, ["id"])().rows.repeated_keys == 1
+    with pytest.raises(DataError, match="not unique in the truth: 1 of its values"):
+        gate({"id": ids[:1], "p": [1]}, {"id": [*ids, ids[-1]], "a": [1] * 4}, ["id"])()

@@ -256,7 +256,7 @@ def test_a_suite_counts_once_in_the_database_and_leaves_the_connection_fit_for_g
     from pipeline_eval.engines.counter import Counter
 
     counted, count = [], Counter.count
-    monkeypatch.setattr(Counter, "count", lambda self: counted.append(self.query.sql) or count(self))
+    monkeypatch.setattr(Counter, "count", lambda self: counted.append(self.statements[-1]) or count(self))
     batch = table.add_batch_definition_whole_table("all").get_batch()
     rules = [rule("fnr <= 25%"), rule("fpr <= 3%", confidence="60%"), rule("accuracy >= 50% by language")]
     assert batch.validate(suite_of(*rules)).success
