@@ -19,6 +19,8 @@ class DataError(PipelineEvalError):
 class SourceError(PipelineEvalError):
     """The source could not be opened or queried."""
 
+    refusal = ""  # The engine's own words, if it refused a statement.
+
 
 class ConnectionLost(SourceError):
     """The source could not be reached, or went away. Trying again later may work."""

@@ -1,7 +1,9 @@
 """What `baseline` means in a gate's rules, and which runs may take its place."""
 
 from pipeline_eval.config.draft import Draft
-from pipeline_eval.errors import GateError, PipelineEvalError
+from pipeline_eval.config.settings import Settings
+from pipeline_eval.errors import DataError, GateError, PipelineEvalError
+from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.result.model import Evaluation, Run
 from pipeline_eval.result.stored import Stored, parse_stored, read_stored
 from pipeline_eval.rules.rule import Rule
@@ -11,7 +13,22 @@ def _comparing(draft: Draft) -> list[Rule]:
     return [rule for rule in draft.rules if rule.bound.reference == "baseline"]
 
 
-def find_baseline(draft: Draft) -> Stored | str:
+def baseline_evidence(draft: Draft, settings: Settings) -> tuple[Evidence | None, str]:
+    """The baseline under this gate's labels and costs, or why there is none."""
+    stored = _find(draft)
+    if isinstance(stored, str):
+        return None, stored
+    try:
+        evidence = Evidence(stored.counts, settings.labels, settings.costs, champion="champion" in stored.run.settings)
+    except DataError as error:
+        return None, f"the baseline's labels do not suit this gate ({error})"
+    scored = stored.run.scored_class
+    if scored and (evidence.labels.find(scored) or scored) != evidence.labels.positive:
+        return None, f"the baseline's scores are for {scored!r}, which is not this gate's `positive`"
+    return evidence, ""
+
+
+def _find(draft: Draft) -> Stored | str:
     """The baseline, or why there is none. One that cannot be read is an error, unless only warnings need it."""
     if not (rules := _comparing(draft)):
         return "no rule needs it"

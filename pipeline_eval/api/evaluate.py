@@ -4,22 +4,21 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
-from math import ceil
 from pathlib import Path
 from typing import Any
 
-from pipeline_eval.api.baseline import find_baseline
+from pipeline_eval.api.baseline import baseline_evidence
 from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.mistakes import self_comparisons
 from pipeline_eval.config.settings import Settings
-from pipeline_eval.counts.model import Counts, Lens, Slice
+from pipeline_eval.counts.model import Lens, Slice
 from pipeline_eval.counts.values import fold
 from pipeline_eval.errors import DataError, GateError
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.plan import Zoom
 from pipeline_eval.query.request import Predictor, Request
 from pipeline_eval.query.scan import Scan
-from pipeline_eval.query.window import DAY, period_name
+from pipeline_eval.query.window import periods_between
 from pipeline_eval.result.build import evaluation
 from pipeline_eval.result.model import Evaluation, Run
 from pipeline_eval.result.stored import read_stored
@@ -33,7 +32,7 @@ def evaluate(draft: Draft, settings: Settings, run: Run, stored: Sequence[Path] 
     """Evaluate the source or, if there are any, the sum of some stored results."""
     now = datetime.fromisoformat(run.started)
     run = run._replace(timezone=str(settings.timing.timezone), settings=_redacted(draft, settings.fingerprint()))
-    baseline, no_baseline = _baseline(draft, settings) if settings.rules else (None, "")
+    baseline, no_baseline = baseline_evidence(draft, settings) if settings.rules else (None, "")
     notes: list[str] = []
     if stored:
         evidence, run, notes = _add_up(settings, run, stored, now)
@@ -61,12 +60,9 @@ def _periods(settings: Settings, run: Run) -> dict[Slice, list[str]]:
     parts = [part for rule in settings.rules if rule.metric.name == "rows" for part in rule.by if part.period]
     if not (parts and run.start and run.end):
         return {}
-    start, *ends = (
-        datetime.fromisoformat(t).timestamp() for t in (run.start, run.end, run.started, run.mature_until) if t
-    )
-    moments = [*range(ceil(start), ceil(min(ends)), DAY // 2), *[min(ends) - 1] * (start < min(ends))]
+    start, *ends = (datetime.fromisoformat(t) for t in (run.start, run.end, run.started, run.mature_until) if t)
     return {
-        part: list(dict.fromkeys(period_name(at, settings.timing.timezone, str(part.period)) for at in moments))
+        part: periods_between(start, min(ends), settings.timing.timezone, str(part.period))
         for part in parts
         if fold(part.column) == fold(str(settings.timing.time))
     }
@@ -78,10 +74,6 @@ def _redacted(draft: Draft, value: Any) -> Any:
     return draft.redacted(value) if isinstance(value, str) else value
 
 
-def _evidence(settings: Settings, counts: Counts, *, champion: bool) -> Evidence:
-    return Evidence(counts, settings.labels, settings.costs, champion=champion)
-
-
 def _count(settings: Settings, request: Request) -> tuple[Evidence, str]:
     from pipeline_eval.engines.connect import connect
     from pipeline_eval.engines.counter import Counter
@@ -91,7 +83,7 @@ def _count(settings: Settings, request: Request) -> tuple[Evidence, str]:
         _refuse_self_comparison(request, counter.scan)
         zooms: list[Zoom] = []
         for _ in range(1 + _MOST_ZOOMS):
-            evidence = _evidence(settings, counter.count(*zooms), champion=request.champion is not None)
+            evidence = Evidence(counter.count(*zooms), settings.labels, settings.costs, champion=bool(request.champion))
             if not (zooms := _zooms(evidence)):
                 break
         return evidence, ";\n".join(counter.statements)
@@ -128,7 +120,7 @@ def _add_up(settings: Settings, run: Run, paths: Sequence[Path], now: datetime) 
     if not rolling:
         refuse_outside(runs, window)
     counts = counts if settings.counting.id else replace(counts, examples={})
-    evidence = _evidence(settings, counts, champion=settings.counting.champion is not None)
+    evidence = Evidence(counts, settings.labels, settings.costs, champion=bool(settings.counting.champion))
     needed = [(by, None) for by in settings.counting.groupings] + list(settings.counting.score_views)
     for by, lens in needed:
         if (known := evidence.counted(by)) is None or (lens and (known, lens) not in counts.bands):
@@ -139,18 +131,3 @@ def _add_up(settings: Settings, run: Run, paths: Sequence[Path], now: datetime) 
                 f"Not every stored run counted {what}. Take that out of the gate, or count the source again."
             )
     return evidence, run, [*uncovered(run), *set_aside(run, window)] if rolling else uncovered(run, window)
-
-
-def _baseline(draft: Draft, settings: Settings) -> tuple[Evidence | None, str]:
-    """The baseline's evidence, or why there is none."""
-    stored = find_baseline(draft)
-    if isinstance(stored, str):
-        return None, stored
-    try:
-        evidence = _evidence(settings, stored.counts, champion="champion" in stored.run.settings)
-    except DataError as error:
-        return None, f"the baseline's labels do not suit this gate ({error})"
-    scored = stored.run.scored_class
-    if scored and (evidence.labels.find(scored) or scored) != evidence.labels.positive:
-        return None, f"the baseline's scores are for {scored!r}, which is not this gate's `positive`"
-    return evidence, ""

@@ -6,6 +6,7 @@ from typing import Any, Self
 from pipeline_eval.errors import VerdictError
 from pipeline_eval.result import stored
 from pipeline_eval.result.model import Evaluation
+from pipeline_eval.rules.rule import UNMET
 
 _EXIT_CODES = {None: 0, "pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
 _UNDELIVERED = 4
@@ -61,5 +62,5 @@ class Result(Evaluation):
     def raise_for_verdict(self) -> None:
         """Raise VerdictError unless the gate passed."""
         if not self.passed:
-            broken = [c.reason for c in self.checks if c.severity == "block" and c.status in ("fail", "inconclusive")]
+            broken = [c.reason for c in self.checks if c.severity == "block" and c.status in UNMET]
             raise VerdictError("\n".join([f"{self.name}: {self.verdict or 'not judged'}: {self.reason}", *broken[:10]]))

@@ -27,7 +27,6 @@ _REFUSED = re.compile("authentication|access denied|password", re.IGNORECASE)
 _QUOTATION = re.compile(r"\n+(?:LINE \d|\[SQL|\(Background|JVM stacktrace|Possible [fS]|Try |Please try)| In scope ")
 # The product's own SQL converts nothing that could fail.
 _MISTYPED = re.compile("could not convert|invalid input syntax|cannot cast|cast_invalid_input", re.IGNORECASE)
-_UNREAD = " could not be read. "
 # For a URL that names no driver, the one that the extra installs.
 _DRIVERS = {
     "postgres": "postgresql+psycopg",
@@ -66,7 +65,10 @@ def failure(what: object, cause: object) -> SourceError:
     words = re.sub(r"""(["'`])\w+\1""", "", text)  # A column or a value may be named "unavailable".
     passing = _PASSING.search(words) and not _REFUSED.search(words)
     cure = "\nCheck the types in `where` or `query`." if _MISTYPED.search(words) else ""
-    return (ConnectionLost if passing else SourceError)(f"{what}{_UNREAD}{text.strip()[:1000]}{cure}")
+    said = f"{text.strip()[:1000]}{cure}"
+    error = (ConnectionLost if passing else SourceError)(f"{what} could not be read. {said}")
+    error.refusal = "" if passing else said
+    return error
 
 
 @contextmanager
@@ -75,8 +77,7 @@ def blaming(key: str, sql: str | None) -> Iterator[None]:
     try:
         yield
     except SourceError as error:
-        cause = str(error).partition(_UNREAD)[2]
-        if not (sql and cause) or isinstance(error, ConnectionLost):
+        if not (sql and (cause := error.refusal)):
             raise
         mistaken = [name for name in re.findall(r'"([^"]+)"', sql) if re.search(rf"\b{re.escape(name)}\b", cause)]
         cure = f"\nIf {mistaken[0]} is a value and no column, write it in single quotes." if mistaken else ""

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from pipeline_eval.api.result import Result
-from pipeline_eval.report.ranking import UNMET, rank
+from pipeline_eval.report.ranking import rank
 from pipeline_eval.result.model import Evaluation
+from pipeline_eval.rules.rule import UNMET
 
 _MOST_REASONS = 10
 

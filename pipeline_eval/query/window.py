@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from math import ceil
 from typing import NamedTuple
 
 from pipeline_eval.errors import DataError, GateError
@@ -67,3 +68,10 @@ def period_name(seconds: float, zone: tzinfo, period: str) -> str:
     if period == "week":
         day -= timedelta(days=day.weekday())
     return day.isoformat()[: 7 if period == "month" else 10]
+
+
+def periods_between(start: datetime, end: datetime, zone: tzinfo, period: str) -> list[str]:
+    """The names of the days, weeks or months that have a moment from `start` up to but not including `end`."""
+    first, last = start.timestamp(), end.timestamp()
+    moments = [*range(ceil(first), ceil(last), DAY // 2), last - 1] if first < last else []
+    return list(dict.fromkeys(period_name(at, zone, period) for at in moments))

@@ -6,9 +6,8 @@ from heapq import nlargest
 from itertools import zip_longest
 from operator import attrgetter
 
-from pipeline_eval.rules.rule import Check
+from pipeline_eval.rules.rule import UNMET, Check
 
-UNMET = ("fail", "inconclusive")
 BROKEN = (*UNMET, "warn", "waived")
 KINDS = (*BROKEN, "pass", "skipped")  # In the order in which they deserve attention.
 _MOST_ALIKE = 3

@@ -16,7 +16,7 @@ from pipeline_eval.metrics.term import Number, Term, Value
 from pipeline_eval.metrics.uncertainty import Bounds, displayed
 from pipeline_eval.rules import explain
 from pipeline_eval.rules.decide import Decision, Measured, Reference, decide, limit_of
-from pipeline_eval.rules.rule import Check, Rule, Status, Waiver, slice_name
+from pipeline_eval.rules.rule import UNMET, Check, Rule, Status, Waiver, slice_name
 from pipeline_eval.rules.terms import Target, targets
 
 MOST_CHECKS = 2_000_000
@@ -174,7 +174,7 @@ class Judge:
         return next((waiver for waiver in _covering(rule, values) if waiver.until >= self.today), None)
 
     def _waived(self, rule: Rule, values: SliceValues, check: Check) -> Check:
-        if not rule.waivers or check.status not in ("fail", "inconclusive"):
+        if not rule.waivers or check.status not in UNMET:
             return check
         if waiver := self._waiver(rule, values):
             return check._replace(status="waived", waiver=str(waiver), reason=f"{check.reason}; {waiver}")

@@ -11,6 +11,7 @@ from pipeline_eval.metrics.catalog import Metric
 Status = Literal["pass", "fail", "inconclusive", "skipped", "waived"]
 Verdict = Literal["pass", "fail", "inconclusive", "error"]
 Severity = Literal["block", "warn"]
+UNMET = ("fail", "inconclusive")
 EVERY = None  # `*` among a rule's arguments.
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.rules.figures import plural
-from pipeline_eval.rules.rule import Check, Verdict
+from pipeline_eval.rules.rule import UNMET, Check, Verdict
 
 _LEFT_OUT = {
     "actual": "with no actual label left out; set `no_actual` to `exclude` or to a class",
@@ -34,7 +34,7 @@ def gaps_in(evidence: Evidence) -> list[str]:
 
 def verdict_of(checks: Sequence[Check], evidence: Evidence) -> tuple[Verdict, str]:
     blocking = Counter(check.status for check in checks if check.severity == "block")
-    warnings = sum(check.severity == "warn" and check.status in ("fail", "inconclusive") for check in checks)
+    warnings = sum(check.severity == "warn" and check.status in UNMET for check in checks)
     statuses = Counter(check.status for check in checks)
     total = plural(len(checks) - statuses["skipped"], "check")
     asides = [plural(warnings, "warning")] * bool(warnings)

@@ -16,7 +16,7 @@ from pipeline_eval.config.keys import GATE, OUTPUTS
 from pipeline_eval.config.settings import settle
 from pipeline_eval.integrations.gx.metric import METRIC, Judged, Keys, enrol
 from pipeline_eval.integrations.outcomes import outcome_of
-from pipeline_eval.report.ranking import UNMET
+from pipeline_eval.rules.rule import UNMET
 from pipeline_eval.text import visible
 
 RENAMED = {"id": "id_column", "severity": "rule_severity"}  # GX has its own fields of these names.
