@@ -21,7 +21,7 @@ Cells = Mapping[tuple[Any, ...], Sequence[float]]
 MOST_CELLS = 50_000
 _DRAWS = 512
 _FEW_CELLS = 128
-_SMALL_CLASS = 10  # Where most classes have fewer rows, another may have been missed.
+_SMALL_CLASS = 10
 _UNSEEN = ""
 
 
@@ -79,6 +79,10 @@ def cell_tails(metric: Metric, cells: Cells, value: float, factor: float | None)
             adverse = [(spare[cell], drawn[0] * placings[cell, at]) for cell in placings[:, at].nonzero()[0]]
             entries = [*adverse, *zip(outcomes, drawn[1:], strict=True)]
             tails.append(_tail(sign * (statistic(entries) - value), float(sign * (effects[at] - value)), hidden))
+    if factor is None and metric.name.startswith("macro_") and _sparse(sizes):
+        # A class that is only predicted counts as 0, but with rows of its own it may be as good as the others.
+        missed = len({outcome[1] for outcome in outcomes} - sizes.keys())
+        tails[1] = tails[1]._replace(bias=tails[1].bias + value * missed / len(sizes))
     return tails[0], tails[1]
 
 
@@ -122,5 +126,9 @@ def _sensitive(outcomes: list[tuple[Any, ...]], sizes: dict[Hashable, float]) ->
     ranked = sorted(sizes, key=sizes.__getitem__)
     if len(ranked) == 1:
         return [*ranked, next((outcome[1] for outcome in outcomes if outcome[1] not in sizes), _UNSEEN)]
-    sparse = len(ranked) > 2 and sizes[ranked[len(ranked) // 2]] < _SMALL_CLASS
-    return list(dict.fromkeys([*ranked[:2], ranked[-1], *[_UNSEEN] * sparse]))
+    return list(dict.fromkeys([*ranked[:2], ranked[-1], *[_UNSEEN] * _sparse(sizes)]))
+
+
+def _sparse(sizes: dict[Hashable, float]) -> bool:
+    """Whether most classes have so few rows that another may have been missed."""
+    return len(sizes) > 2 and sorted(sizes.values())[len(sizes) // 2] < _SMALL_CLASS

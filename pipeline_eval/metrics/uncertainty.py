@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pipeline_eval.counts.model import SQUARE, WEIGHT
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.costs import cost_tails
-from pipeline_eval.metrics.intervals import DISPLAYED, Interval, Tail, wilson
+from pipeline_eval.metrics.intervals import DISPLAYED, Interval, Tail, effective_size, wilson
 from pipeline_eval.metrics.proportions import binary_cells, effective_counts, exact_bounds, tango_bounds
-from pipeline_eval.metrics.sample import Sample
+from pipeline_eval.metrics.sample import CANDIDATE, CHAMPION, Sample
 from pipeline_eval.metrics.term import Term
 
 # One-sided bounds as a function of alpha and, if it is given, of how many times as many rows there would be.
@@ -52,7 +52,9 @@ def bounds(term: Term, sample: Sample, value: float) -> Bounds | None:
     if term.metric.name == "f1":
         overlap = exact_bounds(_jaccard(term), sample)
         return lambda alpha, times=1: _as_f1(overlap(alpha, times))
-    return _around(value, _tails(term, sample, value, None), term.metric.low, term.metric.high)
+    ends = Interval(term.metric.low, term.metric.high)
+    found = _around(value, _tails(term, sample, value, None), ends)
+    return found and _with_unseen(found, value, ends, _rows_behind(term, sample))
 
 
 def paired_bounds(term: Term, sample: Sample, difference: float, factor: float, *, lead: bool) -> Bounds | None:
@@ -63,18 +65,48 @@ def paired_bounds(term: Term, sample: Sample, difference: float, factor: float, 
     if not _weighable(sample):
         return None
     metric = term.metric
-    if metric.kind == "proportion" and factor == 1 and (found := tango_bounds(term, sample, lead=lead)):
-        return found
-    tails = _tails(term, sample, difference, factor)
-    return _around(difference, tails, metric.low - factor * metric.high, metric.high - factor * metric.low)
+    ends = Interval(metric.low - factor * metric.high, metric.high - factor * metric.low)
+    found = tango_bounds(term, sample, lead=lead) if metric.kind == "proportion" and factor == 1 else None
+    found = found or _around(difference, _tails(term, sample, difference, factor), ends)
+    return found and _with_unseen(found, difference, ends, _rows_behind(term, sample))
 
 
-def _around(value: float, tails: tuple[Tail, Tail] | None, least: float, most: float) -> Bounds | None:
+def _around(value: float, tails: tuple[Tail, Tail] | None, ends: Interval) -> Bounds | None:
     if tails is None or not math.isfinite(sum(map(sum, tails))):
         return None
     return lambda alpha, times=1: Interval(
-        max(value - tails[0].reach(alpha, times), least), min(value + tails[1].reach(alpha, times), most)
+        max(value - tails[0].reach(alpha, times), ends.low), min(value + tails[1].reach(alpha, times), ends.high)
     )
+
+
+def _with_unseen(found: Bounds, value: float, ends: Interval, rows: float | None) -> Bounds:
+    """Approximate bounds, widened for the share of a population that so few rows may all have missed.
+
+    That share could lie at either end of the range. For a proportion without errors, this is the exact bound.
+    """
+    if not rows:
+        return found
+
+    def widened(alpha: float, times: float = 1) -> Interval:
+        low, high = found(alpha, times)
+        unseen = -math.expm1(math.log(alpha) / (rows * times))
+        return Interval(min(low, value - unseen * (value - ends.low)), max(high, value + unseen * (ends.high - value)))
+
+    return widened
+
+
+def _rows_behind(term: Term, sample: Sample) -> float | None:
+    """The effective number of rows, for a proportion those in the larger of the two models' denominators.
+
+    None for a cost or a loss, whose range has no end, and for an F-score, which an error moves by less than its share.
+    """
+    metric = term.metric
+    if metric.kind == "proportion":
+        sums = [[term.ratio(sample, model, of)[1] for of in (WEIGHT, SQUARE)] for model in (CANDIDATE, CHAMPION)]
+        return max(effective_size(*own) for own in sums)
+    if metric.scope == "class" or math.isinf(metric.high):
+        return None
+    return effective_size(sample.matrix().total, sample.matrix(measure=SQUARE).total)
 
 
 def _tails(term: Term, sample: Sample, value: float, factor: float | None) -> tuple[Tail, Tail] | None:

@@ -69,3 +69,11 @@ def test_a_thousand_classes_have_bounds(shared):
     # With equal classes kappa is nearly accuracy, whose bounds are known.
     low, high = stats.binomtest(36366, 50000).proportion_ci(0.9)
     assert (result.checks[0].low, result.checks[0].high) == pytest.approx((low, high), abs=0.001)
+
+
+@pytest.mark.parametrize("name", ["macro_f1", "macro_precision", "macro_recall"])
+def test_classes_that_the_sample_missed_do_not_fail_an_average(name):
+    """1,000 equal classes, each mistaken for the next in 20% of its rows, average 0.8. Here 200 have one row each."""
+    rows = {"a": [5 * at for at in range(200)], "p": [5 * at + (at < 40) for at in range(200)]}
+    result = pe.check(rows, actual="a", predicted="p", confidence="95%", rules=[f"{name} >= 0.8", f"{name} >= 0.95"])
+    assert [found.status for found in result.checks] == ["inconclusive", "fail"]
