@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
 from pipeline_eval.engines.files.delimited import csv_part, write_tidy
 from pipeline_eval.engines.files.header import find_header, refuse_data_above
@@ -36,5 +36,14 @@ def open_workbook(file: File, wanted: Sequence[str], sheet: str | None, scratch:
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
-    for row in sheet.iter_rows() if sheet.height else ():
-        yield [str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell) for cell in row]
+    """An error cell is a missing value. A row with nothing else is still a row, so it must not look empty."""
+    for row in sheet.iter_rows(preserve_errors=True) if sheet.height else ():
+        texts = [cell if type(cell) is str else _text(cell) for cell in row]
+        only_errors = "" in texts and not "".join(texts).strip() and CellError in map(type, row)
+        yield ["NaN"] * len(row) if only_errors else texts
+
+
+def _text(cell: object) -> str:
+    if type(cell) is float and cell.is_integer():
+        return str(int(cell))
+    return "" if type(cell) is CellError else str(cell)

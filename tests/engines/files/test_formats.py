@@ -236,5 +236,18 @@ def test_among_several_such_sheets_one_is_chosen(save, cells, refusal):
     assert cells(name, sheet="April") == {("1", "0"): 1}
 
 
+def test_a_row_of_error_cells_is_a_row_without_a_label(save):
+    rows = [["a", "p", "note"], [1, 1, "x"], ["#N/A", "#DIV/0!", ""], ["", " ", "#REF!"], ["", "", ""], [0, 0, "#N/A"]]
+    text = "".join(",".join(map(str, row)) + "\n" for row in rows)
+    for name in save(text), save(workbook(Data=rows), "p.xlsx"):
+        found = pe.check(name, actual="a", predicted="p", rules="fn == 0")
+        assert (found.verdict, found.rows.total, found.rows.no_actual) == ("inconclusive", 4, 2)
+
+
+def test_an_error_cell_is_missing_among_text_too(save, cells):
+    name = save(workbook(Data=[["a", "p"], ["spam", "spam"], ["#N/A", "ham"], ["#N/A", "#N/A"]]), "p.xlsx")
+    assert cells(name) == {("spam", "spam"): 1}
+
+
 def test_an_empty_workbook_is_refused(save, refusal):
     assert "has no header" in refusal(save(workbook(Data=[]), "p.xlsx"))
