@@ -7,7 +7,7 @@ from functools import cached_property
 from unicodedata import normalize
 
 from pipeline_eval.counts.model import Cell, Raw
-from pipeline_eval.counts.values import NOT_AVAILABLE, identity, is_fraction, is_number, natural
+from pipeline_eval.counts.values import NOT_AVAILABLE, identity, is_fraction, is_number, natural, spell
 from pipeline_eval.errors import DataError, listed, nearest
 
 EXCLUDE = "exclude"
@@ -56,6 +56,7 @@ def read_labels(cells: Iterable[Cell], policy: LabelPolicy) -> Labels:
     raw: list[set[Raw]] = [set(column) for column in zip(*cells, strict=True)] or [set(), set(), set()]
     columns = [_declared(values, policy) for values in raw]
     _drop_not_available(columns, policy)
+    _refuse_garbled(columns, policy)
     _refuse_near_misses(columns, policy)
     aliases = {identity(old): new for old, new in policy.rename.items()}
     notes = _unify_case(columns, policy, aliases)
@@ -108,6 +109,19 @@ def _drop_not_available(columns: list[_Column], policy: LabelPolicy) -> None:
                 " label. List it under `missing` if it means no label, or list every class under `classes`."
             )
         column.update({value: None for value, label in column.items() if label in found})
+
+
+def _refuse_garbled(columns: list[_Column], policy: LabelPolicy) -> None:
+    """Refuse a label that is another's UTF-8 bytes read as Windows-1252, unless `classes` has it."""
+    found = set().union(*map(_labels, columns)) - set(policy.classes)
+    for label in sorted({*found, *policy.classes, *policy.missing, *policy.rename, policy.positive or ""}):
+        if label.isascii():
+            continue
+        if (garbled := spell(label.encode(errors="surrogatepass").decode("cp1252", errors="replace"))) in found:
+            raise DataError(
+                f"{garbled!r} among the labels is {label!r} read in the wrong encoding, as when a file in UTF-8 is"
+                " joined with one in Windows-1252. Give each part as a file of its own, or `rename` the label."
+            )
 
 
 def _loosely(label: str) -> str:

@@ -191,3 +191,13 @@ def test_a_score_metric_says_how_many_rows_had_a_score():
         {"a": [1, 0, 1], "s": [0.9, 0.1, None]}, actual="a", score="s", no_prediction=0, rules="roc_auc >= 0.9"
     )
     assert "(on 2 rows)" in result.checks[0].reason
+
+
+@pytest.mark.parametrize(("label", "garbled"), [("café", "cafÃ©"), ("déjà", "dÃ©jÃ\xa0"), ("5 €", "5 â‚¬")])
+def test_a_label_in_the_wrong_encoding_is_no_other_class(label, garbled):
+    for actual, keys in ([label, "x"], {}), (["x", "x"], {"positive": label}), (["x", "x"], {"missing": [label]}):
+        with pytest.raises(pe.DataError, match="wrong encoding"):
+            read(actual, [garbled, "x"], **keys)
+    assert cells(read([label], [garbled], rename={garbled: label})) == {(label, label): 1}
+    assert read([label], [garbled], classes=[label, garbled]).metrics["accuracy"].value == 0
+    assert read([garbled], [garbled]).metrics["accuracy"].value == 1

@@ -27,39 +27,47 @@ if TYPE_CHECKING:
 
 MOST_ROW_BYTES = 2_000_000  # As in DuckDB.
 _FIRST_LINE = re.compile(rb'(?:[^\r\n"]|"[^\r\n"]*")*+[\r\n]')
-# DuckDB keeps quotes that follow two or more spaces as part of the value. Past the first block, its error on such a
-# value leads to a tidy copy.
+# DuckDB keeps quotes that follow a tab, or two or more spaces, as part of the value. Past the first block, its error on
+# such a value leads to a tidy copy.
 _PADDED_QUOTE = re.compile(rb'[,;\t|\r\n]  +"')
-_UNLESS_PADDED = """IF({0} < '!' AND PREFIX(LTRIM({0}), '"'), ERROR('The CSV has spaces before a quote.'), {0})"""
+_TABBED_QUOTE = re.compile(rb'\t *"')
+_UNLESS_PADDED = (
+    """IF({0} < '!' AND PREFIX(LTRIM({0}, ' ' || CHR(9)), '"'), ERROR('The CSV has spaces before a quote.'), {0})"""
+)
 
 
 def open_delimited(
     files: Sequence[File], wanted: Sequence[str], encoding: str | None, scratch: Path, *, tidy: bool
 ) -> Iterator[tuple[Part, File]]:
-    by_first_line: dict[bytes | None, Part] = {}
+    by_first_line: dict[bytes | None, tuple[Part, str]] = {}
     for file in files:
         head = next(blocks(file.path), b"")
         padded = b'  "' in head and _PADDED_QUOTE.search(head)
+        tabbed = b"\t" in head and _TABBED_QUOTE.search(head)
         copied = tidy or padded or (len(files) > 1 and _may_end_in_quotes(file.path))
         first = _FIRST_LINE.match(head) if len(head) < BLOCK else None
         if first and not copied and first[0] in by_first_line:
-            yield by_first_line[first[0]], file
-            continue
+            part, separator = by_first_line[first[0]]
+            if not tabbed or separator == "\t":
+                yield part, file
+                continue
         guessed = encoding or encoding_of([head])
         text = head.decode(guessed, errors="replace").removeprefix("\ufeff")
         separator, header = _layout(file, text, wanted)
         lines = io.StringIO(text, newline="").readlines()
         parallel = not any(map(_breaks_a_value, lines[:-1]))
-        copied = copied or (not parallel and _may_end_in_quotes(file.path))
+        copied = copied or (tabbed and separator != "\t") or (not parallel and _may_end_in_quotes(file.path))
         if copied or not is_utf8(guessed) or not _can_be_skipped(lines[: header.position + 1]):
+            tabs = any(b"\t" in block for block in blocks(file.path))
             with reading(file, encoding) as stream:
-                copy = write_tidy(file, _numbered(file, _rows(stream, separator)), header, scratch, separator)
+                rows = _numbered(file, _rows(stream, separator, tabs=tabs))
+                copy = write_tidy(file, rows, header, scratch, separator)
             yield csv_part(header.names, separator), copy
             continue
         part = csv_part(header.names, separator, header.position, parallel=parallel)
         part = replace(part, checked=_UNLESS_PADDED)
         if first and not header.position:
-            by_first_line[first[0]] = part
+            by_first_line[first[0]] = part, separator
         yield part, file
 
 
@@ -67,7 +75,7 @@ def _layout(file: File, text: str, wanted: Sequence[str]) -> tuple[str, Header]:
     """The separator that gives the best header, and that header."""
 
     def rows(separator: str) -> Rows:
-        return _rows(io.StringIO(text, newline=""), separator)
+        return _rows(io.StringIO(text, newline=""), separator, tabs="\t" in text)
 
     headers = {mark: find_header(rows(mark), wanted) for mark in ",;\t|"}
     separator, header = max(headers.items(), key=lambda item: (item[1].matches, item[1].filled, -item[1].position))
@@ -106,8 +114,11 @@ def _breaks_a_value(line: str) -> bool:
     return line.count('"') % 2 == 1
 
 
-def _rows(lines: Iterable[str], separator: str) -> "Reader":
+def _rows(lines: Iterable[str], separator: str, *, tabs: bool) -> "Reader":
     csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_BYTES))
+    if tabs and separator != "\t":  # The csv module skips spaces before a quote, but no tabs.
+        quoted = re.compile(rf'(?<![^{separator}])[ \t]*("(?:[^"]|"")*+)')
+        lines = (quoted.sub(r"\1", line) if "\t" in line else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 

@@ -38,6 +38,11 @@ SAVED = {
     "aligned quotes": CLEAN.replace(",thé", ',   "thé"'),
     "aligned quotes in the first field": CLEAN.replace("\nthé", '\n  "thé"'),
     "aligned quotes around a line break": CLEAN.replace(",y", ',  "y\nthé,café,y"'),
+    "tabs before quotes": CLEAN.replace(",thé", ',\t"thé"').replace("\nthé", '\n \t "thé"'),
+    "tabs before quoted names": CLEAN.replace("a,p,note", '"a",\t"p",\t"note"'),
+    "tab before a quoted line break": CLEAN.replace(",y", ',\t"y\nthé,café,y"'),
+    "tab before a quoted separator": CLEAN.replace(",", "|").replace("|y", '|\t"y|y"').encode("utf-16"),
+    "tabs between quotes": "".join('"' + line.replace(",", '"\t"') + '"\n' for line in CLEAN.splitlines()),
     "title of names and values": "Model,v7,\nRun,nightly,\n" + CLEAN,
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separator in the header": CLEAN.replace("note", "note,"),
@@ -55,6 +60,15 @@ def test_a_folder_may_mix_all_of_them(save, cells):
     for at, data in enumerate(SAVED.values()):
         save(data, f"parts/{at}.csv")
     assert cells("parts") == {cell: n * len(SAVED) for cell, n in CELLS.items()}
+
+
+@pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8")])
+def test_files_in_two_encodings_are_refused_when_joined_and_read_when_apart(save, cells, refusal, encodings):
+    parts = [CLEAN.encode(encoding) for encoding in encodings]
+    assert "'cafÃ©' among the labels is 'café' read in the wrong encoding" in refusal(save(b"".join(parts)))
+    for at, part in enumerate(parts):
+        save(part, f"parts/{at}.csv")
+    assert cells("parts") == {cell: 2 * n for cell, n in CELLS.items()}
 
 
 def test_a_row_may_equal_a_header_of_numbers(save, cells):
@@ -128,6 +142,8 @@ LONG = b"a,p,note\n" + (b"1,1," + b"x" * 61 + b"\n") * ROWS
         (b"0,1,caf\xe9\n", ("0", "1")),
         (b"0,1,x\r\n", ("0", "1")),
         (b'  "0",   "1",x\n', ("0", "1")),
+        (b'\t"0", \t"1",x\n', ("0", "1")),
+        (b'"u,\t""v""",\t"1",x\n', ('u,\t"v"', "1")),
         (b'"  ""0""",1,x\n', ('"0"', "1")),
         (b",,\n \na,p,note\n0,1,x\n", ("0", "1")),
         (b'0,1,"' + b"0,0,x\n" * 100 + b'"\n', ("0", "1")),
@@ -156,7 +172,9 @@ def test_quoted_lines_that_look_like_rows_are_not_counted(save, cells, start):
     assert cells(save(data)) == +Counter({("1", "1"): plain, ("0", "1"): quoted})
 
 
-@pytest.mark.parametrize("way", ["clean", "semicolons", "byte order mark", "crlf", "title", "quoted line breaks"])
+@pytest.mark.parametrize(
+    "way", ["clean", "semicolons", "byte order mark", "crlf", "title", "quoted line breaks", "tabs between quotes"]
+)
 def test_utf8_is_read_where_it_lies(save, command, folder, way):
     sql = command("sql", save(SAVED[way]), "--actual", "a", "--predicted", "p").out
     assert f"'{folder / 'p.csv'}'" in sql
