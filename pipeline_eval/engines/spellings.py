@@ -1,5 +1,6 @@
 """Numbers, times and keys that DuckDB holds as text. A column has one spelling; what does not fit it is an error."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.request import Source
 from pipeline_eval.query.scan import render
 from pipeline_eval.query.table import Column, Kind, Table, mentions
+from pipeline_eval.query.variables import with_values
 
 _FIRST_ROWS = 20_000
 _SPACES = " \xa0\u202f\u2009’"  # Marks that can only mean thousands.
@@ -140,18 +142,22 @@ def key(place: Place) -> str:
     return f"NULLIF({whole}, '')"
 
 
-def _typed(engine: Engine, table: Table, source: Source, column: Column, sql: str, *, shown: bool = False) -> str:
+def _typed(engine: Engine, table: Table, source: Source, column: Column, usage: Usage, *, shown: bool = False) -> str:
     """A text column as what the user's SQL takes it for. One that is `shown` in the result loses no spelling."""
     name = DUCKDB.identifier(column.stored_as or column.name)
     place, text = Place(name, column, table.sql, table, source), f"NULLIF(TRIM({name}), '')"
-    usage = Usage(sql, column.name)
-    ordered = usage.ordered
-    if usage.as_text and not ordered:
+    ordered, days = usage.ordered, usage.days
+    if usage.as_text and not ordered and not days:
         return text
     numeric = "|".join(_NUMBER.values()) + r"|[+-]?(?i:inf|infinity)"
-    patterns = _WHOLE, "(?i:true|false)", numeric, _PADDED, _FRACTION, _DATED
+    like_days = "|".join(sorted({re.sub(r"\d", r"\\d", re.escape(day)) for day in days}))
+    patterns = _WHOLE, "(?i:true|false)", numeric, _PADDED, _FRACTION, _DATED, like_days
     tests = ["TRUE", *(_matches("pe_text", pattern) for pattern in patterns)]
-    values, wholes, truths, numbers, padded, fractions, dates = _survey(engine, place, tests)
+    values, wholes, truths, numbers, padded, fractions, dates, alike = _survey(engine, place, tests)
+    # As text, a day would never equal a date that is spelled in another way.
+    ordered = ordered or (bool(days) and dates > alike)
+    if usage.as_text and not ordered:
+        return text
     if values and values in (wholes, truths):
         return f"TRY_CAST(TRIM({name}) AS {'BIGINT' if wholes else 'BOOLEAN'})"
     # Text that is put in order by mistake gives no error, so there a few stray values must not keep a column text.
@@ -160,6 +166,8 @@ def _typed(engine: Engine, table: Table, source: Source, column: Column, sql: st
     rounded = fractions and usage.equated  # In DuckDB, '1.4' = 1.
     if dates >= enough and (ordered or not shown):
         value, what = moment(engine, place).sql, "a date or time. Correct it, or set `time_format`."
+        if any(re.fullmatch(_ISO_WITH_ZONE, day) for day in days + usage.limiting_days):
+            value = f"({value})::TIMESTAMPTZ"  # Beside a time without a zone, DuckDB would drop the literal's offset.
     elif (values and usage.ordered_as_number) or (numbers >= enough and (ordered or rounded or not keeps_spelling)):
         value, what = number(engine, place).sql, "a number. Remove any unit or currency sign, or set `decimal`."
     else:
@@ -180,7 +188,7 @@ def typed_for_filter(engine: Engine, table: Table, source: Source, where: str) -
     if not kept:
         return table
     names = {column: DUCKDB.identifier(column.stored_as or column.name) for column in kept}
-    typed = ", ".join(f"{_typed(engine, table, source, column, where)} AS {name}" for column, name in names.items())
+    typed = ", ".join(f"{_typed(engine, table, source, c, Usage(where, c.name))} AS {names[c]}" for c in kept)
     texts = ", ".join(f"pe_file.{names[column]} AS {alias}" for column, alias in kept.items())
     columns = [column._replace(stored_as=kept[column]) if column in kept else column for column in table.columns]
     sql = f"(SELECT * REPLACE ({typed}), {texts} FROM (SELECT * FROM {table.sql}) AS pe_file)"
@@ -188,14 +196,21 @@ def typed_for_filter(engine: Engine, table: Table, source: Source, where: str) -
 
 
 def typed_for_query(engine: Engine, table: Table, source: Source, query: str) -> str:
-    """Give a query numbers and times, except in the columns that become the gate's labels and slices."""
+    """Give a query numbers and times, except in the columns that become the gate's labels and slices.
+
+    The gate's `where` follows the query, if it applies to it.
+    """
     request = engine.request
+    where = with_values(request.where or "", request.vars, DUCKDB)
+    own = query.removesuffix(f" {where}")
+    condition = f"EXISTS (SELECT * FROM (\n{own}\n)) AND (\n{query[len(own) :].strip() or 'TRUE'}\n)"
     shown = [request.actual, *(m.column for m in (request.model, request.champion) if m and not m.scored)]
     shown += [part.column for grouping in request.groupings for part in grouping if not part.period]
     typed = []
     for column in _mentioned(table, query):
-        is_shown = fold(column.name) in map(fold, shown) or Usage(query, column.name).renamed_to(shown)
-        value = _typed(engine, table, source, column, query, shown=is_shown)
+        usage = Usage(condition, column.name)
+        is_shown = fold(column.name) in map(fold, shown) or usage.renamed_to(shown)
+        value = _typed(engine, table, source, column, usage, shown=is_shown)
         typed.append(f"{value} AS {DUCKDB.identifier(column.stored_as or column.name)}")
     replaced = f" REPLACE ({', '.join(typed)})" if typed else ""
     return f"(SELECT *{replaced} FROM (SELECT * FROM {table.sql} WHERE {is_row(table)}))"

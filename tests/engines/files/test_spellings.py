@@ -127,6 +127,29 @@ FIRST, SECOND, THIRD = ("01", "01"), ("1", "01"), ("1.10", "1")
         ("TRIM(version) = '1.10'", [SECOND]),
         ("version = '1.10' AND a <> 'version > 1'", [SECOND]),
         ("version = '1.10' /* not version > 1 */", [SECOND]),
+        ("(version) <> '1.10'", [FIRST, THIRD]),
+        ("((\"version\")) = ('1.10')", [SECOND]),
+        ("version = $$1.10$$", [SECOND]),
+        ("version = '1.' || 10", [SECOND]),
+        ("version = LOWER('1.10')", [SECOND]),
+        ("version IN (NULL, '1.10')", [SECOND]),
+        ("version IN ['1.10']", [SECOND]),
+        ("version = ANY (['1.10'])", [SECOND]),
+        ("version NOT IN (VALUES ('1.10'))", [FIRST, THIRD]),
+        ("version = (SELECT '1.10')", [SECOND]),
+        ("LIST_CONTAINS(['1.10'], version)", [SECOND]),
+        ("NULLIF(version, '1.10') IS NULL", [SECOND]),
+        ("COALESCE(none, version) = '1.10'", [SECOND]),
+        ("IF(n > 0, version, NULL) = '1.10'", [SECOND]),
+        ("CASE WHEN flag THEN version END = '1.10'", []),
+        ("CASE version WHEN '1.2' THEN FALSE WHEN '1.10' THEN TRUE END", [SECOND]),
+        ("(version, s) IN (('1.10', 0.25), ('1.10', 0.5), ('1.1', 1))", [SECOND]),
+        ("(n) > '9'", [SECOND, THIRD]),
+        ("2 * code < 16", [FIRST, SECOND]),
+        ("GREATEST(n, 9) = '10'", [SECOND]),
+        ("SUBSTR(day, n, 1) = '0'", [FIRST]),
+        ("day = STRPTIME('2.3.2026', '%d.%m.%Y')", [SECOND]),
+        ("day > CURRENT_DATE - 90000", [FIRST, SECOND, THIRD]),
         ("SUBSTR(day, 9, 1) = '1'", [THIRD]),
         ("STRFTIME(day, '%d') = '10'", [THIRD]),
         ("version IN ('1.1', 'v7')", [FIRST]),
@@ -202,3 +225,52 @@ def test_parts_with_different_decimal_marks_are_refused(folder):
     (folder / "two.csv").write_text("a,p,w\n1,0,1.250\n")
     with pytest.raises(pe.DataError, match="Save all the files alike"):
         pe.report("*.csv", actual="a", predicted="p", weight="w")
+
+
+@pytest.mark.parametrize(
+    ("query", "where"),
+    [
+        ("SELECT a, p, version AS v FROM 'p.csv'", "v = '1.10'"),
+        ("FROM (SELECT a, p, COALESCE(none, version) AS v FROM 'p.csv') AS t WHERE t.v = '1.10'", None),
+        ("SELECT * RENAME (version AS v) FROM 'p.csv' -- all", "v = '1.10'"),
+        ("PIVOT (SELECT a, p, flag, n FROM 'p.csv' WHERE (version) = '1.10') ON flag USING SUM(n)", None),
+    ],
+)
+def test_a_column_is_followed_through_a_query(save, cells, query, where):
+    save(FILTERED)
+    assert cells({"query": query}, where=where, classes=["01", "1", "1.10"]) == {SECOND: 1}
+
+
+def test_a_label_that_a_query_computes_is_made_of_numbers(save, cells):
+    save("y,p\n1.0,1\n,0\n")
+    assert cells({"query": "SELECT COALESCE(y, 0) AS a, p FROM 'p.csv'"}) == {("1", "1"): 1, ("0", "0"): 1}
+
+
+@pytest.mark.parametrize(
+    "days", [*DAYS[:2], DAYS[4], *DAYS[7:-2], ("2026-03-02 00:00:00", "2026-03-14 00:00:00")], ids=str
+)
+@pytest.mark.parametrize("test", ["= '2026-03-14'", "<> '2026-03-02'", "IN (DATE '2026-03-14')"])
+def test_a_query_finds_a_day_in_a_column_that_is_a_slice(save, slices, days, test):
+    name = save(table("seen", days))
+    assert slices({"query": f"SELECT * FROM '{name}' WHERE seen {test}"}, "seen") == {"2026-03-14": 1}
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Tokyo"])
+@pytest.mark.parametrize(
+    "where",
+    ["seen = '2026-03-01T08:00:00+02:00'", "seen < '2026-03-01T06:30:00Z' AND seen > '2026-03-01'"],
+)
+def test_a_time_in_a_filter_keeps_its_offset(save, cells, zone, where):
+    name = save("a,p,seen\n1,1,2026-03-01T06:00Z\n0,0,2026-03-01T08:00Z\n")
+    assert cells(name, where=where, timezone=zone) == {("1", "1"): 1}
+
+
+def test_a_stray_value_does_not_make_a_day_compare_as_text(save, cells, refusal):
+    where = "seen = '2026-03-14'"
+    assert "'seen' holds 'soon'" in refusal(save(table("seen", [*DAYS[4], "soon"])), where=where)
+    assert cells(save(table("seen", [*DAYS[0], "soon"])), where=where) == {("1", "1"): 1}
+
+
+@pytest.mark.parametrize("where", ["version = ", "CONTAINS() AND version = '1'", "version = '1"])
+def test_a_broken_filter_is_blamed(save, refusal, where):
+    assert "`where`" in refusal(save(FILTERED), where=where)
