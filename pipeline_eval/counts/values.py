@@ -27,6 +27,8 @@ def spell(value: object) -> str | None:
             return _spell_text(value)
         case bool():
             return str(value).lower()
+        case int():
+            return str(value)
         case float() | Decimal():
             if value != value:
                 return None

@@ -28,14 +28,17 @@ def _plain(value: Any) -> Any:
     if value is None or kind in (str, float, int, bool):
         return value
     if kind is Estimate:
-        return {key: part for key, part in zip(value._fields, value, strict=True) if part is not None or key == "value"}
+        number, low, high, tolerance, reason = value
+        if low is not None and tolerance is reason is None:  # Nearly all, in a large result.
+            return {"value": number, "low": low, "high": high}
+        return {key: part for key, part in value._asdict().items() if part is not None or key == "value"}
     if kind is MatrixCell:
         return {"actual": value.actual, "predicted": value.predicted, "count": value.count}
     if kind is Check:
         return value._asdict()
     if hasattr(value, "_fields"):
         return dict(zip(value._fields, map(_plain, value), strict=True))
-    if isinstance(value, Mapping):
+    if kind is dict or isinstance(value, Mapping):
         return {key: _plain(part) for key, part in value.items()}
     return list(map(_plain, value)) if isinstance(value, list | tuple) else float(value)
 

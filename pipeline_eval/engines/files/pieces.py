@@ -19,7 +19,7 @@ from pipeline_eval.engines.files.part import Layout, Part, folder_values
 from pipeline_eval.engines.files.staging import ending
 from pipeline_eval.query.table import REPEATS, Column
 
-BLOCK = 8 << 20
+BLOCK = 16 << 20
 _MOST_AT_ONCE = 8
 _EMPTY = "pe_empty"
 
