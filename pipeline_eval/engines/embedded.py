@@ -122,8 +122,7 @@ class Embedded(ReadsText):
             for path in _files_named_in(query):
                 file = replace(source, query=None, path=path)
                 table = self._files.open(file, Wanted((), [*wanted.names, *_words_in(query)]))
-                mentions = f"{query} {wanted.where or ''}"
-                sql = spellings.typed_for_query(self, table, file, mentions) if table.textual else table.sql
+                sql = spellings.typed_for_query(self, table, file, query, wanted.where) if table.textual else table.sql
                 self.session.view(f"SELECT * FROM {sql}", path)
             self._queries[source] = self.session.describe(str(self.relation(source)), "The query")
         return self._queries[source]

@@ -13,7 +13,6 @@ from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.request import Source
 from pipeline_eval.query.scan import render
 from pipeline_eval.query.table import Column, Kind, Table, mentions
-from pipeline_eval.query.variables import with_values
 
 _FIRST_ROWS = 20_000
 _SPACES = " \xa0\u202f\u2009’"  # Marks that can only mean thousands.
@@ -195,19 +194,14 @@ def typed_for_filter(engine: Engine, table: Table, source: Source, where: str) -
     return replace(table, sql=sql, columns=columns)
 
 
-def typed_for_query(engine: Engine, table: Table, source: Source, query: str) -> str:
-    """Give a query numbers and times, except in the columns that become the gate's labels and slices.
-
-    The gate's `where` follows the query, if it applies to it.
-    """
+def typed_for_query(engine: Engine, table: Table, source: Source, query: str, where: str | None) -> str:
+    """Give a query and its filter numbers and times, except in the columns that become the gate's labels and slices."""
     request = engine.request
-    where = with_values(request.where or "", request.vars, DUCKDB)
-    own = query.removesuffix(f" {where}")
-    condition = f"EXISTS (SELECT * FROM (\n{own}\n)) AND (\n{query[len(own) :].strip() or 'TRUE'}\n)"
+    condition = f"EXISTS (SELECT * FROM (\n{query}\n)) AND (\n{where or 'TRUE'}\n)"
     shown = [request.actual, *(m.column for m in (request.model, request.champion) if m and not m.scored)]
     shown += [part.column for grouping in request.groupings for part in grouping if not part.period]
     typed = []
-    for column in _mentioned(table, query):
+    for column in _mentioned(table, f"{query}\n{where or ''}"):
         usage = Usage(condition, column.name)
         is_shown = fold(column.name) in map(fold, shown) or usage.renamed_to(shown)
         value = _typed(engine, table, source, column, usage, shown=is_shown)

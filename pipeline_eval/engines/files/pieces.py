@@ -5,6 +5,7 @@ only with proof that each line is one row of the header's width: it has as many 
 row is short or no row is long. Anything else is left to the strict reader.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -46,7 +47,7 @@ def csv_pieces(parts: Mapping[Part, Sequence[File]], columns: Sequence[Column]) 
     """The groups of each block of each file, in these columns of the parts' union."""
     blocks = [block for part, files in parts.items() for file in files for block in _blocks(part, file, columns)]
     with ThreadPoolExecutor(min(pl.thread_pool_size() + 1, _MOST_AT_ONCE)) as pool:
-        yield from pool.map(_proven, blocks)
+        yield from pool.map(_piece, blocks)
 
 
 def _blocks(part: Part, file: File, columns: Sequence[Column]) -> Iterator[_Block]:
@@ -74,8 +75,16 @@ def _line(stream: BinaryIO) -> bytes:
     return line
 
 
-def _proven(block: _Block) -> pl.DataFrame:
-    text, (separator, _, width) = block.read(), block.layout
+def _piece(block: _Block) -> pl.DataFrame:
+    text = block.read()
+    try:
+        return _proven(text, block)
+    except (Unfit, pl.exceptions.SchemaError):  # Empty lines are too rare to look for first.
+        return _proven(re.sub(rb"\n[\r\n]+", b"\n", text).lstrip(b"\r\n"), block)
+
+
+def _proven(text: bytes, block: _Block) -> pl.DataFrame:
+    separator, _, width = block.layout
     quoted = b'"' in text
     # Where the last field is never empty, it alone shows that no row is short.
     whole = quoted or separator.encode() + block.line_end in text[: 1 << 14]

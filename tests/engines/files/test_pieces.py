@@ -50,6 +50,7 @@ def matrix(result):
         ROWS,
         ROWS[:-1],
         ROWS + "\n\n",
+        ROWS.replace("\n", "\n\n"),
         "\ufeff" + ROWS,
         "Weekly review\n\n" + ROWS,
         ROWS.replace("\n", "\r\n"),
@@ -96,7 +97,6 @@ def test_broken_rows_are_refused(rows, after, save, both, monkeypatch):
         ROWS.replace("\n", "\r", 1),
         ROWS + ",,,\n",
         ROWS + "id,a,p,region\n",
-        ROWS.replace("US\n", "US\n\n", 3),
         ROWS.replace(",01,", ', "01",'),
     ],
 )
