@@ -1,7 +1,7 @@
 """CSV and its relatives, and any other rows of text.
 
-A file in UTF-8 is read by DuckDB's strict reader where it lies. Any other, and any that this reader refuses, is first
-copied row by row into a tidy one, which is also where a broken row gets its message.
+DuckDB's strict reader reads a file where it lies, or its copy in UTF-8. One that this reader refuses is copied row by
+row into a tidy one, which is also where a broken row gets its message.
 """
 
 import csv
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from pipeline_eval.engines.files.header import Header, Rows, find_header, refuse_data_above
 from pipeline_eval.engines.files.locate import File
 from pipeline_eval.engines.files.part import Layout, Part
-from pipeline_eval.engines.files.staging import BLOCK, blocks, is_utf8, new_copy, reading
+from pipeline_eval.engines.files.staging import BLOCK, blocks, in_utf8, is_utf8, new_copy, reading
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.table import Column
@@ -51,13 +51,17 @@ def open_delimited(
             if not tabbed or separator == "\t":
                 yield part, file
                 continue
-        guessed = encoding or encoding_of([head])
-        text = head.decode(guessed, errors="replace").removeprefix("\ufeff")
+        if not is_utf8(encoding or encoding_of([head])):
+            copy = in_utf8(file, encoding, scratch)
+            untidy = tidy or (len(files) > 1 and _may_end_in_quotes(copy.path))
+            yield from open_delimited([copy], wanted, "utf-8", scratch, tidy=untidy)
+            continue
+        text = head.decode(errors="replace").removeprefix("\ufeff")
         separator, header = _layout(file, text, wanted)
         lines = io.StringIO(text, newline="").readlines()
         parallel = not any(map(_breaks_a_value, lines[:-1]))
         copied = copied or (tabbed and separator != "\t") or (not parallel and _may_end_in_quotes(file.path))
-        if copied or not is_utf8(guessed) or not _can_be_skipped(lines[: header.position + 1]):
+        if copied or not _can_be_skipped(lines[: header.position + 1]):
             tabs = any(b"\t" in block for block in blocks(file.path))
             with reading(file, encoding) as stream:
                 rows = _numbered(file, _rows(stream, separator, tabs=tabs))

@@ -1,20 +1,17 @@
 """JSON and JSON Lines: one object per row, every value read as text."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from functools import cache
-from pathlib import Path
 
 from pipeline_eval.counts.values import fold
 from pipeline_eval.engines.files.locate import File
 from pipeline_eval.engines.files.part import Part, blamed, path_list
-from pipeline_eval.engines.files.staging import blocks, corrupt, ending, is_utf8, new_copy, reading
+from pipeline_eval.engines.files.staging import corrupt, ending, in_utf8
 from pipeline_eval.engines.session import Session
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.scan import render
 from pipeline_eval.query.table import Column
-from pipeline_eval.text import encoding_of
 
 
 def open_records(
@@ -22,12 +19,12 @@ def open_records(
 ) -> Iterator[tuple[Part, File]]:
     """Every object's keys are read, since a late one in another letter case would pass for a missing value."""
     try:
-        files = [_in_utf8(file, encoding, session.scratch) for file in files] if encoding else files
+        files = [in_utf8(file, encoding, session.scratch) for file in files] if encoding else files
         keys = _keys(session, files)
     except DataError:  # As with CSV, only what DuckDB refuses is worth decoding.
         if encoding:
             raise
-        files = [_in_utf8(file, None, session.scratch) for file in files]
+        files = [in_utf8(file, None, session.scratch) for file in files]
         keys = _keys(session, files)
     part = cache(lambda *columns: _part(columns))
     for file in files:
@@ -43,15 +40,6 @@ def _keys(session: Session, files: Sequence[File]) -> dict[str, dict[str, bool]]
         for path, key, nested in session.connection.execute(render("json_keys", files=path_list(files))).fetchall():
             keys[path][key] = nested
     return keys
-
-
-def _in_utf8(file: File, encoding: str | None, scratch: Path) -> File:
-    if is_utf8(encoding or encoding_of(blocks(file.path))):
-        return file
-    copy = new_copy(file, scratch)
-    with reading(file, encoding) as text, copy.path.open("w", encoding="utf-8", newline="") as target:
-        shutil.copyfileobj(text, target)
-    return copy
 
 
 def _columns(file: File, keys: dict[str, bool], wanted: Sequence[str]) -> list[Column]:

@@ -90,5 +90,14 @@ def reading(file: File, encoding: str | None) -> Iterator[TextIO]:
         ) from error
 
 
+def in_utf8(file: File, encoding: str | None, scratch: Path) -> File:
+    if is_utf8(encoding or encoding_of(blocks(file.path))):
+        return file
+    copy = new_copy(file, scratch)
+    with reading(file, encoding) as text, copy.path.open("w", encoding="utf-8", newline="") as target:
+        shutil.copyfileobj(text, target)
+    return copy
+
+
 def is_utf8(encoding: str) -> bool:
     return codecs.lookup(encoding).name.startswith("utf-8")
