@@ -175,11 +175,13 @@ def great_expectations(who, path):
     batches = context.data_sources.add_pandas("p").add_dataframe_asset("p").add_batch_definition_whole_dataframe("p")
     rules = ["accuracy >= 50%", "fnr <= 50%", "fpr <= 50%", "mcc >= 0.1", BY_REGION]
     expectations = [ExpectPredictionsToMeetRule(actual="actual", predicted="predicted", rule=rule) for rule in rules]
+    if who == "rows":
+        expectations = [gx.expectations.ExpectTableRowCountToEqual(value=len(frame))]
     suite, batch = gx.ExpectationSuite("suite", expectations=expectations), batches.get_batch({"dataframe": frame})
 
     def validate():
-        observed = {own.expectation.rule: own.result["observed_value"] for own in batch.validate(suite).results}
-        return {"accuracy": observed[rules[0]]}
+        results = [own for own in batch.validate(suite).results if getattr(own.expectation, "rule", "") == rules[0]]
+        return {"accuracy": own.result["observed_value"] for own in results}
 
     return timed(validate)
 

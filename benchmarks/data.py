@@ -58,15 +58,18 @@ TABLES = {
     "predictions.parquet": (50 * MILLION, f"i AS id, {PREDICTED} AS predicted"),
     "truth.parquet": (50 * MILLION, f"i AS id, {ACTUAL} AS actual"),
 }
+FIVEFOLD = {"billion": "binary.parquet", "100m": "20m.csv"}
 
 
 def make(name):
     """Write a table, or a folder of them, into the working folder."""
     partial = Path(f"partial-{name}")
-    if name == "billion":
+    if name in FIVEFOLD:
         partial.mkdir()
         for part in range(5):
-            os.link(need("binary.parquet"), partial / f"{part}.parquet")
+            os.link(need(FIVEFOLD[name]), partial / f"{part}-{FIVEFOLD[name]}")
+    elif name == "quoted.csv":
+        duckdb.sql(f"COPY (FROM '{need('20m.csv')}') TO '{partial}' (FORCE_QUOTE (region, channel))")
     elif name == "many":
         partial.mkdir()
         for part in range(5000):

@@ -72,6 +72,8 @@ WORKLOADS = {
     ),
     "csv-5m": on_file("5M CSV rows", "5m.csv", RATES, POLARS_DS),
     "csv-20m": on_file("20M CSV rows", "20m.csv", RATES, POLARS_DS),
+    "csv-100m": on_file("100M CSV rows", "100m/*.csv", RATES, POLARS_DS)._replace(data=["100m"]),
+    "csv-quoted": on_file("20M CSV rows with quoted text", "quoted.csv", RATES, POLARS_DS),
     "billion": on_file("A billion Parquet rows", "billion", RATES),
     "files": on_file("5,000 small Parquet files", "many", RATES),
     **twice(
@@ -111,7 +113,8 @@ WORKLOADS = {
     ),
     "gx": Workload(
         "Great Expectations suite of five rules, 10M pandas rows", ["wide.parquet"],
-        ["great_expectations", "ours", "wide.parquet"], ["great_expectations", "bare", "wide.parquet"], {},
+        ["great_expectations", "ours", "wide.parquet"], ["great_expectations", "bare", "wide.parquet"],
+        {"a suite that only counts rows": ["great_expectations", "rows", "wide.parquet"]},
     ),
     **{library: in_memory(library, 1_000_000) for library in ("polars", "pandas", "arrow", "numpy")},
     "pandas-text": in_memory("pandas", 1_000_000, "ten.parquet", "text"),

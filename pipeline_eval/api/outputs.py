@@ -82,7 +82,9 @@ def replace_file(target: Path, data: bytes, mode: int | None = None) -> None:
 def _clashes(draft: Draft, stored: Sequence[Path]) -> Iterator[tuple[str, str]]:
     """The outputs that would overwrite an input or one another, each with its message."""
     history = draft.get("history")
-    inputs = [draft.file, draft.get("baseline"), history and Path(str(history).rpartition(":///")[2]), *stored]
+    if isinstance(history, str):
+        history = draft.folder_of("history") / history.rpartition(":///")[2].partition("?")[0]
+    inputs = [draft.file, draft.get("baseline"), history, *stored]
     taken: dict[str, str] = {}
     for kind, path in draft.outputs.items():
         real = "-" if path == STDOUT else os.path.realpath(path)

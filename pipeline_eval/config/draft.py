@@ -126,6 +126,10 @@ class Draft:
     def sources(self) -> list[Source]:
         return [source for source in (self.get("source"), self.truth_source) if source]
 
+    def folder_of(self, key: str) -> Path:
+        """What a relative path in a key's URL starts from: the gate file's folder, unless a flag gave the key."""
+        return self.file.parent if self.file and key in self.lines else Path()
+
     def redacted(self, text: str) -> str:
         """The text without any secret that these settings hold."""
         secrets = set(self.from_environment)

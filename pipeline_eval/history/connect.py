@@ -49,8 +49,7 @@ def _url(draft: Draft) -> URL:
         return url
     if url.database in (None, "", ":memory:"):
         raise GateError("`history` is a database in memory, which keeps nothing. Name a file, such as runs.db.")
-    folder = draft.file.parent if draft.file and "history" in draft.lines else Path()
-    return url.set(database=str(folder / str(url.database)))
+    return url.set(database=str(draft.folder_of("history") / str(url.database)))
 
 
 def _connect(url: URL, label: str) -> Connection:

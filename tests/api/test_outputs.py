@@ -66,6 +66,12 @@ def test_so_is_one_in_a_gate_file(command, keys):
     assert (command("check", "gate.yaml", *GATE).code, files()) == (2, before)
 
 
+def test_so_is_a_history_that_is_yet_to_be_made(command):
+    Path("t/gate.yaml").write_text("source: p.csv\nhistory: sqlite:///runs\njson: runs")
+    done = command("check", "t/gate.yaml", *GATE)
+    assert done.code == 2 and "which the gate reads" in done.err
+
+
 @posix
 @pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
 def test_so_is_a_link_to_an_input(command, link):

@@ -2,6 +2,7 @@ import os
 import sys
 
 import duckdb
+import polars as pl
 import pytest
 
 import pipeline_eval as pe
@@ -89,3 +90,11 @@ def test_a_files_own_column_outranks_a_folder_beside_other_partitions(folder):
         ("5", "São"),
         ("5", None),
     ]
+
+
+@pytest.mark.parametrize("write", ["write_csv", "write_parquet", "write_ipc"])
+def test_a_folder_named_null_is_text_in_every_format(folder, slices, write):
+    for value in ("NULL", "__HIVE_DEFAULT_PARTITION__"):
+        (part := folder / "d" / f"r={value}").mkdir(parents=True)
+        getattr(pl.DataFrame({"a": [1], "p": [1]}), write)(part / f"p.{write.removeprefix('write_')}")
+    assert slices("d", "r") == {"NULL": 1, None: 1}
