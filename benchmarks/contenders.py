@@ -180,8 +180,10 @@ def great_expectations(who, path):
     suite, batch = gx.ExpectationSuite("suite", expectations=expectations), batches.get_batch({"dataframe": frame})
 
     def validate():
-        results = [own for own in batch.validate(suite).results if getattr(own.expectation, "rule", "") == rules[0]]
-        return {"accuracy": own.result["observed_value"] for own in results}
+        results = batch.validate(suite).results
+        if who == "rows":
+            return {}
+        return {"accuracy": next(own.result["observed_value"] for own in results if own.expectation.rule == rules[0])}
 
     return timed(validate)
 
