@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.request import Request, Source
-from pipeline_eval.query.table import Column, Kind, Table, find_column, mentions, require_column
+from pipeline_eval.query.table import Column, Kind, Table, find_column, mentions, picks_columns, require_column
 from pipeline_eval.query.variables import with_values
 
 Row = tuple[Any, ...]
@@ -32,11 +32,10 @@ class Wanted(NamedTuple):
         """The positions of the wanted columns, and of those that the filter may need."""
         named = [require_column(name, columns, label) for name in self.required]
         named += filter(None, (find_column(name, columns, label) for name in self.optional))
-        return [
-            at
-            for at, column in enumerate(columns)
-            if self.everything or column in named or mentions(self.where or "", column.name)
-        ]
+        where = self.where or ""
+        if self.everything or picks_columns(where):
+            return list(range(len(columns)))
+        return [at for at, column in enumerate(columns) if column in named or mentions(where, column.name)]
 
 
 class Place(NamedTuple):

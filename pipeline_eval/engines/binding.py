@@ -13,12 +13,12 @@ from pipeline_eval.engines.files.filler import is_row
 from pipeline_eval.engines.reach import blaming
 from pipeline_eval.query.request import Predictor, Source
 from pipeline_eval.query.scan import Fault, Field, Scan
-from pipeline_eval.query.table import REPEATS, Column, Table
+from pipeline_eval.query.table import REPEATS, Column, Table, picks_columns
 from pipeline_eval.query.variables import with_values
 from pipeline_eval.query.window import DAY, bucket_seconds, period_name
 
 _LARGEST = "1e150"  # Its square is still a finite float.
-_BY_ROW = re.compile(r"random|uuid|nextval|#", re.IGNORECASE)  # A filter that may tell rows with alike values apart.
+_BY_ROW = re.compile(r"random|uuid|nextval|#", re.IGNORECASE)
 
 
 class _Side:
@@ -74,7 +74,7 @@ class Binder:
         required, optional = request.source_columns, request.other_columns
         if not request.truth:
             required, optional = required + optional, []
-        row_by_row = request.truth or request.id or request.count or request.cost_columns or _BY_ROW.search(where or "")
+        row_by_row = request.truth or request.id or request.count or request.cost_columns or _needs_rows(where)
         wanted = Wanted(required, optional, where, everything=thorough, condensed=condense and not row_by_row)
         self.source = _Side(engine, "p", request.source, wanted)
         self.truth = None
@@ -223,6 +223,11 @@ class Binder:
         inside = [f"{time.sql} {op} {literal(moment, round_up=True)}" for op, moment in limits if moment]
         newer = f"{time.sql} > {literal(window.mature_until, round_up=False)}" if window.mature_until else None
         return time.sql, inside, newer
+
+
+def _needs_rows(where: str | None) -> bool:
+    """Whether a filter may tell rows with alike values apart, or would take their number for one of the columns."""
+    return bool(where and (_BY_ROW.search(where) or picks_columns(where)))
 
 
 def _speller(place: Place) -> Callable[[Any], str | None]:

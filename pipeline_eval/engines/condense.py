@@ -4,7 +4,7 @@ Polars reads CSV and lakes faster than DuckDB does. So it may first group the ra
 one query then runs on those few rows. Filters, spellings and faults stay in that query.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 
 import polars as pl
 
@@ -23,6 +23,8 @@ def condense(pieces: Iterable[pl.DataFrame]) -> pl.DataFrame | None:
     held: list[pl.DataFrame] = []
     try:
         for piece in pieces:
+            if len(piece) > MOST_GROUPS:
+                return None
             held.append(piece)
             if sum(map(len, held)) > MOST_GROUPS:
                 held = [_merged(held)]
@@ -38,12 +40,15 @@ def grouped(rows: pl.LazyFrame, keys: Sequence[pl.Expr], *more: pl.Expr) -> pl.D
     return groups.cast({REPEATS: pl.Int64})  # Polars' own counts wrap at 2**32.
 
 
-def lazy_pieces(rows: pl.LazyFrame, names: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+def lazy_pieces(rows: pl.LazyFrame, names: Mapping[str, str]) -> Generator[pl.DataFrame]:
     """The groups of some columns, each under its new name."""
     own = rows.collect_schema().names()
     chosen = rows.select(pl.nth(own.index(name)).alias(new) for name, new in names.items())
-    for piece in chosen.collect_batches(chunk_size=_PIECE_ROWS, maintain_order=False):
-        yield grouped(piece.lazy(), [pl.all()])
+    try:
+        for piece in chosen.collect_batches(chunk_size=_PIECE_ROWS, maintain_order=False):
+            yield grouped(piece.lazy(), [pl.all()])
+    except Exception as error:  # A lazy frame may run any Python code, such as a lake's reader.
+        raise Unfit from error
 
 
 def _merged(pieces: list[pl.DataFrame]) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from threading import Timer
 from time import monotonic
@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import duckdb
 
+from pipeline_eval.counts.values import fold
 from pipeline_eval.engines import spellings
 from pipeline_eval.engines.base import BATCH, Engine, Place, Reading, Row, Wanted
 from pipeline_eval.engines.files.locate import format_of
@@ -23,7 +24,7 @@ from pipeline_eval.errors import SourceError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.request import Request, Source
 from pipeline_eval.query.scan import render
-from pipeline_eval.query.table import Table
+from pipeline_eval.query.table import REPEATS, Table
 from pipeline_eval.query.variables import with_values
 from pipeline_eval.query.window import Window
 
@@ -78,6 +79,8 @@ class Embedded(ReadsText):
         """The table with alike rows as one, if Polars is the quicker to read it."""
         columns = [table.columns[at] for at in wanted.among(table.columns, table.label)]
         names = [column.stored_as or column.name for column in columns]
+        if REPEATS in map(fold, names):
+            return None
         if source.path and repays_polars(parts := self._files.parts[source], columns):
             from pipeline_eval.engines.files.pieces import csv_pieces
 
@@ -90,8 +93,9 @@ class Embedded(ReadsText):
             return None
         from pipeline_eval.engines.condense import condense
 
-        if (groups := condense(self._in_time(pieces))) is None:
-            return None
+        with closing(pieces):  # Or an error would leave Polars reading on.
+            if (groups := condense(self._in_time(pieces))) is None:
+                return None
         name = self.session.register(Held(groups))
         self.setup.append(render("condensed", name=name, table=table.sql, columns=map(DUCKDB.identifier, names)))
         return replace(table, sql=name, rows=len(groups), condensed=True)

@@ -49,6 +49,7 @@ def _matches(sql: str, pattern: str) -> str:
 
 def _survey(engine: Engine, place: Place, tests: Sequence[str], rows: int | None = None) -> Sequence[int]:
     """How many distinct values meet each test on `pe_text`, among the first rows or all."""
+    rows = None if place.table.condensed else rows  # Its first rows are not the file's.
     missing = _no_value("pe_text", place.column)
     return engine.one(
         render("spellings", column=place.sql, table=place.relation, tests=tests, rows=rows, missing=missing)

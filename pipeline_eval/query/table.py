@@ -75,7 +75,14 @@ def require_column(name: str, columns: Sequence[Column], label: str) -> Column:
 
 
 def mentions(sql: str, name: str) -> bool:
-    """Whether the user's SQL may refer to this column."""
-    outside_strings = re.sub(r"""("(?:[^"]|"")*")|'(?:[^']|'')*'|--.*|/\*(?s:.*?)\*/""", r"\1", sql).replace('""', '"')
-    pattern = rf"(?<!\w)(?:{re.escape(fold(name))}(?!\w)|columns\s*\()"  # DuckDB's COLUMNS(…) may mean any.
-    return bool(fold(name)) and re.search(pattern, fold(outside_strings)) is not None
+    """Whether the user's SQL may refer to this column by name."""
+    return bool(fold(name)) and re.search(rf"(?<!\w){re.escape(fold(name))}(?!\w)", _outside_strings(sql)) is not None
+
+
+def picks_columns(sql: str) -> bool:
+    """Whether the user's SQL has DuckDB's COLUMNS(…), which may mean any column that a table has."""
+    return re.search(r"\bcolumns\s*\(", _outside_strings(sql)) is not None
+
+
+def _outside_strings(sql: str) -> str:
+    return fold(re.sub(r"""("(?:[^"]|"")*")|'(?:[^']|'')*'|--.*|/\*(?s:.*?)\*/""", r"\1", sql).replace('""', '"'))

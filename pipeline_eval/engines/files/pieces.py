@@ -6,7 +6,7 @@ row is short or no row is long. Anything else is left to the strict reader.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -43,7 +43,7 @@ class _Block(NamedTuple):
         return text if text.endswith(b"\n") else text + self.line_end
 
 
-def csv_pieces(parts: Mapping[Part, Sequence[File]], columns: Sequence[Column]) -> Iterator[pl.DataFrame]:
+def csv_pieces(parts: Mapping[Part, Sequence[File]], columns: Sequence[Column]) -> Generator[pl.DataFrame]:
     """The groups of each block of each file, in these columns of the parts' union."""
     blocks = [block for part, files in parts.items() for file in files for block in _blocks(part, file, columns)]
     with ThreadPoolExecutor(min(pl.thread_pool_size() + 1, _MOST_AT_ONCE)) as pool:

@@ -14,7 +14,8 @@ MOST_DISTINCT = 0.9  # Of the first lines. Scores, ids and times are above it.
 
 def repays_polars(parts: Mapping[Part, Sequence[File]], columns: Sequence[Column]) -> bool:
     """Whether they are large, all delimited text, and seem to repeat the values of these columns."""
-    if not all(part.layout for part in parts):
+    # In a single column, an empty line is a row.
+    if not all(part.layout and part.layout.width > 1 for part in parts):
         return False
     if sum(file.path.stat().st_size - STARTING_BYTES for files in parts.values() for file in files) < LOADING_BYTES:
         return False

@@ -3,13 +3,14 @@
 import csv
 import io
 import random
+import threading
 from collections import Counter
 
 import duckdb
 import pytest
 
 import pipeline_eval as pe
-from pipeline_eval.engines import condense
+from pipeline_eval.engines import condense, spellings
 from pipeline_eval.engines.files import pieces, repays
 
 ROWS = "id,a,p,region\n" + "1,1,1,EU\n2,1,0,EU\n3,0,0,US\n4,01,0,US\n" * 5
@@ -146,6 +147,12 @@ def test_a_filter_on_all_columns_sees_them_all(save, both):
     assert matrix(result) == {("1", "1"): 1, ("1", "0"): 1}
 
 
+@pytest.mark.parametrize("where", ["COLUMNS('^v') = '1.10'", "COLUMNS(*) <> '1.1'", "COLUMNS('^[pv]') <> '1.1'"])
+def test_a_filter_on_picked_columns_sees_them_as_written(where, save, both):
+    result, _ = both(save("a,p,v\n" + "1,1,1.10\n1,0,1.1\n" * 3), where=where)
+    assert matrix(result) == {("1", "1"): 3}
+
+
 def test_values_that_stop_repeating_are_left_to_duckdb(save, both, monkeypatch):
     monkeypatch.setattr(condense, "MOST_GROUPS", 8)
     assert both(save(ROWS), slices=["region"])[1]
@@ -158,8 +165,27 @@ def test_the_query_of_a_result_runs_as_it_stands(save, both):
     assert "by Polars" in query and {(a, p): n for a, p, n in duckdb.connect().execute(query).fetchall()} == CELLS
 
 
-def test_the_timeout_holds(save, both, monkeypatch):
+def test_the_timeout_holds_and_stops_the_reading(save, both, monkeypatch):
     both(save(ROWS))
-    monkeypatch.setattr("pipeline_eval.engines.embedded.monotonic", iter(range(0, 10**6, 1000)).__next__)
-    with pytest.raises(pe.SourceError, match="Raise `timeout`"):
+    threads = set(threading.enumerate())
+    monkeypatch.setattr("pipeline_eval.engines.embedded.monotonic", iter(range(0, 10**8, 10**4)).__next__)
+    with pytest.raises(pe.SourceError, match="Raise `timeout`") as _held:  # Its traceback keeps the reader alive.
         pe.report("p.csv", actual="a", predicted="p")
+    assert all(thread.daemon for thread in set(threading.enumerate()) - threads)
+
+
+@pytest.mark.parametrize("name", ["pe_repeats", "PE_Repeats"])
+def test_a_column_is_not_taken_for_the_number_of_rows(name, save, both):
+    result, _ = both(save(ROWS.replace("id", name)), slices=[name])
+    assert matrix(result) == CELLS
+
+
+def test_an_empty_last_line_of_a_single_column_is_a_row(save, both):
+    save("p\n1\n0\n\n", "d/a=1/1.csv")
+    assert both("d")[0]["rows"]["no_prediction"] == 1
+
+
+def test_the_decimal_mark_is_learned_from_all_groups(save, both, monkeypatch):
+    monkeypatch.setattr(spellings, "_FIRST_ROWS", 1)
+    result, used = both(save("a\tp\tw\n" + "1\t1\t2,5\n0\t0\t1\n" * 2), where="w > 2")
+    assert used and matrix(result) == {("1", "1"): 2}
