@@ -115,3 +115,33 @@ def test_a_lazy_frame_is_grouped_by_polars_while_its_rows_repeat(slices, by_pola
     result = pe.report(frame, actual="a", predicted="p", slices=slices)
     assert [result.metrics[f"{name}(1)"].value for name in ("tp", "fn", "fp")] == [200_000, 400_000, 200_000]
     assert ("by Polars" in result.run.query) == by_polars
+
+
+@pytest.mark.parametrize("where", ["COLUMNS(*) < 2", "COLUMNS('^[px]') < 2", "LIST_SUM([*COLUMNS(*)]) < 4"])
+def test_a_filter_on_picked_columns_sees_only_those_of_the_frame(where):
+    frame = pl.LazyFrame({"a": [1] * 4, "p": [1] * 4, "x": [0, 0, 0, 5]})
+    assert pe.report(frame, actual="a", predicted="p", where=where).rows.total == 3
+
+
+@pytest.mark.parametrize("name", ["pe_repeats", "PE_Repeats", "*", "^a$"])
+def test_a_lazy_frame_may_name_a_column_anything(name):
+    frame = pl.LazyFrame({"a": [1] * 3, "p": [1] * 3, name: [7] * 3})
+    assert pe.report(frame, actual="a", predicted="p", slices=[name]).rows.total == 3
+
+
+def test_a_lazy_frame_that_fails_is_blamed():
+    def fail(_):
+        raise ValueError("The model is gone")
+
+    frame = pl.LazyFrame({"a": [1]}).with_columns(p=pl.col("a").map_batches(fail, return_dtype=pl.Int64))
+    with pytest.raises(pe.SourceError, match=r"could not be read.*The model is gone"):
+        pe.report(frame, actual="a", predicted="p")
+
+
+def test_a_random_sample_joins_its_truth():
+    ids = range(2000)
+    truth = {"source": pl.DataFrame({"id": ids, "a": 1}), "key": "id"}
+    for _ in range(10):  # Three times in four, a second draw has keys outside the range of the first.
+        frame = pl.DataFrame({"id": ids, "p": 1})
+        rows = pe.report(frame, actual="a", predicted="p", truth=truth, where="random() < 0.1").rows
+        assert rows.total == rows.evaluated > 0 and not rows.repeated_keys
