@@ -28,7 +28,7 @@ _FIRST_TEXT = re.compile(
 )
 _MAKES_TEXT = re.compile(r"\|\||concat|[lr]?trim|lower|upper|replace")
 _TEXT_TYPES = ("text", "varchar", "string")
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?\s*")
 
 
 class Usage:
@@ -45,8 +45,8 @@ class Usage:
 
     @property
     def ordered(self) -> bool:
-        """Whether its size matters, in a comparison or in arithmetic."""
-        return bool(self._sized_by) or self._given_to(_ARITHMETIC)
+        """Whether its size matters, in a comparison or in arithmetic. A number cut from its text may have its name."""
+        return bool(self._sized_by) or (self._given_to(_ARITHMETIC) and not self._in_text_function)
 
     @property
     def ordered_as_number(self) -> bool:
@@ -73,12 +73,15 @@ class Usage:
         return (
             any(_is_text(node) and not _day(node) for node in self._equal_to)
             or any(_casts_to_text(node) and self._gives(node["child"]) for node in self._nodes)
-            or self._given_to(_ALL_TEXT)
-            or self._given_to(_FIRST_TEXT, 1)
+            or self._in_text_function
         )
 
+    @property
+    def _in_text_function(self) -> bool:
+        return self._given_to(_ALL_TEXT) or self._given_to(_FIRST_TEXT, 1)
+
     def renamed_to(self, names: Sequence[str]) -> bool:
-        aliases = {fold(alias) for node in self._nodes for alias in self._aliases(node, self._is)}
+        aliases = {fold(alias) for node in self._nodes for alias in self._aliases(node, self._spells)}
         return not aliases.isdisjoint(map(fold, names))
 
     def _is(self, node: Node) -> bool:
@@ -87,12 +90,18 @@ class Usage:
     def _gives(self, node: Node) -> bool:
         return any(self._is(value) for _, value in _values(node))
 
+    def _spells(self, node: Node) -> bool:
+        """Whether it gives the column, and otherwise only strings or NULL."""
+        others = (value for _, value in _values(node) if not self._is(value))
+        return self._gives(node) and all(_literal(value, "STRING", "NULL_LITERAL") is not None for value in others)
+
     def _given_to(self, functions: re.Pattern[str], first: int | None = None) -> bool:
         calls = (node for node in self._nodes if functions.fullmatch(_name(node)))
         return any(self._gives(operand) for call in calls for operand in _operands(call)[:first])
 
     def _aliases(self, node: Node, ours: Callable[[Node], bool]) -> list[str]:
         renamed = [own["value"] for own in node.get("rename_list", ()) if fold(own["key"]["column"]) in self._names]
+        renamed += [own["key"] for own in node.get("replace_list", ()) if ours(own["value"])]
         return [node["alias"]] if node["alias"] and ours(node) else renamed
 
     def _rivals(self, *, by_size: bool) -> list[Node]:
@@ -121,7 +130,12 @@ def _parsed(condition: str) -> list[Node]:
     def parse(sql: str) -> Node:
         with duckdb.connect(config={"threads": 1}) as connection:
             ((tree,),) = connection.execute(f"SELECT json_serialize_sql({DUCKDB.literal(sql)})").fetchall()
-        return dict(json.loads(tree, object_hook=collect))
+        try:
+            return dict(json.loads(tree, object_hook=collect))
+        except RecursionError:
+            raise GateError(
+                "The SQL chains too many operators. Bracket them in groups, as in `(a + b) + (c + d)`."
+            ) from None
 
     if parse(sql := f"SELECT (\n{condition}\n)").get("error_type") == "not implemented":
         parse(_without_pivoted_columns(sql))
@@ -203,4 +217,4 @@ def _is_number(node: Node) -> bool:
 def _day(node: Node) -> str | None:
     """'2026-03-01' is a day, however the file spells it, and so no string."""
     text = _literal(node["child"] if node["class"] == "CAST" else node, "STRING")
-    return text if text and _DAY.match(text) else None
+    return text if text and _DAY.fullmatch(text) else None

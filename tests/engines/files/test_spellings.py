@@ -274,3 +274,37 @@ def test_a_stray_value_does_not_make_a_day_compare_as_text(save, cells, refusal)
 @pytest.mark.parametrize("where", ["version = ", "CONTAINS() AND version = '1'", "version = '1"])
 def test_a_broken_filter_is_blamed(save, refusal, where):
     assert "`where`" in refusal(save(FILTERED), where=where)
+
+
+@pytest.mark.parametrize(
+    "select",
+    [
+        "COALESCE(y, '') AS a, p",
+        "IFNULL(y, 'none') a, p",
+        "CASE WHEN TRUE THEN y END AS a, p",
+        "* REPLACE (y AS a)",
+    ],
+)
+def test_a_label_keeps_its_spelling_on_its_way_through_a_query(save, cells, select):
+    save("y,a,p\n1.1,x,1.1\n1.10,x,1.1\n")
+    assert cells({"query": f"SELECT {select} FROM 'p.csv'"}) == {("1.1", "1.1"): 1, ("1.10", "1.1"): 1}
+
+
+def test_a_name_that_starts_with_a_day_is_text(save, cells):
+    name = save("a,p,model\n1,1,2026-03-14-b\n1,0,2026-03-14\n1,0,2026-03-15\n")
+    assert cells(name, where="model = '2026-03-14-b'") == {("1", "1"): 1}
+
+
+def test_a_chain_too_long_to_follow_gets_its_cure(save, cells):
+    name, group = save("a,p,n\n1,1,2\n1,0,1\n"), " + ".join("n" * 30)
+    assert cells(name, where=" + ".join([f"({group})"] * 30) + " > 900") == {("1", "1"): 1}
+    try:
+        assert cells(name, where=" + ".join([group] * 30) + " > 900") == {("1", "1"): 1}
+    except pe.GateError as error:  # How deep JSON may nest depends on the version of Python.
+        assert "Bracket them in groups" in str(error)
+
+
+def test_a_number_that_is_cut_from_a_column_may_take_its_name(save, cells):
+    save("a,p,code\n1,1,1001\n1,0,0999\n")
+    query = "FROM (SELECT a, p, SUBSTR(code, 1, 2)::INT AS code FROM 'p.csv') WHERE code % 2 = 0"
+    assert cells({"query": query}) == {("1", "1"): 1}
