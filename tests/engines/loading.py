@@ -131,8 +131,9 @@ def spark_connect(table, folder, fixture):
 def delta(table, folder, fixture):
     """It is overwritten once, so that its folder holds an outdated file."""
     deltalake = pytest.importorskip("deltalake")
+    path = folder / new_name()
     for _ in range(2):
-        deltalake.write_deltalake(path := folder / f"delta_{id(table)}", table, mode="overwrite")
+        deltalake.write_deltalake(path, table, mode="overwrite")
     return {"path": str(path), "format": "delta"}
 
 
