@@ -144,7 +144,7 @@ class Binder:
 
     def _number(self, place: Place) -> Reading:
         reading = self.engine.number(place)
-        cure = "Remove any unit or currency sign, or set `decimal`."
+        cure = "Correct it, remove any unit, or set `decimal`."
         self._fault(reading.unreadable, place, "holds {}, which cannot be read as a number. " + cure)
         return reading
 

@@ -12,6 +12,7 @@ from pipeline_eval.query.table import REPEATS
 
 MOST_GROUPS = 100_000  # Past this little is gained, and memory would grow with rows.
 _PIECE_ROWS = 1_000_000
+_MOST_HELD = 16
 
 
 class Unfit(Exception):
@@ -26,7 +27,7 @@ def condense(pieces: Iterable[pl.DataFrame]) -> pl.DataFrame | None:
             if len(piece) > MOST_GROUPS:
                 return None
             held.append(piece)
-            if sum(map(len, held)) > MOST_GROUPS:
+            if len(held) > _MOST_HELD or sum(map(len, held)) > MOST_GROUPS:
                 held = [_merged(held)]
                 if len(held[0]) > MOST_GROUPS:
                     return None

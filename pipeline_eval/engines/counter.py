@@ -106,9 +106,9 @@ class Counter:
         in_truth, in_source = self._keyed()
         if repeated := self._repeated(*in_truth):
             raise DataError(
-                f"The key {listed(self.request.truth.key)} is not unique in the truth: {repeated:,} of its values occur"
-                " more than once, so predictions would be counted twice. Keep one row per key with a `query`, or add"
-                " columns to `key`."
+                f"The key {listed(self.request.truth.key)} is not unique in the truth: {repeated:,} of its values"
+                f" occur{'s' * (repeated == 1)} more than once, so predictions would be counted twice. Keep one row per"
+                " key with a `query`, or add columns to `key`."
             )
         return self._repeated(*in_source)
 

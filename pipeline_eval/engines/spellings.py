@@ -109,25 +109,33 @@ def moment(engine: Engine, place: Place) -> Reading:
         f" THEN TIMEZONE({zone}, TRY_CAST({with_seconds} AS TIMESTAMPTZ))"
         f" WHEN {_matches(text, _EPOCH)}"
         f" THEN TIMEZONE({zone}, TO_TIMESTAMP({text}::DOUBLE / IF({text}::DOUBLE > 1e11, 1000, 1)))"
-        + (f" ELSE {_parse(f'TRIM({text})', other)} END" if other else " END"),
+        + (f" ELSE {_parse(f'TRIM({text})', *_with_clocks(engine, place, other))} END" if other else " END"),
         "naive",
     )
 
 
-def _parse(sql: str, date: str) -> str:
+def _parse(sql: str, *formats: str) -> str:
     # %Y would read the year 26 as such.
-    formats = ", ".join(DUCKDB.literal(date + clock) for clock in _CLOCKS)
-    return f"CASE WHEN REGEXP_MATCHES({sql}, '\\d{{4}}') THEN TRY_STRPTIME({sql}, [{formats}]) END"
+    listed = ", ".join(map(DUCKDB.literal, formats))
+    return f"CASE WHEN REGEXP_MATCHES({sql}, '\\d{{4}}') THEN TRY_STRPTIME({sql}, [{listed}]) END"
+
+
+def _with_clocks(engine: Engine, place: Place, date: str) -> list[str]:
+    """The date's format with each clock's. The commonest comes first, since a format that does not fit is slow."""
+    formats = [date + clock for clock in _CLOCKS]
+    fits = _survey(engine, place, [f"{_parse('pe_text', own)} IS NOT NULL" for own in formats], _FIRST_ROWS // 20)
+    return sorted(formats, key=lambda own: -fits[formats.index(own)])
 
 
 def _date_format(engine: Engine, place: Place) -> str | None:
-    """The one format that fits the most values that are not ISO dates."""
+    """The one format that fits the most days that are not ISO dates."""
     other = f"NOT {_matches('pe_text', f'{_ISO}|{_ISO_WITH_ZONE}|{_EPOCH}')}"
     if not _survey(engine, place, [other], _FIRST_ROWS)[0]:
         return None
-    fits = _survey(engine, place, [f"{other} AND {_parse('pe_text', date)} IS NOT NULL" for date in _DATES])
+    days = place._replace(sql=rf"REGEXP_REPLACE({place.sql}, '[T ]\d\d?:\d\d.*', '')")  # Far fewer than the times.
+    fits = _survey(engine, days, [f"{other} AND {_parse('pe_text', date)} IS NOT NULL" for date in _DATES])
     best = [date for date, n in zip(_DATES, fits, strict=True) if n and n == max(fits)]
-    if len(best) > 1 and _survey(engine, place, [f"{_parse('pe_text', best[0])} <> {_parse('pe_text', best[1])}"])[0]:
+    if len(best) > 1 and _survey(engine, days, [f"{_parse('pe_text', best[0])} <> {_parse('pe_text', best[1])}"])[0]:
         raise DataError(
             f"{place.table.label}: in the column {place.column.name!r}, day and month cannot be told apart."
             f" Set `time_format` to {best[0]!r} or {best[1]!r}, followed by the clock's format if there is one."
@@ -138,7 +146,9 @@ def _date_format(engine: Engine, place: Place) -> str | None:
 def key(place: Place) -> str:
     """A join key as text, in which 7 and 7.0 are the same and an empty one is missing."""
     text = f"TRIM({place.sql}::TEXT)"
-    whole = f"CASE WHEN SUFFIX({text}, '.0') AND {_matches(text, '-?[0-9]+[.]0')} THEN {text}[:-3] ELSE {text} END"
+    zero = ",0" if place.table.decimal_comma else ".0"
+    ends = " OR ".join(f"SUFFIX({text}, '{end}')" for end in sorted({".0", zero}))
+    whole = f"CASE WHEN ({ends}) AND {_matches(text, '-?[0-9]+[.,]0')} THEN {text}[:-3] ELSE {text} END"
     return f"NULLIF({whole}, '')"
 
 
@@ -169,7 +179,7 @@ def _typed(engine: Engine, table: Table, source: Source, column: Column, usage: 
         if any(re.fullmatch(_ISO_WITH_ZONE, day) for day in days + usage.limiting_days):
             value = f"({value})::TIMESTAMPTZ"  # Beside a time without a zone, DuckDB would drop the literal's offset.
     elif (values and usage.ordered_as_number) or (numbers >= enough and (ordered or rounded or not keeps_spelling)):
-        value, what = number(engine, place).sql, "a number. Remove any unit or currency sign, or set `decimal`."
+        value, what = number(engine, place).sql, "a number. Correct it, remove any unit, or set `decimal`."
     else:
         return "NULL" if ordered and not values else text
     before, after = f"{table.label}: the column {column.name!r} holds '", f"', which cannot be read as {what}"
@@ -203,7 +213,7 @@ def typed_for_query(engine: Engine, table: Table, source: Source, query: str, wh
     shown += [part.column for grouping in request.groupings for part in grouping if not part.period]
     typed = []
     for column in _mentioned(table, f"{query}\n{where or ''}"):
-        usage = Usage(condition, column.name)
+        usage = Usage(condition, column.name, [other.name for other in table.columns])
         is_shown = fold(column.name) in map(fold, shown) or usage.renamed_to(shown)
         value = _typed(engine, table, source, column, usage, shown=is_shown)
         typed.append(f"{value} AS {DUCKDB.identifier(column.stored_as or column.name)}")

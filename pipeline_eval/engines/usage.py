@@ -32,14 +32,12 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?\s*")
 
 
 class Usage:
-    """Of a column in a condition, under its own name and under those that the SQL gives it."""
+    """Of a column in a condition, under its own name and under those that the SQL gives it, unless they are `taken`."""
 
-    def __init__(self, condition: str, column: str) -> None:
+    def __init__(self, condition: str, column: str, taken: Sequence[str] = ()) -> None:
         self._nodes = _parsed(condition) if condition else []
         self._names = {fold(column)}
-        while (
-            aliases := {fold(alias) for node in self._nodes for alias in self._aliases(node, self._gives)} - self._names
-        ):
+        while aliases := self._known_as(self._gives) - self._names - set(map(fold, taken)):
             self._names |= aliases
         self._sized_by, self._equal_to = self._rivals(by_size=True), self._rivals(by_size=False)
 
@@ -81,8 +79,10 @@ class Usage:
         return self._given_to(_ALL_TEXT) or self._given_to(_FIRST_TEXT, 1)
 
     def renamed_to(self, names: Sequence[str]) -> bool:
-        aliases = {fold(alias) for node in self._nodes for alias in self._aliases(node, self._spells)}
-        return not aliases.isdisjoint(map(fold, names))
+        return not self._known_as(self._spells).isdisjoint(map(fold, names))
+
+    def _known_as(self, ours: Callable[[Node], bool]) -> set[str]:
+        return {fold(alias) for node in self._nodes for alias in self._aliases(node, ours)}
 
     def _is(self, node: Node) -> bool:
         return node["class"] == "COLUMN_REF" and fold(node["column_names"][-1]) in self._names

@@ -1,7 +1,7 @@
 """CSV and its relatives, and any other rows of text.
 
 DuckDB's strict reader reads a file where it lies, or its copy in UTF-8. One that this reader refuses is copied row by
-row into a tidy one, which is also where a broken row gets its message.
+row into a tidy one.
 """
 
 import csv
@@ -9,14 +9,14 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline_eval.engines.files.header import Header, Rows, find_header, refuse_data_above
 from pipeline_eval.engines.files.locate import File
 from pipeline_eval.engines.files.part import Layout, Part
-from pipeline_eval.engines.files.staging import BLOCK, blocks, in_utf8, is_utf8, new_copy, reading
+from pipeline_eval.engines.files.staging import BLOCK, blocks, in_utf8, is_utf8, reading
+from pipeline_eval.engines.files.tidy import write_tidy
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.table import Column
@@ -68,7 +68,9 @@ def open_delimited(
                 copy = write_tidy(file, rows, header, scratch, separator)
             yield csv_part(header.names, separator), copy
             continue
-        part = csv_part(header.names, separator, header.position, parallel=parallel)
+        below = "".join(lines[header.position + 1 : header.position + 2])
+        trailing = below.rstrip("\r\n").endswith(separator) and _width(below, separator) == len(header.names) + 1
+        part = csv_part(header.names, separator, header.position, parallel=parallel, trailing=trailing)
         part = replace(part, checked=_UNLESS_PADDED)
         if first and not header.position:
             by_first_line[first[0]] = part, separator
@@ -114,6 +116,10 @@ def _can_be_skipped(lines: Sequence[str]) -> bool:
     return len({line[len(line.rstrip("\r\n")) :] for line in lines}) == 1 and not any(map(_breaks_a_value, lines))
 
 
+def _width(line: str, separator: str) -> int:
+    return 1 + "".join(line.split('"')[::2]).count(separator)
+
+
 def _breaks_a_value(line: str) -> bool:
     return line.count('"') % 2 == 1
 
@@ -133,43 +139,31 @@ def _numbered(file: File, reader: "Reader") -> Iterator[tuple[int, Sequence[str]
             yield line, row
             line = reader.line_num + 1
     except csv.Error as error:
+        long = f", or the row has more than {MOST_ROW_BYTES:,} bytes" * ("field limit" in str(error))
         raise DataError(
-            f"{file.label}, line {line:,}: a quote is misplaced, or the file is cut off ({error})."
+            f"{file.label}, line {line:,}: a quote is misplaced, or the file is cut off{long}. Double each quote within"
+            " a value, or export the file again."
         ) from None
 
 
-def write_tidy(
-    file: File, rows: Iterable[tuple[int, Sequence[str]]], header: Header, scratch: Path, separator: str = ","
-) -> File:
-    """Copy the rows under the header, without empty ones."""
-    copy, width = new_copy(file, scratch), len(header.names)
-    named = max(at + 1 for at, name in enumerate(header.names) if name.strip())
-    with copy.path.open("w", encoding="utf-8", newline="") as target:
-        writer = csv.writer(target, delimiter=separator, quoting=csv.QUOTE_ALL, lineterminator="\n")
-        writer.writerow(range(width))
-        for line, row in islice(rows, header.position + 1, None):
-            if not "".join(row).strip(" \t\x1a"):
-                continue
-            if len(row) != width:
-                if len(row) < named or "".join(row[width:]).strip():
-                    raise DataError(
-                        f"{file.label}, line {line:,}: the row has {len(row)} field{'s' * (len(row) > 1)}, but the"
-                        f" header has {width}. Quote values that hold the separator, or export the file again if it is"
-                        " cut off."
-                    )
-                row = [*row, *[""] * width][:width]
-            writer.writerow(row)
-    return copy
+def csv_part(
+    names: Sequence[str], separator: str = ",", skip: int = 0, *, parallel: bool = False, trailing: bool = False
+) -> Part:
+    """With `trailing`, each row has an empty field more than the header.
 
-
-def csv_part(names: Sequence[str], separator: str = ",", skip: int = 0, *, parallel: bool = False) -> Part:
-    """In parallel, DuckDB has to guess where rows start, which line breaks within values can defeat."""
-    columns = tuple(Column(name, "text", f"pe_field_{at}") for at, name in enumerate(names))
-    types = ", ".join(f"{column.stored_as}: 'TEXT'" for column in columns)
+    In parallel, DuckDB has to guess where rows start, which line breaks within values can defeat.
+    """
+    fields = [f"pe_field_{at}" for at in range(len(names) + trailing)]
+    types = ", ".join(f"{field}: 'TEXT'" for field in fields)
+    check = f" WHERE IF({fields[-1]} = '', TRUE, ERROR('The CSV has a field too many.'))" if trailing else ""
+    # DuckDB lets a field too many through if it is NULL, so empty ones become NULL only afterwards. In a single column
+    # nothing can shift, and an empty line must stay a row.
+    null = "CHR(10)" if len(fields) > 1 else "''"
     reader = (
-        f"read_csv({{files}}, auto_detect = false, header = true, skip = {skip}, strict_mode = true,"
-        f""" delim = {DUCKDB.literal(separator)}, quote = '"', escape = '"', parallel = {str(parallel).lower()},"""
-        f" compression = 'none', columns = {{{types}}})"
+        f"(SELECT NULLIF(COLUMNS(*), '') FROM read_csv({{files}}, auto_detect = false, header = true, skip = {skip},"
+        f""" strict_mode = true, nullstr = {null}, delim = {DUCKDB.literal(separator)}, quote = '"', escape = '"',"""
+        f" parallel = {str(parallel).lower()}, compression = 'none', columns = {{{types}}}){check})"
     )
-    layout = Layout(separator, skip, len(names)) if parallel else None
+    columns = tuple(Column(name, "text", field) for name, field in zip(names, fields, strict=False))
+    layout = Layout(separator, skip, len(names)) if parallel and not trailing else None
     return Part(reader, columns, textual=True, decimal_comma=separator == ";", layout=layout)

@@ -66,8 +66,8 @@ def paths_of(source: Source) -> list[Path]:
     for folder in {above for parent in set(map(os.path.dirname, real)) for above in Path(parent, "_").parents}:
         if (folder / "_delta_log").is_dir() or any(folder.glob("metadata/*.metadata.json")):
             raise DataError(
-                f"{folder} is a Delta or Iceberg table, which keeps outdated files. Give that folder as `path`, with"
-                " `format: delta` or `format: iceberg`."
+                f"{folder} is a Delta or Iceberg table, which keeps outdated files. Name that folder as the source,"
+                " with `format: delta` (--format delta) or `format: iceberg`."
             )
     return list(real.values())
 

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
-from pipeline_eval.engines.files.delimited import csv_part, write_tidy
+from pipeline_eval.engines.files.delimited import csv_part
 from pipeline_eval.engines.files.header import find_header, refuse_data_above
 from pipeline_eval.engines.files.locate import File
 from pipeline_eval.engines.files.part import Part
 from pipeline_eval.engines.files.staging import corrupt
+from pipeline_eval.engines.files.tidy import write_tidy
 from pipeline_eval.errors import DataError, listed, nearest
 
 

@@ -46,6 +46,8 @@ SAVED = {
     "title of names and values": "Model,v7,\nRun,nightly,\n" + CLEAN,
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separator in the header": CLEAN.replace("note", "note,"),
+    "trailing separators under the header": CLEAN.replace("\n", ",\n").replace("note,", "note"),
+    "and a second header": CLEAN.replace("\n", ",\n").replace("y,\n", "y,\na,p,note\n").replace("note,", "note"),
     "unneeded column twice": CLEAN.replace("\n", ",note\n"),
     "end-of-file mark": CLEAN + "\x1a",
 }
@@ -94,6 +96,10 @@ def test_another_encoding_is_named(save, cells):
     [
         ("a,p,p\n1,1,0\n", "p.csv has 2 columns named 'p'"),
         ("a,p\n1,1\n1,0,x\n", "p.csv, line 3: the row has 3 fields, but the header has 2"),
+        ("n,a,p,x\n5,1,1,\n1,0,1,0,\n", "p.csv, line 3: the row has 5 fields, but line 2 has 4"),
+        ("n,a,p,x\n1,0,1,0,\n5,1,1,\n", "p.csv, line 3: the row has 4 fields, but line 2 has 5"),
+        ("n,a,p,\n5,1,1\n1,0,1,0\n", "p.csv, line 3: the row has 4 fields, but line 2 has 3"),
+        ("n,a,p\n5,1,1,\n1,0,1,0\n", "p.csv, line 3: the row has 4 fields, but the header has 3"),
         ('title\n\na,p,n\n1,1,"x\ny"\n1\n', "p.csv, line 6: the row has 1 field,"),
         ('a,p\n1,1\n1,"0\n0,0\n', "p.csv, line 3: a quote is misplaced, or the file is cut off"),
         ("a,guess\n1,0\n1,0\na,p\n1,1\n", "p.csv has no column 'p'"),

@@ -72,6 +72,7 @@ def test_sound_files_are_read_by_polars(text, save, both):
     [
         "5,0,1,1,EU\n",
         "5,1,1\n",
+        "5,0,1,1,\n",
         "5,0,1,1,EU\n5,1,1\n",  # As many separators as two sound rows.
         "5,1,1\n5,0,1,1,\n",
         "5,1,1,\n5,0,1,1,EU\n5,1,1\n",

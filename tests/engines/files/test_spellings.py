@@ -308,3 +308,14 @@ def test_a_number_that_is_cut_from_a_column_may_take_its_name(save, cells):
     save("a,p,code\n1,1,1001\n1,0,0999\n")
     query = "FROM (SELECT a, p, SUBSTR(code, 1, 2)::INT AS code FROM 'p.csv') WHERE code % 2 = 0"
     assert cells({"query": query}) == {("1", "1"): 1}
+
+
+def test_a_whole_key_with_a_decimal_comma_joins(save, cells):
+    truth = {"source": save("id;a\n7,0;1\n8.0;0\n", "t.csv"), "key": "id"}
+    assert cells(save("id,p\n7,1\n8,1\n"), truth=truth) == {("1", "1"): 1, ("0", "1"): 1}
+
+
+def test_an_alias_does_not_lend_its_type_to_the_column_of_that_name(save, cells):
+    save("a,p,v,f\n1,1,1.10,10\n1,0,1.1,10\n")
+    query = "SELECT a, p, v AS f, f AS v FROM 'p.csv' WHERE v = '1.10' AND f > 9"
+    assert cells({"query": query}) == {("1", "1"): 1}
