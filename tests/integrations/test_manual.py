@@ -17,7 +17,7 @@ from tests.manual import PAGES, Block, blocks, follow
 NOT_RUN = {
     ("README.md", "make example"): "it installs the project and runs these tests",
     ("docs/history.md", "SELECT r.data_until"): "tests/test_history.py runs it on each database",
-    ("docs/speed.md", "make bench"): "it takes ten minutes",
+    ("docs/speed.md", "make bench"): "it takes fifteen minutes",
     ("docs/statistics.md", "python benchmarks/calibration.py"): "it takes three minutes",
 }
 # The modules and programs without which a page is skipped.
