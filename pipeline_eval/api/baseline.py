@@ -19,7 +19,7 @@ def baseline_evidence(draft: Draft, settings: Settings) -> tuple[Evidence | None
     if isinstance(stored, str):
         return None, stored
     try:
-        evidence = Evidence(stored.counts, settings.labels, settings.costs, champion="champion" in stored.run.settings)
+        evidence = settings.evidence(stored.counts, champion="champion" in stored.run.settings)
     except DataError as error:
         return None, f"the baseline's labels do not suit this gate ({error})"
     scored = stored.run.scored_class

@@ -83,7 +83,7 @@ def _count(settings: Settings, request: Request) -> tuple[Evidence, str]:
         _refuse_self_comparison(request, counter.scan)
         zooms: list[Zoom] = []
         for _ in range(1 + _MOST_ZOOMS):
-            evidence = Evidence(counter.count(*zooms), settings.labels, settings.costs, champion=bool(request.champion))
+            evidence = settings.evidence(counter.count(*zooms), champion=bool(request.champion))
             if not (zooms := _zooms(evidence)):
                 break
         return evidence, ";\n".join(counter.statements)
@@ -120,7 +120,7 @@ def _add_up(settings: Settings, run: Run, paths: Sequence[Path], now: datetime) 
     if not rolling:
         refuse_outside(runs, window)
     counts = counts if settings.counting.id else replace(counts, examples={})
-    evidence = Evidence(counts, settings.labels, settings.costs, champion=bool(settings.counting.champion))
+    evidence = settings.evidence(counts, champion=bool(settings.counting.champion))
     needed = [(by, None) for by in settings.counting.groupings] + list(settings.counting.score_views)
     for by, lens in needed:
         if (known := evidence.counted(by)) is None or (lens and (known, lens) not in counts.bands):

@@ -83,7 +83,7 @@ def _clashes(draft: Draft, stored: Sequence[Path]) -> Iterator[tuple[str, str]]:
     """The outputs that would overwrite an input or one another, each with its message."""
     history = draft.get("history")
     if isinstance(history, str):
-        history = draft.folder_of("history") / history.rpartition(":///")[2].partition("?")[0]
+        history = draft.folder_of("history") / file if (file := _database_in(history)) else None
     inputs = [draft.file, draft.get("baseline"), history, *stored]
     taken: dict[str, str] = {}
     for kind, path in draft.outputs.items():
@@ -116,6 +116,11 @@ def _holds_input(path: Path, *, sourceless: bool) -> bool:
     return data or is_gate_file(path) or b"\0" in head[:32]
 
 
+def _database_in(url: str) -> str:
+    """The file that a URL names, or nothing for a server."""
+    return url.partition(":///")[2].partition("?")[0]
+
+
 def _same(one: Path, other: Path) -> bool:
     try:
         return one.samefile(other)
@@ -127,9 +132,8 @@ def _reads(source: Source, output: Path) -> bool:
     """Whether a source's path, database file or query reads this path."""
     if source.path == "-":
         return _same(output, Path("/dev/stdin"))
-    database = (source.url or "").partition(":///")[2].partition("?")[0]
     quoted = filter(format_of, (source.query or "").split("'")[1::2])
     return any(
         _same(output, source.folder / name) or would_read(replace(source, path=name), output)
-        for name in filter(None, [source.path, database, *quoted])
+        for name in filter(None, [source.path, _database_in(source.url or ""), *quoted])
     )

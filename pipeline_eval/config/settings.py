@@ -9,8 +9,8 @@ from typing import Any
 from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.mistakes import refuse_mistakes
 from pipeline_eval.counts.labels import LabelPolicy
-from pipeline_eval.counts.model import Grouping, Lens, Slice
-from pipeline_eval.metrics.evidence import Costs
+from pipeline_eval.counts.model import Counts, Grouping, Lens, Slice
+from pipeline_eval.metrics.evidence import Costs, Evidence
 from pipeline_eval.query.request import Predictor, Request, Source, Truth
 from pipeline_eval.query.window import Timing
 from pipeline_eval.rules.rule import Rule
@@ -28,6 +28,9 @@ class Settings:
 
     def request(self, now: datetime) -> Request:
         return replace(self.counting, window=self.timing.resolve(now))
+
+    def evidence(self, counts: Counts, *, champion: bool) -> Evidence:
+        return Evidence(counts, self.labels, self.costs, champion=champion)
 
     def fingerprint(self) -> dict[str, Any]:
         """The keys that decide what is counted, as JSON values."""

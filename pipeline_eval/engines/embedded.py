@@ -56,6 +56,7 @@ class Embedded(ReadsText):
         self.session = Session(request, self.setup)
         self._files = Files(self.session)
         self._queries: dict[Source, Table] = {}
+        self._filtered: dict[str, Table] = {}  # Typing a table for `where` scans it.
         self._lakes: dict[Source, Source] = {}
         self._attached = False
 
@@ -71,9 +72,11 @@ class Embedded(ReadsText):
                 return self._open_sql(source, wanted)
             if wanted.condensed:
                 table = self._condensed(table, source, wanted) or table
-            if wanted.where and table.textual:
-                return spellings.typed_for_filter(self, table, source, wanted.where)
-            return table
+            if not (wanted.where and table.textual):
+                return table
+            if table.sql not in self._filtered:
+                self._filtered[table.sql] = spellings.typed_for_filter(self, table, source, wanted.where)
+            return self._filtered[table.sql]
 
     def _condensed(self, table: Table, source: Source, wanted: Wanted) -> Table | None:
         """The table with alike rows as one, if Polars is the quicker to read it."""

@@ -146,8 +146,7 @@ def _date_format(engine: Engine, place: Place) -> str | None:
 def key(place: Place) -> str:
     """A join key as text, in which 7 and 7.0 are the same and an empty one is missing."""
     text = f"TRIM({place.sql}::TEXT)"
-    zero = ",0" if place.table.decimal_comma else ".0"
-    ends = " OR ".join(f"SUFFIX({text}, '{end}')" for end in sorted({".0", zero}))
+    ends = " OR ".join(f"SUFFIX({text}, '{mark}0')" for mark in (",." if place.table.decimal_comma else "."))
     whole = f"CASE WHEN ({ends}) AND {_matches(text, '-?[0-9]+[.,]0')} THEN {text}[:-3] ELSE {text} END"
     return f"NULLIF({whole}, '')"
 

@@ -20,7 +20,7 @@ class Binary(NamedTuple):
 class Matrix:
     """Rows are actual classes and columns are predicted ones."""
 
-    __slots__ = ("_binaries", "actual", "cells", "correct", "cost", "predicted", "total")
+    __slots__ = ("actual", "cells", "correct", "cost", "predicted", "total")
 
     def __init__(self, entries: Iterable[tuple[Hashable, Hashable, Amount]], cost: Amount = 0) -> None:
         self.cells: dict[tuple[Any, Any], Amount] = defaultdict(int)
@@ -35,15 +35,12 @@ class Matrix:
             if actual == predicted:
                 self.correct += amount
         self.total: Amount = sum(self.actual.values())
-        self._binaries: dict[tuple[Hashable, Hashable], Binary] = {}
 
     def binary(self, actual: Hashable, predicted: Hashable) -> Binary:
         """Rows by whether their actual class is `actual`, and whether their prediction is `predicted`."""
-        if (binary := self._binaries.get(cell := (actual, predicted))) is None:
-            tp = self.cells.get(cell, 0)
-            support, fp = self.actual.get(actual, 0), self.predicted.get(predicted, 0) - tp
-            binary = self._binaries[cell] = Binary(tp, support - tp, fp, settle(self.total - support - fp, self.total))
-        return binary
+        tp = self.cells.get((actual, predicted), 0)
+        support, chosen = self.actual.get(actual, 0), self.predicted.get(predicted, 0)
+        return Binary(tp, support - tp, chosen - tp, settle(self.total - support - (chosen - tp), self.total))
 
     def per_class(self) -> list[Binary]:
         """Each class that occurs in either column."""

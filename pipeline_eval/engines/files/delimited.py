@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline_eval.engines.files.header import Header, Rows, find_header, refuse_data_above
+from pipeline_eval.engines.files.header import Header, Rows, ends_in_separator, find_header, refuse_data_above
 from pipeline_eval.engines.files.locate import File
 from pipeline_eval.engines.files.part import Layout, Part
 from pipeline_eval.engines.files.staging import BLOCK, blocks, in_utf8, is_utf8, reading
@@ -51,8 +51,8 @@ def open_delimited(
             if not tabbed or separator == "\t":
                 yield part, file
                 continue
-        if not is_utf8(encoding or encoding_of([head])):
-            copy = in_utf8(file, encoding, scratch)
+        if not is_utf8(guessed := encoding or encoding_of([head])):
+            copy = in_utf8(file, guessed, scratch)
             untidy = tidy or (len(files) > 1 and _may_end_in_quotes(copy.path))
             yield from open_delimited([copy], wanted, "utf-8", scratch, tidy=untidy)
             continue
@@ -62,14 +62,11 @@ def open_delimited(
         parallel = not any(map(_breaks_a_value, lines[:-1]))
         copied = copied or (tabbed and separator != "\t") or (not parallel and _may_end_in_quotes(file.path))
         if copied or not _can_be_skipped(lines[: header.position + 1]):
-            tabs = any(b"\t" in block for block in blocks(file.path))
             with reading(file, encoding) as stream:
-                rows = _numbered(file, _rows(stream, separator, tabs=tabs))
-                copy = write_tidy(file, rows, header, scratch, separator)
+                copy = write_tidy(file, _numbered(file, _rows(stream, separator)), header, scratch, separator)
             yield csv_part(header.names, separator), copy
             continue
-        below = "".join(lines[header.position + 1 : header.position + 2])
-        trailing = below.rstrip("\r\n").endswith(separator) and _width(below, separator) == len(header.names) + 1
+        trailing = ends_in_separator(header, _rows(lines, separator))
         part = csv_part(header.names, separator, header.position, parallel=parallel, trailing=trailing)
         part = replace(part, checked=_UNLESS_PADDED)
         if first and not header.position:
@@ -81,7 +78,7 @@ def _layout(file: File, text: str, wanted: Sequence[str]) -> tuple[str, Header]:
     """The separator that gives the best header, and that header."""
 
     def rows(separator: str) -> Rows:
-        return _rows(io.StringIO(text, newline=""), separator, tabs="\t" in text)
+        return _rows(io.StringIO(text, newline=""), separator)
 
     headers = {mark: find_header(rows(mark), wanted) for mark in ",;\t|"}
     separator, header = max(headers.items(), key=lambda item: (item[1].matches, item[1].filled, -item[1].position))
@@ -116,17 +113,13 @@ def _can_be_skipped(lines: Sequence[str]) -> bool:
     return len({line[len(line.rstrip("\r\n")) :] for line in lines}) == 1 and not any(map(_breaks_a_value, lines))
 
 
-def _width(line: str, separator: str) -> int:
-    return 1 + "".join(line.split('"')[::2]).count(separator)
-
-
 def _breaks_a_value(line: str) -> bool:
     return line.count('"') % 2 == 1
 
 
-def _rows(lines: Iterable[str], separator: str, *, tabs: bool) -> "Reader":
+def _rows(lines: Iterable[str], separator: str) -> "Reader":
     csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_BYTES))
-    if tabs and separator != "\t":  # The csv module skips spaces before a quote, but no tabs.
+    if separator != "\t":  # The csv module skips spaces before a quote, but no tabs.
         quoted = re.compile(rf'(?<![^{separator}])[ \t]*("(?:[^"]|"")*+)')
         lines = (quoted.sub(r"\1", line) if "\t" in line else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)

@@ -51,6 +51,12 @@ def refuse_data_above(header: Header, rows: Rows, wanted: Sequence[str], label: 
         )
 
 
+def ends_in_separator(header: Header, rows: Rows) -> bool:
+    """Whether the row under the header has one field more, which is empty."""
+    below = islice(_first(rows, header.position + 2), header.position + 1, None)
+    return any(list(row[len(header.names) :]) == [""] for row in below)
+
+
 def _first(rows: Rows, most: int) -> Iterator[Sequence[str]]:
     """Up to a broken one, which gets its message when the file is read."""
     with suppress(csv.Error):

@@ -80,7 +80,9 @@ def _piece(block: _Block) -> pl.DataFrame:
     try:
         return _proven(text, block)
     except (Unfit, pl.exceptions.SchemaError):  # Empty lines are too rare to look for first.
-        return _proven(re.sub(rb"\n[\r\n]+", b"\n", text).lstrip(b"\r\n"), block)
+        if (filled := re.sub(rb"\n[\r\n]+", b"\n", text).lstrip(b"\r\n")) == text:
+            raise
+        return _proven(filled, block)
 
 
 def _proven(text: bytes, block: _Block) -> pl.DataFrame:

@@ -91,7 +91,7 @@ def reading(file: File, encoding: str | None) -> Iterator[TextIO]:
 
 
 def in_utf8(file: File, encoding: str | None, scratch: Path) -> File:
-    if is_utf8(encoding or encoding_of(blocks(file.path))):
+    if is_utf8(encoding := encoding or encoding_of(blocks(file.path))):
         return file
     copy = new_copy(file, scratch)
     with reading(file, encoding) as text, copy.path.open("w", encoding="utf-8", newline="") as target:
