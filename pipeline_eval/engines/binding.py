@@ -13,7 +13,7 @@ from pipeline_eval.engines.files.filler import is_row
 from pipeline_eval.engines.reach import blaming
 from pipeline_eval.query.request import Predictor, Source
 from pipeline_eval.query.scan import Fault, Field, Scan
-from pipeline_eval.query.table import REPEATS, Column, Table, picks_columns
+from pipeline_eval.query.table import REPEATS, Column, picks_columns
 from pipeline_eval.query.variables import with_values
 from pipeline_eval.query.window import DAY, bucket_seconds, period_name
 
@@ -24,7 +24,7 @@ _BY_ROW = re.compile(r"random|uuid|nextval|#", re.IGNORECASE)
 class _Side:
     """The source or the truth, as a named subquery."""
 
-    def __init__(self, engine: Engine, alias: str, source: Source, wanted: Wanted) -> None:
+    def __init__(self, engine: Engine, alias: str, source: Source, wanted: Wanted, *, rows_only: bool) -> None:
         self.alias, self.source, self._dialect = alias, source, engine.dialect
         with blaming("query", source.query):
             self.table = engine.open(source, wanted)
@@ -33,8 +33,8 @@ class _Side:
             filters.append(f"(\n{wanted.where}\n)")
             with blaming("where", wanted.where):
                 engine.try_filter(self.table, filters[0])
-        if wanted.everything:
-            filters.append(self._filler(self.table))
+        if rows_only and self.table.delimited:
+            filters.append(is_row(self.table))
         where = f" WHERE {' AND '.join(filters)}" if filters else ""
         self.relation = f"(SELECT * FROM {self.table.sql}{where}) AS {alias}"
 
@@ -46,18 +46,6 @@ class _Side:
 
     def _name(self, column: Column) -> str:
         return self._dialect.identifier(column.stored_as or column.name)
-
-    def _filler(self, table: Table) -> str:
-        """A filter against rows in which every field is empty, and against a header that is repeated."""
-        if table.textual:
-            return is_row(table)
-        filled = " OR ".join(
-            f"TRIM({self._dialect.cast(self._name(c), 'TEXT')}) <> ''"
-            if c.kind in ("text", "unknown")
-            else f"{self._name(c)} IS NOT NULL"
-            for c in table.columns
-        )
-        return f"({filled})"
 
 
 class Binder:
@@ -75,14 +63,13 @@ class Binder:
         if not request.truth:
             required, optional = required + optional, []
         row_by_row = request.truth or request.id or request.count or request.cost_columns or _needs_rows(where)
-        wanted = Wanted(required, optional, where, everything=thorough, condensed=condense and not row_by_row)
-        self.source = _Side(engine, "p", request.source, wanted)
+        wanted = Wanted(required, optional, where, condensed=condense and not row_by_row)
+        self.source = _Side(engine, "p", request.source, wanted, rows_only=thorough)
         self.truth = None
         if truth := request.truth:
             elsewhere = [name for name in optional if not self.source.table.find(name)]
-            textual = truth.source.path is not None and self.source.table.textual
-            wanted = Wanted([request.actual, *truth.key], elsewhere, None, thorough or textual)
-            self.truth = _Side(engine, "t", truth.source, wanted)
+            wanted = Wanted([request.actual, *truth.key], elsewhere)
+            self.truth = _Side(engine, "t", truth.source, wanted, rows_only=True)
         self.fields: dict[str, Field] = {}
         self.cutoffs: dict[str, float] = {}
         self.faults: list[Fault] = []

@@ -30,7 +30,7 @@ class Counter:
         self._sent: CountingQuery | None = None
         self._repeated_keys: int | None = None
         binder = Binder(engine, condense=condense)
-        self._header = {fold(column.name) for column in binder.source.table.columns if binder.source.table.textual}
+        self._header = {fold(column.name) for column in binder.source.table.columns if binder.source.table.delimited}
         self.scan: Scan = binder.scan()
         small = (binder.source.table.rows or math.inf) <= _FEW_ROWS
         glimpse = self._glimpse(_GLIMPSE_ROWS) if look and not small else Glimpse({}, {}, complete=True)
@@ -52,7 +52,7 @@ class Counter:
             groups = collect(self.engine.fetch(query.sql), self.scan, query, self.plan.limit)
             if groups is None:
                 self.plan = self.plan.coarser() or self._refuse_size(query)
-            elif not self._thorough and self._may_hold_filler(groups, query):
+            elif self._header and not self._thorough and self._may_hold_filler(groups, query):
                 self._thorough, self.scan = True, Binder(self.engine, thorough=True).scan()
             else:
                 break

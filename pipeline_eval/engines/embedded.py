@@ -12,7 +12,8 @@ import duckdb
 
 from pipeline_eval.counts.values import fold
 from pipeline_eval.engines import spellings
-from pipeline_eval.engines.base import BATCH, Engine, Place, Reading, Row, Wanted
+from pipeline_eval.engines.base import BATCH, Place, Reading, Row, Wanted
+from pipeline_eval.engines.duckdb_keys import DuckDBKeys
 from pipeline_eval.engines.files.locate import format_of
 from pipeline_eval.engines.files.opener import Files
 from pipeline_eval.engines.files.repays import repays_polars
@@ -29,10 +30,9 @@ from pipeline_eval.query.variables import with_values
 from pipeline_eval.query.window import Window
 
 T = TypeVar("T")
-_MOST_BITS = 400_000_000  # 50 MB for each thread.
 
 
-class ReadsText(Engine):
+class ReadsText(DuckDBKeys):
     """DuckDB reads numbers, times and keys from text."""
 
     def number(self, place: Place) -> Reading:
@@ -40,11 +40,6 @@ class ReadsText(Engine):
 
     def moment(self, place: Place) -> Reading:
         return spellings.moment(self, place) if place.column.kind == "text" else super().moment(place)
-
-    def join_keys(self, ours: Place, theirs: Place) -> tuple[str, str]:
-        if "text" in (ours.column.kind, theirs.column.kind):
-            return spellings.key(ours), spellings.key(theirs)
-        return super().join_keys(ours, theirs)
 
 
 class Embedded(ReadsText):
@@ -157,16 +152,6 @@ class Embedded(ReadsText):
             yield first
             while len(first) == BATCH and (batch := answer.fetchmany(BATCH)):
                 yield batch
-
-    def proves_unique(self, keys: Sequence[str], rows: str) -> bool:
-        """For whole numbers in a narrow range, such as serial ids, a bit for each tells."""
-        with self._errors():
-            if len(keys) > 1 or self.session.columns(f"(SELECT {keys[0]} {rows})")[0].kind != "number":
-                return False
-        low, high = self.one(f"SELECT MIN({keys[0]}), MAX({keys[0]}) {rows}")
-        if not (isinstance(low, int) and high - low < _MOST_BITS):
-            return False
-        return bool(self.one(render("unique_bits", key=keys[0], low=low, high=high, rows=rows))[0])
 
     def close(self) -> None:
         self.session.close()

@@ -143,14 +143,6 @@ def _date_format(engine: Engine, place: Place) -> str | None:
     return best[0] if best else None
 
 
-def key(place: Place) -> str:
-    """A join key as text, in which 7 and 7.0 are the same and an empty one is missing."""
-    text = f"TRIM({place.sql}::TEXT)"
-    ends = " OR ".join(f"SUFFIX({text}, '{mark}0')" for mark in (",." if place.table.decimal_comma else "."))
-    whole = f"CASE WHEN ({ends}) AND {_matches(text, '-?[0-9]+[.,]0')} THEN {text}[:-3] ELSE {text} END"
-    return f"NULLIF({whole}, '')"
-
-
 def _typed(engine: Engine, table: Table, source: Source, column: Column, usage: Usage, *, shown: bool = False) -> str:
     """A text column as what the user's SQL takes it for. One that is `shown` in the result loses no spelling."""
     name = DUCKDB.identifier(column.stored_as or column.name)

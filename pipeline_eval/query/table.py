@@ -44,7 +44,8 @@ class Table:
     sql: str  # What follows FROM.
     columns: Sequence[Column]
     label: str  # How messages name it.
-    textual: bool = False  # Read from text, so a header may repeat among its rows.
+    textual: bool = False  # Some of its numbers and times may be held as text.
+    delimited: bool = False  # Read from CSV or a sheet, so it may hold empty rows and repeated headers.
     decimal_comma: bool = False  # Its separator is the semicolon.
     several_separators: bool = False  # Only some of its parts have the semicolon.
     partitions: tuple[str, ...] = ()  # Columns that come from folder names.

@@ -112,11 +112,11 @@ def test_rows_without_a_label_or_a_prediction(keys, verdict, evaluated):
     assert result.metrics["coverage"].value == evaluated / 5
 
 
-def test_a_row_with_every_field_empty_is_no_row():
+def test_a_frames_row_of_nulls_is_a_row_without_a_label():
     result = pe.check(
         {"a": [1, None, 0], "p": [1, None, 0], "note": ["x", "", None]}, actual="a", predicted="p", rules="fn == 0"
     )
-    assert (result.verdict, result.rows.total) == ("pass", 2)
+    assert (result.verdict, result.rows.total) == ("inconclusive", 3)
 
 
 def test_a_score_needs_to_know_its_two_classes():

@@ -143,9 +143,9 @@ def test_variables_are_values(gate):
     assert run(where="model = :v", vars={"v": "v9"}, rules=["fn == 0"]).verdict == "inconclusive"
 
 
-def test_rows_that_miss_a_label_are_counted_but_an_empty_row_is_none(gate):
+def test_rows_that_miss_a_label_are_counted_and_so_is_a_row_of_nulls(gate):
     result = gate({"a": [1, None, 1, None, None], "p": [1, 1, None, None, None], "note": [*"wxyz", None]})()
-    assert (result.verdict, result.rows[:4]) == ("inconclusive", (4, 1, 2, 1))
+    assert (result.verdict, result.rows[:4]) == ("inconclusive", (5, 1, 3, 1))
 
 
 # New York's clocks go forward on 8 March 2026, so that day runs from 05:00 to 04:00 UTC.

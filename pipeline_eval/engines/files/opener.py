@@ -71,6 +71,7 @@ class Files:
             columns,
             files[0].label if len(files) == 1 else str(source),
             textual=mixed or any(part.textual or part.partitions for part in parts),
+            delimited=any(file.format in ("csv", "xlsx") for file in files),
             decimal_comma=any(part.decimal_comma for part in parts),
             several_separators=len({part.decimal_comma for part in parts}) > 1,
             partitions=tuple(key for part in parts for key in part.partitions),

@@ -86,10 +86,11 @@ def test_labels_read_alike_in_every_format(save, cells, suffix, a, p, expected):
 
 
 @each_format
-def test_an_empty_row_is_no_row_but_one_without_labels_is(save, suffix):
+def test_only_csv_and_sheets_have_empty_rows(save, suffix):
     data = FORMATS[suffix]({" A ": [1, None, None, 0], "P": [1, None, None, 0], "n": [1, None, 3, 4]})
     rows = pe.report(save(data, f"p.{suffix}"), actual="a", predicted="p").to_dict()["rows"]
-    assert (rows["total"], rows["evaluated"], rows["no_actual"]) == (3, 2, 1)
+    unlabelled = 2 if suffix.startswith(("parquet", "json", "arrow")) else 1
+    assert (rows["total"], rows["evaluated"], rows["no_actual"]) == (2 + unlabelled, 2, unlabelled)
 
 
 @each_format
