@@ -14,6 +14,12 @@
   COALESCE(SUM({{ times }}{{ weighted * 2 }}pe_{{ cost }} * pe_{{ cost }}), 0) AS pe_{{ cost }}_square,
   COUNT(*) - COUNT(pe_{{ cost }}) AS pe_{{ cost }}_unusable
 {%- endfor %}
+{% if scan.key %},
+  COUNT(*) AS pe_read
+{%- endif %}
+{% if scan.truth %},
+  COUNT(pe_found) AS pe_joined
+{%- endif %}
 {% if "id" in scan.fields %},
   MIN(pe_id) AS pe_id_low, MAX(pe_id) AS pe_id_high
 {%- endif %}
@@ -24,6 +30,9 @@ WITH pe_rows AS (
 SELECT
 {% if "state" in labels %}
   {% include "state.sql" +%} AS pe_state,
+{% endif %}
+{% if scan.truth %}
+  CASE WHEN {{ scan.truth_key[0].value }} IS NOT NULL THEN 1 END AS pe_found,
 {% endif %}
 {% for role, field in scan.fields.items() %}
   {{ field.sql }} AS pe_{{ role }}{{ "," if not loop.last }}

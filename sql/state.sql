@@ -1,4 +1,5 @@
-{# 0 for a usable row, 1 for an immature one, and from 2 on the fault that the row has. #}
+{# What becomes of a row: 0 if it is simply counted, else the number of the first state whose condition it meets. #}
+{% if scan.states %}
 CASE
-{%- if scan.immature %} WHEN {{ scan.immature }} THEN 1{% endif %}
-{%- for fault in scan.faults %} WHEN {{ fault.condition }} THEN {{ loop.index0 + 2 }}{% endfor %} ELSE 0 END
+{%- for number, condition in scan.states %} WHEN {{ condition }} THEN {{ number }}{% endfor %} ELSE 0 END
+{%- else %}0{% endif %}

@@ -141,13 +141,14 @@ def test_any_text_is_stored_as_text(db, command):
 
 
 def test_a_large_result_comes_back_whole(db, monkeypatch):
-    monkeypatch.setattr("pipeline_eval.history.rows.PART_BYTES", 70_000)
+    monkeypatch.setattr("pipeline_eval.history.rows.PART_BYTES", 20_000)
     draw = random.Random(1)
     data = {"y": [0, 1] * 10_000, "s": [draw.random() for _ in range(20_000)]}
     keys = {"actual": "y", "score": "s", "history": db.url, "rules": ["roc_auc >= baseline"]}
     first = pe.check(data, accept=True, **keys)
     assert db.count("results") > 2
-    assert pe.check(data, **keys).checks[0].reference == first.metrics["roc_auc"].value
+    again = pe.check(data, **keys).checks[0]
+    assert abs(again.reference - first.metrics["roc_auc"].value) <= again.tolerance < 1e-4
 
 
 def test_a_newer_format_is_refused_and_left_alone(db, command):

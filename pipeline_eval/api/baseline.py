@@ -1,43 +1,88 @@
 """What `baseline` means in a gate's rules, and which runs may take its place."""
 
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
 from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.settings import Settings
-from pipeline_eval.errors import DataError, GateError, PipelineEvalError
+from pipeline_eval.errors import DataError, GateError, PipelineEvalError, redact
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.result.model import Evaluation, Run
+from pipeline_eval.result.provenance import digest
 from pipeline_eval.result.stored import Stored, parse_stored, read_stored
 from pipeline_eval.rules.rule import Rule
+
+
+class Baseline(NamedTuple):
+    """The counts that `baseline` means and the id of their run, or why there are none."""
+
+    evidence: Evidence | None = None
+    run: str | None = None
+    why_none: str = ""
+
+
+def origin_of(draft: Draft) -> str | None:
+    """What tells gates without a `name` apart in a history: their file, else their source, else their script."""
+    if draft.get("name") or not (history := draft.get("history")):
+        return None
+    source = draft.get("source")
+    if not draft.file and source and (source.table or source.query):
+        return digest([source.table, source.query, redact(str(source))])
+    place = draft.file or (source and source.path) or sys.argv[0]
+    # A history file may move together with its gates.
+    start = history.resolve().parent if isinstance(history, Path) else os.sep
+    return digest(os.path.relpath(Path(place).absolute().parent.resolve() / Path(place).name, start))
 
 
 def _comparing(draft: Draft) -> list[Rule]:
     return [rule for rule in draft.rules if rule.bound.reference == "baseline"]
 
 
-def baseline_evidence(draft: Draft, settings: Settings) -> tuple[Evidence | None, str]:
-    """The baseline under this gate's labels and costs, or why there is none."""
-    stored = _find(draft)
+def baseline_evidence(draft: Draft, settings: Settings, run: Run) -> Baseline:
+    """The baseline under this gate's labels and costs."""
+    stored = _find(draft, settings, run)
     if isinstance(stored, str):
-        return None, stored
+        return Baseline(why_none=stored)
     try:
         evidence = settings.evidence(stored.counts, champion="champion" in stored.run.settings)
     except DataError as error:
-        return None, f"the baseline's labels do not suit this gate ({error})"
+        return Baseline(why_none=f"the baseline's labels do not suit this gate ({error})")
     scored = stored.run.scored_class
     if scored and (evidence.labels.find(scored) or scored) != evidence.labels.positive:
-        return None, f"the baseline's scores are for {scored!r}, which is not this gate's `positive`"
-    return evidence, ""
+        return Baseline(why_none=f"the baseline's scores are for {scored!r}, which is not this gate's `positive`")
+    return Baseline(evidence, stored.run.id)
 
 
-def _find(draft: Draft) -> Stored | str:
-    """The baseline, or why there is none. One that cannot be read is an error, unless only warnings need it."""
-    if not (rules := _comparing(draft)):
+def _find(draft: Draft, settings: Settings, run: Run) -> Stored | str:
+    """The baseline, or why there is none. One that cannot be used is an error, unless only warnings need it."""
+    if not (settings.rules and (rules := _comparing(draft))):
         return "no rule needs it"
     try:
-        return _read(draft)
+        stored = _read(draft)
+        if isinstance(stored, Stored) and not draft.get("baseline"):
+            _refuse_other_gate(stored, run, draft, settings)
+        return stored
     except PipelineEvalError as error:
         if any(rule.severity == "block" for rule in rules):
             raise
         return draft.redacted(str(error)).rstrip(".")
+
+
+def _refuse_other_gate(stored: Stored, run: Run, draft: Draft, settings: Settings) -> None:
+    """Many gates have the same default name. A run that does not say where it was defined is known by its source."""
+    if run.origin is None or stored.run.origin == run.origin:
+        return
+    if stored.run.origin is None and stored.run.source in (
+        str(settings.counting),
+        draft.redacted(str(settings.counting)),
+    ):
+        return
+    raise GateError(
+        f"{stored.label} may be of another gate that is also called {draft.name!r}, so it is no baseline for this one."
+        f" Give each gate its own `name`. If the run is this gate's, write `name: {draft.name}`."
+    )
 
 
 def _read(draft: Draft) -> Stored | str:

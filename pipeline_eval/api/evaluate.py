@@ -5,24 +5,28 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-from pipeline_eval.api.baseline import baseline_evidence
+from pipeline_eval.api.baseline import baseline_evidence, origin_of
+from pipeline_eval.api.doubts import refuse_doubtful, repeat_gaps
 from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.mistakes import self_comparisons
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import Lens, Slice
 from pipeline_eval.counts.values import fold
-from pipeline_eval.errors import DataError, GateError
+from pipeline_eval.errors import DataError, GateError, redact
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.plan import Zoom
 from pipeline_eval.query.request import Predictor, Request
 from pipeline_eval.query.scan import Scan
-from pipeline_eval.query.window import periods_between
+from pipeline_eval.query.window import periods_between, whole_periods_between
 from pipeline_eval.result.build import evaluation
+from pipeline_eval.result.findings import window_findings
 from pipeline_eval.result.model import Evaluation, Run
+from pipeline_eval.result.provenance import digest, recorded, with_setting_of
 from pipeline_eval.result.stored import read_stored
 from pipeline_eval.rules.judge import Judge
+from pipeline_eval.rules.slices import Expected, Periods
+from pipeline_eval.rules.verdict import gaps_in
 
 _MOST_ZOOMS = 6
 _LENSES: tuple[Lens, ...] = ("score", "champion")
@@ -31,47 +35,47 @@ _LENSES: tuple[Lens, ...] = ("score", "champion")
 def evaluate(draft: Draft, settings: Settings, run: Run, stored: Sequence[Path] = ()) -> Evaluation:
     """Evaluate the source or, if there are any, the sum of some stored results."""
     now = datetime.fromisoformat(run.started)
-    run = run._replace(timezone=str(settings.timing.timezone), settings=_redacted(draft, settings.fingerprint()))
-    baseline, no_baseline = baseline_evidence(draft, settings) if settings.rules else (None, "")
+    run = run._replace(timezone=str(settings.timing.timezone), origin=origin_of(draft))
+    run = recorded(run, settings.fingerprint(), draft.redacted)
+    baseline = baseline_evidence(draft, settings, run)
     notes: list[str] = []
     if stored:
-        evidence, run, notes = _add_up(settings, run, stored, now)
+        evidence, run, notes = _add_up(draft, settings, run, stored, now)
     else:
         request = settings.request(now)
         evidence, query = _count(settings, request)
-        moments = request.window.start, request.window.end, request.window.mature_until
-        start, end, mature_until = (moment.isoformat() if moment else None for moment in moments)
-        source = f"{request.source}, with labels from {request.truth.source}" if request.truth else str(request.source)
-        run = run._replace(
-            source=draft.redacted(source), query=draft.redacted(query), start=start, end=end, mature_until=mature_until
-        )
+        run = _with_source(run, request, draft)._replace(query=draft.redacted(query))
+    refuse_doubtful(settings, evidence)
     model = settings.counting.model
-    run = run._replace(scored_class=evidence.labels.positive if model.scored else None)
+    run = run._replace(scored_class=evidence.labels.positive if model.scored else None, baseline=baseline.run)
     # Waivers end by the clock, so that an earlier `as_of` cannot revive one.
     today = now.astimezone(settings.timing.timezone).date()
-    judge = Judge(evidence, today, settings.required, baseline, no_baseline, _periods(settings, run))
+    periods = {part: _periods(settings, run, part) for rule in settings.rules for part in rule.by if part.period}
+    gaps = [*gaps_in(evidence), *repeat_gaps(settings, evidence)]
+    judge = Judge(evidence, today, Expected(settings.required, periods), baseline.evidence, baseline.why_none, gaps)
     cutoff = model.threshold if model.scored else None
     found = evaluation(draft.name, run, judge, settings.rules, settings.counting.groupings, cutoff)
-    return replace(found, notes=[*found.notes, *notes])
+    days = settings.coverage_slice(*(datetime.fromisoformat(end) if end else None for end in (run.start, run.end)))
+    uncovered = window_findings(evidence, days, _periods(settings, run, days).whole) if days else ()
+    return replace(found, notes=[*found.notes, *notes], findings=[*uncovered, *found.findings])
 
 
-def _periods(settings: Settings, run: Run) -> dict[Slice, list[str]]:
-    """The days, weeks or months that a window with both ends has reached, whether or not they have rows."""
-    parts = [part for rule in settings.rules if rule.metric.name == "rows" for part in rule.by if part.period]
-    if not (parts and run.start and run.end):
-        return {}
+def _with_source(run: Run, request: Request, draft: Draft) -> Run:
+    moments = request.window.start, request.window.end, request.window.mature_until
+    start, end, mature_until = (moment.isoformat() if moment else None for moment in moments)
+    source = draft.redacted(str(request))
+    real = redact(str(request))  # A new password does not make it another source.
+    digests = run.digests if source == real else {**run.digests, "source": digest(real)}
+    return run._replace(source=source, digests=digests, start=start, end=end, mature_until=mature_until)
+
+
+def _periods(settings: Settings, run: Run, part: Slice) -> Periods:
+    """The days, weeks or months of the gate's `time` that a window with both ends has reached by now."""
+    if not (run.start and run.end) or fold(part.column) != fold(str(settings.timing.time)):
+        return Periods((), ())
     start, *ends = (datetime.fromisoformat(t) for t in (run.start, run.end, run.started, run.mature_until) if t)
-    return {
-        part: periods_between(start, min(ends), settings.timing.timezone, str(part.period))
-        for part in parts
-        if fold(part.column) == fold(str(settings.timing.time))
-    }
-
-
-def _redacted(draft: Draft, value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _redacted(draft, item) for key, item in value.items()}
-    return draft.redacted(value) if isinstance(value, str) else value
+    span = start, min(ends), settings.timing.timezone, str(part.period)
+    return Periods(periods_between(*span), whole_periods_between(*span))
 
 
 def _count(settings: Settings, request: Request) -> tuple[Evidence, str]:
@@ -111,11 +115,15 @@ def _zooms(evidence: Evidence) -> list[Zoom]:
     return [Zoom(lens, ranges) for lens, scores in binned if (ranges := crowded_ranges(scores))]
 
 
-def _add_up(settings: Settings, run: Run, paths: Sequence[Path], now: datetime) -> tuple[Evidence, Run, list[str]]:
+def _add_up(
+    draft: Draft, settings: Settings, run: Run, paths: Sequence[Path], now: datetime
+) -> tuple[Evidence, Run, list[str]]:
     from pipeline_eval.result.adding import add_up, refuse_outside, set_aside, uncovered
 
     runs = list(map(read_stored, paths))
     window, rolling = settings.timing.resolve(now), settings.timing.window is not None
+    if not draft.get("source"):  # Then the stored runs need only agree with one another on their query.
+        run = with_setting_of(runs[0].run, "source.query", run)
     counts, run = add_up(runs, run)
     if not rolling:
         refuse_outside(runs, window)

@@ -79,7 +79,11 @@ SOURCE = Record(
     short=_short_source,
 )
 _TRUTH = Record(
-    {"source": Key(SOURCE, "where the actual labels are"), "key": Key(ListOf(is_a.COLUMN), "the columns to join on")},
+    {
+        "source": Key(SOURCE, "where the actual labels are"),
+        "key": Key(ListOf(is_a.COLUMN), "the columns to join on"),
+        "match": Key(choice("exact", "loose"), "whether keys that differ only in spelling, as 099 and 99, are one"),
+    },
     lambda keys, _: Truth(**keys),
     required=("source", "key"),
 )
@@ -139,6 +143,7 @@ GATE = Record(
         "as_of": Key(is_a.MOMENT, "what `window` and `matures_after` count back from; default: now"),
         "timezone": Key(is_a.ZONE, "the zone of days, and of times that have none; default: UTC"),
         "truth": Key(_TRUTH, "another table that holds the actual labels"),
+        "repeats": Key(choice("latest", "first", "all"), "which of the predictions that share a key or an id count"),
         "actual": Key(is_a.COLUMN, "the actual labels"),
         "predicted": Key(is_a.COLUMN, "the predicted labels"),
         "score": Key(is_a.COLUMN, "the scores of the positive class, instead of predicted labels"),

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.mistakes import refuse_mistakes
-from pipeline_eval.counts.labels import LabelPolicy
+from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy
 from pipeline_eval.counts.model import Counts, Grouping, Lens, Slice
+from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Costs, Evidence
 from pipeline_eval.query.request import Predictor, Request, Source, Truth
 from pipeline_eval.query.window import Timing
@@ -27,10 +28,28 @@ class Settings:
     baseline: Path | None
 
     def request(self, now: datetime) -> Request:
-        return replace(self.counting, window=self.timing.resolve(now))
+        """Rows are also counted by the window's days, to tell whether they cover it."""
+        window, groupings = self.timing.resolve(now), self.counting.groupings
+        if part := self.coverage_slice(window.start, window.end):
+            groupings = tuple(dict.fromkeys([*groupings, (part,)]))
+        return replace(self.counting, window=window, groupings=groupings)
+
+    def coverage_slice(self, start: datetime | None, end: datetime | None) -> Slice | None:
+        """The days of a window with both ends, or the months of a long one. A single day has rows or has none."""
+        if not (self.timing.time and start and end and end - start > timedelta(hours=25)):
+            return None
+        part = Slice(self.timing.time, "day" if end - start <= timedelta(days=366) else "month")
+        return next((known for by in self.counting.groupings for known in by if known.folded == part.folded), part)
 
     def evidence(self, counts: Counts, *, champion: bool) -> Evidence:
-        return Evidence(counts, self.labels, self.costs, champion=champion)
+        """The counts under this gate's label keys, which decide whose weights are needed."""
+        evidence = Evidence(counts, self.labels, self.costs, champion=champion)
+        if rows := evidence.without_weight():
+            raise DataError(
+                f"The column {self.counting.weight!r} is missing in {rows:,} of the evaluated rows. A weight is a"
+                " finite number, never negative or missing. Give each of those rows one, or leave them out."
+            )
+        return evidence
 
     def fingerprint(self) -> dict[str, Any]:
         """The keys that decide what is counted, as JSON values."""
@@ -42,6 +61,10 @@ class Settings:
             "champion": champion
             and (f"{champion.column} >= {champion.threshold!r}" if champion.scored else champion.column),
             "truth": request.truth and list(request.truth.key),
+            "source.query": request.source.query,
+            "truth.query": request.truth and request.truth.source.query,
+            "truth.match": "loose" if request.truth and request.truth.match == "loose" else None,
+            "repeats": f"{request.repeats} of each {', '.join(request.key)}" if request.keeps_one_per_key else None,
             "where": request.where,
             "vars": {name: str(value) for name, value in request.vars.items()} or None,
             "time": self.timing.time,
@@ -84,6 +107,8 @@ def settle(draft: Draft, *, judging: bool, reading: bool = True) -> Settings:
 
 def _request(draft: Draft, groupings: tuple[Grouping, ...], rules: list[Rule]) -> Request:
     get, model, source = draft.get, draft.model, draft.get("source") or Source()
+    named = {rule.metric.name for rule in rules}
+    independent = get("repeats") != "all" and any(rule.confidence for rule in rules)
     return Request(
         source=source,
         actual=get("actual"),
@@ -96,9 +121,13 @@ def _request(draft: Draft, groupings: tuple[Grouping, ...], rules: list[Rule]) -
         weight=get("weight"),
         cost_columns=tuple(sorted({price for price in get("costs", {}).values() if isinstance(price, str)})),
         id=get("id"),
+        repeats=get("repeats"),
+        needs_repeated_ids=bool(get("id")) and (independent or ("repeated_keys" in named and not get("truth"))),
+        needs_near_keys=get("no_actual", EXCLUDE) != EXCLUDE,
+        needs_unmatched_truth="unmatched_truth" in named,
         groupings=groupings,
         score_views=tuple(dict.fromkeys(_score_views(model, get("champion"), rules))),
-        cutoff_groupings=tuple(dict.fromkeys(rule.by for rule in rules if model.scored and rule.limits_cutoff)),
+        cutoff_groupings=tuple(dict.fromkeys(rule.by for rule in rules if model.scored and rule.depends_on_cutoff)),
         timeout=draft.timeout,
     )
 

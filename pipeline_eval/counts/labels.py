@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from unicodedata import normalize
 
+from pipeline_eval.counts.joined_labels import joined_labels
 from pipeline_eval.counts.model import Cell, Raw
-from pipeline_eval.counts.values import NOT_AVAILABLE, identity, is_fraction, is_number, natural, spell
+from pipeline_eval.counts.values import NOT_AVAILABLE, identity, is_fraction, is_number, loosely, natural, spell
 from pipeline_eval.errors import DataError, listed, nearest
 
 EXCLUDE = "exclude"
@@ -60,6 +60,7 @@ def read_labels(cells: Iterable[Cell], policy: LabelPolicy) -> Labels:
     _refuse_near_misses(columns, policy)
     aliases = {identity(old): new for old, new in policy.rename.items()}
     notes = _unify_case(columns, policy, aliases)
+    _refuse_joined(columns, policy)
     _refuse_strangers(columns, policy)
 
     classes = _classes([label for column in columns for label in column.values() if label is not None], policy)
@@ -124,18 +125,23 @@ def _refuse_garbled(columns: list[_Column], policy: LabelPolicy) -> None:
             )
 
 
-def _loosely(label: str) -> str:
-    return normalize("NFKC", identity(label)).casefold().removesuffix(".")
+def _refuse_joined(columns: list[_Column], policy: LabelPolicy) -> None:
+    """A row labelled `hate|spam` would be a class of its own, and so count as neither hate nor spam."""
+    if not policy.classes and (joined := joined_labels(set().union(*map(_labels, columns)))):
+        raise DataError(
+            f"The labels include {listed(joined, 3)}, in which several labels seem to be joined. Give one label per"
+            " row, as with a `query` or `rename`. If each is a class of its own, list every class under `classes`."
+        )
 
 
 def _refuse_near_misses(columns: list[_Column], policy: LabelPolicy) -> None:
     """A label that `rename` or `missing` has in another letter case would become a class that no rule looks at."""
-    meant = {_loosely(label) for label in policy.rename.values()}
+    meant = {loosely(label) for label in policy.rename.values()}
     named = {identity(label) for label in (*policy.classes, policy.positive) if label}
     for key, spellings in (("rename", policy.rename), ("missing", policy.missing)):
-        wanted = {loose: label for label in spellings if (loose := _loosely(label)) and loose not in meant}
+        wanted = {loose: label for label in spellings if (loose := loosely(label)) and loose not in meant}
         for label in sorted(set().union(*map(_labels, columns)) - named) if wanted else ():
-            if near := wanted.get(_loosely(label)):
+            if near := wanted.get(loosely(label)):
                 raise DataError(
                     f"The labels include {label!r}, and `{key}` has {near!r}, which differs only in letter case or"
                     f" form. Add {label!r} to `{key}`, or list every class under `classes`."
@@ -144,7 +150,7 @@ def _refuse_near_misses(columns: list[_Column], policy: LabelPolicy) -> None:
 
 def _refuse_twin(key: str, label: str, classes: Iterable[str]) -> None:
     """Refuse a class that the gate would add beside one that differs only in letter case."""
-    if twin := next((name for name in classes if _loosely(name) == _loosely(label)), None):
+    if twin := next((name for name in classes if loosely(name) == loosely(label)), None):
         raise DataError(f"`{key}` is {label!r}, but the data spells it {twin!r}. Use that spelling, or `rename` it.")
 
 
@@ -153,12 +159,12 @@ def _unify_case(columns: list[_Column], policy: LabelPolicy, aliases: dict[str, 
     declared = set(map(identity, policy.classes))
     chosen: dict[str, set[str]] = {}
     for name in declared:
-        chosen.setdefault(_loosely(name), set()).add(name)
+        chosen.setdefault(loosely(name), set()).add(name)
     notes = []
     for side, column in zip(_SIDES, columns, strict=True):
         alike: dict[str, list[str]] = {}
         for label in sorted(_labels(column) - declared):
-            alike.setdefault(_loosely(label), []).append(label)
+            alike.setdefault(loosely(label), []).append(label)
         merged: dict[str, str] = {}
         for loose, spellings in alike.items():
             if len(spellings) > 1 and not declared:

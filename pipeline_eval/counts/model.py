@@ -1,7 +1,8 @@
 """The counts of one run. They hold values as the data spells them, so that runs add up before labels are read."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import add
 from typing import Any, Literal, NamedTuple, Self, TypeVar
@@ -56,42 +57,57 @@ class Slice(NamedTuple):
 Grouping = tuple[Slice, ...]
 
 
+class KeyCounts(NamedTuple):
+    """What the truth's key and the ids showed. None stands for what was not looked for."""
+
+    repeated_keys: int = 0  # Keys that several predictions have.
+    repeated_ids: int | None = None  # Ids that several of the counted rows have.
+    unmatched_truth: int | None = None  # Rows of the truth that joined no prediction.
+    near_keys: int | None = 0  # Predictions that joined nothing, but would under `match: loose`.
+
+
 @dataclass(frozen=True)
 class Counts:
-    """Tallies by grouping, slice and cell. Rows that are not yet mature are only numbered."""
+    """Tallies by grouping, slice and cell. Rows that are not yet mature, or that `repeats` drops, are only numbered."""
 
     cells: dict[Grouping, dict[SliceValues, dict[Cell, Tally]]]
     bands: dict[tuple[Grouping, Lens], dict[SliceValues, dict[Cell, list[Band]]]] = field(default_factory=dict)
     cost_columns: tuple[str, ...] = ()
     examples: dict[Cell, list[str]] = field(default_factory=dict)
+    no_weight: Counter[Cell] = field(default_factory=Counter)  # Rows whose weight is missing. They are tallied as 1.
     immature: int = 0
-    repeated_keys: int = 0
+    superseded: int = 0
+    keys: KeyCounts = field(default_factory=KeyCounts)
 
     @property
     def whole(self) -> dict[Cell, Tally]:
         return self.cells[()].get((), {})
 
-    def __add__(self, other: "Counts") -> "Counts":
-        """The counts of both at once, for the groupings that both have."""
-        total = Counts(
-            {grouping: {} for grouping in self.cells if grouping in other.cells},
-            {view: {} for view in self.bands if view in other.bands},
-            self.cost_columns,
-            immature=self.immature + other.immature,
-            repeated_keys=self.repeated_keys + other.repeated_keys,
-        )
-        for part in (self, other):
-            for grouping, slices in total.cells.items():
-                for values, cells in part.cells[grouping].items():
-                    for cell, tally in cells.items():
-                        add_tally(slices.setdefault(values, {}), cell, tally)
-            for view, banded in total.bands.items():
-                for values, by_cell in part.bands[view].items():
-                    for cell, bands in by_cell.items():
-                        banded.setdefault(values, {}).setdefault(cell, []).extend(bands)
-            for cell, ids in part.examples.items():
-                add_examples(total.examples, cell, ids)
-        return total
+
+def add_counts(parts: Sequence[Counts]) -> Counts:
+    """The counts of all parts at once, for the groupings that every one has."""
+    keys: list[Any] = [None if None in each else sum(each) for each in zip(*(part.keys for part in parts), strict=True)]
+    total = Counts(
+        {grouping: {} for grouping in parts[0].cells if all(grouping in part.cells for part in parts)},
+        {view: {} for view in parts[0].bands if all(view in part.bands for part in parts)},
+        parts[0].cost_columns,
+        immature=sum(part.immature for part in parts),
+        superseded=sum(part.superseded for part in parts),
+        keys=KeyCounts(*keys),
+    )
+    for part in parts:
+        for grouping, slices in total.cells.items():
+            for values, cells in part.cells[grouping].items():
+                for cell, tally in cells.items():
+                    add_tally(slices.setdefault(values, {}), cell, tally)
+        for view, banded in total.bands.items():
+            for values, by_cell in part.bands[view].items():
+                for cell, bands in by_cell.items():
+                    banded.setdefault(values, {}).setdefault(cell, []).extend(bands)
+        for cell, ids in part.examples.items():
+            add_examples(total.examples, cell, ids)
+        total.no_weight.update(part.no_weight)
+    return total
 
 
 def add_tally(tallies: dict[Key, Tally], key: Key, tally: Tally) -> None:

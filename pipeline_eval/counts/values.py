@@ -59,6 +59,11 @@ def identity(label: str) -> str:
     return _TRUTH.get(label, label)
 
 
+def loosely(label: str) -> str:
+    """What spellings share that differ only in letter case, width or a final full stop."""
+    return normalize("NFKC", identity(label)).casefold().removesuffix(".")
+
+
 def is_number(label: str) -> bool:
     return _NUMBER.fullmatch(identity(label)) is not None
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.request import Request, Source
+from pipeline_eval.query.scan import KeyColumn, KeyTotals
 from pipeline_eval.query.table import Column, Kind, Table, find_column, mentions, picks_columns, require_column
 from pipeline_eval.query.variables import with_values
 
 Row = tuple[Any, ...]
 BATCH = 20_000
-_JOINS_AS: dict[Kind, Kind] = {"float": "number", "float32": "number", "bits": "number", "date": "naive"}
 
 
 class Wanted(NamedTuple):
@@ -60,6 +60,7 @@ class Engine(ABC):
     dialect: Dialect
     # Whether a look at the first rows costs so little that every run may take one.
     glimpses_freely = False
+    joins_text_to_numbers = False  # Whether a key may be text in one table and of another type in the other.
 
     def __init__(self, request: Request) -> None:
         self.request = request
@@ -84,10 +85,6 @@ class Engine(ABC):
     def try_filter(self, table: Table, condition: str) -> None:
         """Run a filter on no rows, so that a mistake in it is told apart from a fault of the source."""
         list(self.fetch(f"SELECT 1 AS pe_one FROM {table.sql} WHERE 1 = 0 AND {condition} LIMIT 0"))
-
-    def proves_unique(self, keys: Sequence[str], rows: str) -> bool:
-        """Whether there is a proof, quicker than grouping by them, that no key repeats in a FROM clause."""
-        return False
 
     def relation(self, source: Source) -> str | None:
         """What follows FROM, for a source that is a table or a query."""
@@ -116,15 +113,22 @@ class Engine(ABC):
             raise DataError(f"The column {place.column.name!r} must hold dates or times. Cast it in a `query`.")
         return Reading(place.sql, "naive" if kind == "unknown" else kind)
 
-    def join_keys(self, ours: Place, theirs: Place) -> tuple[str, str]:
-        """Two expressions that are equal where a prediction's key is a truth's."""
-        kinds = {_JOINS_AS.get(place.column.kind, place.column.kind) for place in (ours, theirs)} - {"unknown"}
-        if len(kinds) > 1:  # Some engines would convert one to the other, and so join 'abc' to 0.
-            raise DataError(
-                f"The key {ours.column.name!r} has one type in the source and another in the truth. Cast one of them"
-                " in a `query`."
-            )
-        return self.exact(ours), self.exact(theirs)
+    def key_place(self, place: Place) -> Place:
+        """A key's column, with the kind that it is compared as."""
+        return place
+
+    def key_text(self, place: Place) -> str:
+        """A key's column of any type as text that is compared exactly."""
+        text = place.sql if place.column.kind == "text" else self.dialect.cast(place.sql, "TEXT")
+        return self.dialect.exact_text.format(text)
+
+    def holds_numbers(self, place: Place) -> bool:
+        """Whether a key's column of text holds numbers rather than names. A database would have a type for those."""
+        return False
+
+    def quick_key_totals(self, key: list[KeyColumn], rows: str) -> KeyTotals | None:
+        """The totals of a key in a FROM clause, if there is a quicker way to them than grouping by it."""
+        return None
 
     def exact(self, place: Place) -> str:
         """The column in a form whose distinct values the engine keeps apart."""

@@ -10,9 +10,11 @@ from pipeline_eval.counts.model import Slice
 from pipeline_eval.counts.values import as_printed, float32, spell
 from pipeline_eval.engines.base import Engine, Place, Reading, Wanted
 from pipeline_eval.engines.files.filler import is_row
+from pipeline_eval.engines.keys import id_key, join_key
 from pipeline_eval.engines.reach import blaming
+from pipeline_eval.query.repeats import Repeats
 from pipeline_eval.query.request import Predictor, Source
-from pipeline_eval.query.scan import Fault, Field, Scan
+from pipeline_eval.query.scan import Fault, Field, KeyColumn, Scan, render
 from pipeline_eval.query.table import REPEATS, Column, picks_columns
 from pipeline_eval.query.variables import with_values
 from pipeline_eval.query.window import DAY, bucket_seconds, period_name
@@ -43,6 +45,17 @@ class _Side:
 
     def require(self, name: str) -> Place:
         return self.place(self.table.require(name))
+
+    def with_key(self, key: list[KeyColumn]) -> tuple[str, list[KeyColumn]]:
+        """The subquery with the key's values as columns of its own, and the key as those columns."""
+        if not key:
+            return self.relation, key
+        names = [f"pe_key_{at}" for at in range(1, len(key) + 1)]
+        values = {name: column.value for name, column in zip(names, key, strict=True)}
+        relation = render("with_columns", relation=self.relation, alias=self.alias, columns=values)
+        return relation, [
+            column._replace(value=f"{self.alias}.{name}") for name, column in zip(names, key, strict=True)
+        ]
 
     def _name(self, column: Column) -> str:
         return self._dialect.identifier(column.stored_as or column.name)
@@ -84,15 +97,24 @@ class Binder:
         parts = dict.fromkeys(part for grouping in request.groupings for part in grouping)
         slices = {part: self._slice(part, f"slice_{at}") for at, part in enumerate(parts)}
         self._amounts()
+        no_weight = self._weight()
+        key, truth_key = self._keys()
+        source, key = self.source.with_key(key)
+        truth, truth_key = self.truth.with_key(truth_key) if self.truth else (None, [])
+        superseded = self._superseded(key, time, immature)
+        other_id = request.id if request.needs_repeated_ids and not request.id_is_key else None
         if request.id:
             place = self._place(request.id)
             sortable = place.column.kind in ("number", "float", "text", "unknown")
             self._add("id", place, None if sortable else self.dialect.cast(place.sql, "TEXT"))
         return Scan(
             dialect=self.dialect,
-            source=self.source.relation,
-            truth=self.truth.relation if self.truth else None,
-            join=self._join(),
+            source=source,
+            truth=truth,
+            join=self._join(key, truth_key),
+            key=key,
+            truth_key=truth_key,
+            id=id_key(self.engine, self._place(other_id)).value if other_id else None,
             window=window,
             time=time,
             immature=immature,
@@ -100,16 +122,41 @@ class Binder:
             cutoffs=self.cutoffs,
             slices=slices,
             faults=self.faults,
+            superseded=superseded,
+            no_weight=no_weight,
         )
 
-    def _join(self) -> list[tuple[str, str]]:
+    def _keys(self) -> tuple[list[KeyColumn], list[KeyColumn]]:
+        """The key's columns in the source, and in the truth if there is one."""
+        names, truth = self.request.key, self.request.truth
+        if not (self.truth and truth):
+            return [id_key(self.engine, self.source.require(name)) for name in names], []
+        options = {"loosely": truth.match == "loose", "composite": len(names) > 1}
+        pairs = [join_key(self.engine, self.source.require(n), self.truth.require(n), **options) for n in names]
+        return [ours for ours, _ in pairs], [theirs for _, theirs in pairs]
+
+    def _join(self, key: list[KeyColumn], truth_key: list[KeyColumn]) -> list[tuple[str, str]]:
         """Pairs of expressions, on the source and on the truth, that must all be equal."""
-        if not (self.truth and self.request.truth):
+        if not (self.truth and (truth := self.request.truth)):
             return []
-        keys = [(self.source.require(key), self.truth.require(key)) for key in self.request.truth.key]
-        join = [self.engine.join_keys(ours, theirs) for ours, theirs in keys]
-        indexed = [(ours.sql, theirs.sql) for ours, theirs in keys if self.dialect.joins_by_index]
-        return join + [pair for pair in indexed if pair not in join]
+        join = [(ours.value, theirs.value) for ours, theirs in zip(key, truth_key, strict=True)]
+        if self.dialect.joins_by_index and truth.match != "loose":
+            join += [(self.source.require(name).sql, self.truth.require(name).sql) for name in truth.key]
+        return join
+
+    def _superseded(self, key: list[KeyColumn], time: str | None, immature: str | None) -> str | None:
+        """The condition under which `repeats` leaves a row out."""
+        request = self.request
+        if not (request.keeps_one_per_key and time):
+            return None
+        repeats = Repeats(str(request.repeats), [column.value for column in key], time, immature)
+        self._fault(
+            repeats.tied([field.sql for field in self.fields.values() if not field.from_truth]),
+            self.source.require(str(request.window.column)),
+            f"holds {{}} in two rows of one key that differ, so neither is the {request.repeats}. Name a finer"
+            " `time`, or keep one of them with a `query`.",
+        )
+        return repeats.superseded()
 
     def _place(self, name: str) -> Place:
         if self.truth and not self.source.table.find(name) and (column := self.truth.table.find(name)):
@@ -135,6 +182,11 @@ class Binder:
         self._fault(reading.unreadable, place, "holds {}, which cannot be read as a number. " + cure)
         return reading
 
+    def _number_or_null(self, number: Reading) -> str:
+        if number.kind == "number" or not self.dialect.is_nan:
+            return number.sql
+        return f"CASE WHEN NOT {self.dialect.is_nan.format(number.sql)} THEN {number.sql} END"
+
     def _moment(self, place: Place) -> Reading:
         reading = self.engine.moment(place)
         self._fault(reading.unreadable, place, "holds {}, which is no date or time. Correct it, or set `time_format`.")
@@ -146,10 +198,7 @@ class Binder:
             self._add(label_role, place)
             return
         score = self._number(place)
-        nan = score.kind != "number" and self.dialect.is_nan
-        self._add(
-            score_role, place, f"CASE WHEN NOT {nan.format(score.sql)} THEN {score.sql} END" if nan else score.sql
-        )
+        self._add(score_role, place, self._number_or_null(score))
         self.cutoffs[score_role] = _float32_cutoff(model.threshold) if score.kind == "float32" else model.threshold
 
     def _amounts(self) -> None:
@@ -162,16 +211,21 @@ class Binder:
             whole = f"CASE WHEN {n} BETWEEN 0 AND 9e15 THEN {n} - FLOOR({n}) ELSE 1 END <> 0"
             self._fault(whole, place, "holds {}. A count is a whole number from 0 to 9e15, never negative or missing.")
             self._add("count", place, n)
-        if request.weight:
-            place = self._place(request.weight)
-            weight = self._number(place).sql
-            unusable = f"CASE WHEN {weight} BETWEEN 0 AND {_LARGEST} THEN 0 ELSE 1 END <> 0"
-            self._fault(unusable, place, "holds {}. A weight is a finite number, never negative or missing.")
-            self._add("weight", place, weight)
         for at, name in enumerate(request.cost_columns):
             place = self._place(name)
             cost = self._number(place).sql
             self._add(f"cost_{at}", place, f"CASE WHEN {cost} BETWEEN 0 AND {_LARGEST} THEN {cost} END")
+
+    def _weight(self) -> str | None:
+        """Add the weight, and give the condition for lacking one. That is a fault only in a row that is evaluated."""
+        if not self.request.weight:
+            return None
+        place = self._place(self.request.weight)
+        weight = self._number_or_null(self._number(place))
+        unusable = f"{weight} NOT BETWEEN 0 AND {_LARGEST}"
+        self._fault(unusable, place, "holds {}. A weight is a finite number, never negative.")
+        self._add("weight", place, f"COALESCE({weight}, 1)")
+        return f"{weight} IS NULL"
 
     def _slice(self, part: Slice, role: str) -> str:
         place = self._place(part.column)
@@ -193,7 +247,7 @@ class Binder:
         if window.column is None:
             return None, [], None
         place = self.source.require(window.column)
-        if not window.bounded:
+        if not (window.bounded or self.request.keeps_one_per_key):
             return None, [], None
         time = self._moment(place)
         cure = "so they cannot be placed in time. Fill them in, or leave them out with `where`."

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import replace
-from itertools import starmap
 from operator import itemgetter
 
 from pipeline_eval.counts.model import MOST_CELLS, MOST_CLASSES, MOST_SLICES, ROWS, Counts, Lens
 from pipeline_eval.counts.values import fold, spell
 from pipeline_eval.engines.base import Engine
 from pipeline_eval.engines.binding import Binder
-from pipeline_eval.engines.gather import Groups, collect, gather, refuse_too_many
+from pipeline_eval.engines.gather import Groups, collect, gather, refuse_too_many, rows_read
+from pipeline_eval.engines.key_check import KeyCheck
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.query.counting import CountingQuery, counting_query
 from pipeline_eval.query.plan import Glimpse, Plan, Zoom, first_plan
@@ -28,10 +28,10 @@ class Counter:
         self.engine, self.request = engine, engine.request
         self._thorough = False
         self._sent: CountingQuery | None = None
-        self._repeated_keys: int | None = None
         binder = Binder(engine, condense=condense)
         self._header = {fold(column.name) for column in binder.source.table.columns if binder.source.table.delimited}
         self.scan: Scan = binder.scan()
+        self._keys = KeyCheck(engine, self.scan)
         small = (binder.source.table.rows or math.inf) <= _FEW_ROWS
         glimpse = self._glimpse(_GLIMPSE_ROWS) if look and not small else Glimpse({}, {}, complete=True)
         self.plan: Plan = first_plan(self.request, glimpse)
@@ -40,20 +40,22 @@ class Counter:
     def statements(self) -> list[str]:
         """What `count` sent last, or would send."""
         query = self._sent or counting_query(self.scan, self.plan)
-        return [*self.engine.setup, *starmap(self._key_check, self._keyed()), query.sql]
+        return [*self.engine.setup, *self._keys.statements, query.sql]
 
     def count(self, *zooms: Zoom) -> Counts:
         """The counts. Zooms make the scores finer than they were the last time."""
         self.plan = replace(self.plan, zooms=self.plan.zooms + zooms)
-        if self._repeated_keys is None:
-            self._repeated_keys = self._check_keys()
         while True:
+            self._keys.before_counting()
             query = self._sent = counting_query(self.scan, self.plan)
             groups = collect(self.engine.fetch(query.sql), self.scan, query, self.plan.limit)
             if groups is None:
                 self.plan = self.plan.coarser() or self._refuse_size(query)
             elif self._header and not self._thorough and self._may_hold_filler(groups, query):
                 self._thorough, self.scan = True, Binder(self.engine, thorough=True).scan()
+                self._keys = KeyCheck(self.engine, self.scan)
+            elif self._keys.is_outdated(rows_read(groups, query)):
+                self.scan = self._keys.guarded_scan()
             else:
                 break
         self._refuse_faults(groups, query)
@@ -63,7 +65,7 @@ class Counter:
             raise DataError(
                 f"The column {self.request.count!r} adds up to more than 9e15 rows, the most that a gate takes."
             )
-        return replace(counts, repeated_keys=self._repeated_keys)
+        return replace(counts, keys=self._keys.after_counting(rows_read(groups, query)))
 
     def _glimpse(self, most: int) -> Glimpse:
         scan = self.scan
@@ -86,32 +88,6 @@ class Counter:
             complete=rows < most,
         )
 
-    def _keyed(self) -> list[tuple[list[str], str]]:
-        """The join keys of the truth and of the source, each with the FROM clause of its rows."""
-        scan = self.scan
-        if not scan.truth:
-            return []
-        ours, theirs = map(list, zip(*scan.join, strict=True))
-        return [(theirs, f"FROM {scan.truth}"), (ours, render("from", scan=scan, joined=False))]
-
-    def _key_check(self, keys: list[str], rows: str) -> str:
-        return render("repeated_keys", scan=self.scan, keys=keys, rows=rows)
-
-    def _repeated(self, keys: list[str], rows: str) -> int:
-        return 0 if self.engine.proves_unique(keys, rows) else int(self.engine.one(self._key_check(keys, rows))[0])
-
-    def _check_keys(self) -> int:
-        if not self.request.truth:
-            return 0
-        in_truth, in_source = self._keyed()
-        if repeated := self._repeated(*in_truth):
-            raise DataError(
-                f"The key {listed(self.request.truth.key)} is not unique in the truth: {repeated:,} of its values"
-                f" occur{'s' * (repeated == 1)} more than once, so predictions would be counted twice. Keep one row per"
-                " key with a `query`, or add columns to `key`."
-            )
-        return self._repeated(*in_source)
-
     def _may_hold_filler(self, groups: Groups, query: CountingQuery) -> bool:
         """Whether some group may be empty rows or a repeated header. Only then is it worth reading every column."""
         for actual, prediction in {key[:2] for key in groups}:
@@ -128,7 +104,9 @@ class Counter:
     def _refuse_faults(self, groups: Groups, query: CountingQuery) -> None:
         for state in self._faults(groups, query):
             fault = self.scan.faults[state - FIRST_FAULT]
-            (value,) = self.engine.one(render("fault", scan=self.scan, fault=fault, state=state))
+            # If the row has gone meanwhile, there is no value to show.
+            found = self.engine.fetch(render("fault", scan=self.scan, fault=fault, state=state))
+            value = next((row[0] for batch in list(found) for row in batch), None)
             raise DataError(fault.message.replace("{}", "an empty value" if value is None else listed([value])))
 
     def _refuse_odd_scores(self, counts: Counts) -> None:

@@ -1,10 +1,10 @@
 """Turn the rows that the counting query returns into Counts."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline_eval.counts.model import (
     BAND_TALLY,
@@ -27,7 +27,7 @@ from pipeline_eval.engines.base import Row
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.counting import SCORES_OF, CountingQuery
 from pipeline_eval.query.plan import Plan
-from pipeline_eval.query.scan import IMMATURE, Field, Scan
+from pipeline_eval.query.scan import IMMATURE, NO_WEIGHT, SUPERSEDED, USABLE, Field, Scan
 
 Groups = dict[Row, list[Row]]
 
@@ -132,16 +132,19 @@ def gather(groups: Groups, scan: Scan, plan: Plan, query: CountingQuery, cost_co
             )
 
     first, layered = query.layers[0][0], "layer" in query.keys
-    state = query.keys.index("state") if "state" in query.keys else None
-    immature = 0
+    state_at = query.keys.index("state") if "state" in query.keys else None
+    left_out: Counter[int] = Counter()
     for key, rows in groups.items():
         number = key[-1] if layered else first  # Every layer holds every row, so any one gives the totals.
-        if state is not None and key[state] == IMMATURE:
-            immature += read.rows(rows) if number == first else 0
+        state = USABLE if state_at is None else key[state_at]
+        if state in (IMMATURE, SUPERSEDED):
+            left_out[state] += read.rows(rows) if number == first else 0
             continue
         if not (tally := read.tally(rows))[ROWS]:
             continue
         cell, values = read.names(key)
+        if state == NO_WEIGHT and number == first:
+            counts.no_weight[cell] += tally[ROWS]
         for cells, positions in tallied[number]:
             add_tally(cells.setdefault(tuple([values[at] for at in positions]), {}), cell, tally)
         for bands, positions, band_of in banded[number]:
@@ -150,4 +153,17 @@ def gather(groups: Groups, scan: Scan, plan: Plan, query: CountingQuery, cost_co
                 by_cell.setdefault(cell, []).extend(scored)
         if "id" in scan.fields and number == first:
             add_examples(counts.examples, cell, filter(None, (spell(id) for row in rows for id in row[-2:])))
-    return replace(counts, immature=immature)
+    return replace(counts, immature=left_out[IMMATURE], superseded=left_out[SUPERSEDED])
+
+
+class RowsRead(NamedTuple):
+    """The rows that a query with a key has read, whatever became of them and however many each stands for."""
+
+    total: int = 0
+    joined: int = 0  # Those whose key is in the truth.
+
+
+def rows_read(groups: Groups, query: CountingQuery) -> RowsRead:
+    layers = len({number for number, _ in query.layers})  # Each holds every row.
+    places = [query.measures.index(name) for name in ("read", "joined") if name in query.measures]
+    return RowsRead(*(sum(int(row[at]) for rows in groups.values() for row in rows) // layers for at in places))

@@ -11,7 +11,7 @@ from sqlalchemy import Table
 
 from pipeline_eval.history.tables import CHECKS, MATRIX, METRICS, PART_BYTES, RESULTS, RULES
 from pipeline_eval.history.trends import worst_checks
-from pipeline_eval.result.model import Evaluation
+from pipeline_eval.result.model import Evaluation, Run
 from pipeline_eval.result.stored import to_json
 from pipeline_eval.rules.rule import Check
 
@@ -20,7 +20,7 @@ Row = dict[str, Any]
 
 def key_of(*parts: object) -> str:
     """A short key that compares exactly, whatever the database's collation."""
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def run_row(evaluation: Evaluation, *, accepted: bool) -> Row:
@@ -48,8 +48,15 @@ def run_row(evaluation: Evaluation, *, accepted: bool) -> Row:
         "version": run.version,
         "gate_key": key_of(evaluation.name),
         # Without an end, no two runs are known to be about the same rows.
-        "window_key": key_of(evaluation.name, str(start), str(until)) if until else run.id,
+        "window_key": key_of(evaluation.name, str(start), str(until), *_counted(run)) if until else run.id,
     }
+
+
+def _counted(run: Run) -> list[Any]:
+    """What a run counted. One of another model, filter or source is no second try of the same window."""
+    sources = [part.get("source_digest") or part["source"] for part in run.parts]
+    settings = {key: run.digests.get(key, value) for key, value in run.settings.items()}
+    return [run.origin, sorted(set(sources)) or [run.digests.get("source", run.source)], settings]
 
 
 def detail_rows(evaluation: Evaluation) -> Iterator[tuple[Table, Iterator[Row]]]:

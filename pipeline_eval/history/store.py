@@ -103,10 +103,13 @@ class History:
         return [] if self._empty else list(self._connection.execute(query).mappings())
 
     def _points_before(self, run: Mapping[str, Any]) -> dict[str, list[TrendPoint]]:
+        other_window = (RUNS.c.data_until != run["data_until"]) | RUNS.c.window_start.is_distinct_from(
+            run["window_start"]
+        )
         earlier = self._read(
             select(RUNS)
             .where(RUNS.c.gate_key == run["gate_key"], RUNS.c.data_until <= run["data_until"])
-            .where(RUNS.c.window_key != run["window_key"], RUNS.c.verdict != "error", _LAST_OF_WINDOW)
+            .where(other_window, RUNS.c.verdict != "error", _LAST_OF_WINDOW)
             .order_by(RUNS.c.data_until.desc(), RUNS.c.started_at.desc())
             .limit(MOST_POINTS - 1)
         )

@@ -14,8 +14,9 @@ from pipeline_eval.metrics.matrix import Amount, Binary, Matrix, settle
 
 Ratio = tuple[Amount, Amount]
 # What a formula is given. A Binary: one class against the rest, one error `pair`, the rows that are `right` (tp) and
-# wrong (fn), or the rows that are `covered` (tp) and left out (fn). Otherwise a Matrix, or a Ranking of `scores`.
-Scope = Literal["class", "pair", "right", "covered", "matrix", "costs", "scores"]
+# wrong (fn), or the rows that are `covered` (tp) and left out (fn). Otherwise a Matrix, a Ranking of `scores`,
+# or the counts of `keys`.
+Scope = Literal["class", "pair", "right", "covered", "matrix", "costs", "scores", "keys"]
 # A proportion's numerator counts rows that its denominator also counts. An index is any other ratio or mean.
 Kind = Literal["count", "proportion", "index"]
 Better = Literal["higher", "lower"] | None  # None where the model has no say, or neither way is better.
@@ -129,6 +130,10 @@ METRICS = {metric.name: metric for metric in [
     _count("rows", "covered", None, lambda c: c.tp, "the rows evaluated"),
     Metric("coverage", "covered", "proportion", None, lambda c: (c.tp, c.tp + c.fn),
            "the share of mature rows that is evaluated", "{n} of {d} rows evaluated"),
+    Metric("repeated_keys", "keys", "count", "lower", lambda k: (k.repeated_keys, 1),
+           "the keys that more than one prediction has", high=math.inf),
+    Metric("unmatched_truth", "keys", "count", "lower", lambda k: (k.unmatched_truth, k.unmatched_truth is not None),
+           "the rows of the truth that joined no prediction", undefined="a stored run did not count it", high=math.inf),
 
     _count("tp", "class", "higher", lambda c: c.tp, "true positives: rows of the class that were found",
            "{tp} of {support} {0} found"),

@@ -29,7 +29,7 @@ Costs = Mapping[tuple[str, str], Fraction | str]
 
 class _Reading(NamedTuple):
     outcome: Outcome | None  # None for rows that are left out.
-    lacks: tuple[str, ...]  # Which of actual, prediction and champion the data does not give.
+    lacks: tuple[str, ...]  # Which of actual and prediction the data does not give.
 
 
 class Evidence:
@@ -79,11 +79,11 @@ class Evidence:
     def _read(self, cell: Cell) -> _Reading:
         labels = self.labels
         actual, ours, theirs = (column.get(raw) for column, raw in zip(labels.columns, cell, strict=True))
-        lacks = {"actual": actual is None, "prediction": ours is None, "champion": self.champion and theirs is None}
+        lacks = {"actual": actual is None, "prediction": ours is None}
         if self.champion and ours is None:  # Filling a gap that only the champion has would make it easy to beat.
             theirs = theirs or labels.no_prediction
         actual, ours = actual or labels.no_actual, ours or labels.no_prediction
-        outcome = (actual, ours, theirs) if actual and ours and (theirs or not self.champion) else None
+        outcome = (actual, ours, theirs) if actual and ours else None
         return _Reading(outcome, tuple(part for part, lacking in lacks.items() if lacking))
 
     def unexplained(self) -> dict[str, int]:
@@ -95,6 +95,10 @@ class Evidence:
                 if (self.policy.no_actual if part == "actual" else self.policy.no_prediction) != EXCLUDE:
                     rows[part] += self.counts.whole[cell][ROWS]
         return rows
+
+    def without_weight(self) -> int:
+        """How many of the evaluated rows lack a weight."""
+        return sum(rows for cell, rows in self.counts.no_weight.items() if self._readings[cell].outcome)
 
     def filled_throughout(self, part: str) -> bool:
         """Whether there are evaluated rows, and `no_actual` or `no_prediction` gave every one of them this part."""
@@ -111,6 +115,8 @@ class Evidence:
                 sample.no_prediction += tally[ROWS]
             if outcome:
                 add_tally(sample.cells, outcome, tally)
+                if "prediction" in lacks and outcome[0] != outcome[1]:
+                    sample.filled_errors += tally[ROWS]
             else:
                 sample.left_out += tally[ROWS]
         for (banded, lens), slices in self.counts.bands.items():
@@ -139,7 +145,7 @@ class Evidence:
             else:
                 problem = f"the cost column {price!r} was not counted"
         weighted = any(not tally[ROWS] == tally[WEIGHT] == tally[SQUARE] for tally in self.counts.whole.values())
-        return Context(self.labels.positive, prices, problem, weighted)
+        return Context(self.labels.positive, prices, problem, weighted, self.counts.keys)
 
     def _refuse_unusable_costs(self) -> None:
         for outcome, tally in self.whole.cells.items() if self.counts.cost_columns else ():

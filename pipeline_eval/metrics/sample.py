@@ -1,17 +1,17 @@
 """The evaluated rows of one slice, with their labels read: everything that a metric can ask about."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from pipeline_eval.counts.model import ROWS, WEIGHT, Band, Lens, Tally
+from pipeline_eval.counts.model import ROWS, WEIGHT, Band, KeyCounts, Lens, Tally, add_tally
 from pipeline_eval.metrics.matrix import Amount, Matrix
 
 if TYPE_CHECKING:
     from pipeline_eval.metrics.scores import Scores
 
-# The actual class, the predicted class, and the champion's (None without a champion).
+# The actual class, the predicted class, and the champion's (None where there is none).
 Outcome = tuple[str, str, str | None]
 # Whose predictions to look at: a position in an Outcome, or the rows on which both models agree.
 Model = Literal[1, 2, 0]
@@ -36,6 +36,7 @@ class Context(NamedTuple):
     prices: Prices
     no_costs: str  # Why costs cannot be told, if they cannot.
     weighted: bool
+    keys: KeyCounts = KeyCounts()
 
 
 @dataclass(slots=True)
@@ -46,8 +47,10 @@ class Sample:
     no_actual: int = 0
     no_prediction: int = 0
     left_out: int = 0
+    filled_errors: int = 0  # Rows that are wrong by the class that `no_prediction` gives them.
     _matrices: dict[tuple[Model, int], Matrix] = field(default_factory=dict)
     _scores: dict[Lens, "Scores"] = field(default_factory=dict)
+    _paired: "Sample | None" = None
 
     def matrix(self, model: Model = CANDIDATE, measure: int = WEIGHT) -> Matrix:
         """The matrix of one model's rows, weights or squared weights."""
@@ -65,6 +68,18 @@ class Sample:
                 matrix.cost = sum(self.cost_of(outcome, model, tally.__getitem__) for outcome, tally in cells)
             self._matrices[model, measure] = matrix
         return self._matrices[model, measure]
+
+    def paired(self) -> "Sample":
+        """The rows that the champion predicted too."""
+        if all(outcome[CHAMPION] for outcome in self.cells):
+            return self
+        if self._paired is None:
+            self._paired = Sample(
+                self.context,
+                {outcome: tally for outcome, tally in self.cells.items() if outcome[CHAMPION]},
+                {lens: [cell for cell in cells if cell[0][CHAMPION]] for lens, cells in self.bands.items()},
+            )
+        return self._paired
 
     def cost_of(self, outcome: tuple[str | None, ...], model: Model, measure: Callable[[int], Amount]) -> Amount:
         price = self.context.prices.get((str(outcome[0]), str(outcome[model])), 0)
@@ -85,3 +100,18 @@ class Sample:
 
             self._scores[lens] = Scores.of(self.bands[lens], self.context.positive)
         return self._scores.get(lens)
+
+
+def combined(samples: Sequence[Sample]) -> Sample:
+    """The rows of several slices of one run as one slice."""
+    total = Sample(samples[0].context)
+    for sample in samples:
+        for outcome, tally in sample.cells.items():
+            add_tally(total.cells, outcome, tally)
+        for lens, cells in sample.bands.items():
+            total.bands.setdefault(lens, []).extend(cells)
+        total.no_actual += sample.no_actual
+        total.no_prediction += sample.no_prediction
+        total.left_out += sample.left_out
+        total.filled_errors += sample.filled_errors
+    return total

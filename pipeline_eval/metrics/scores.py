@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pipeline_eval.counts.model import BAND_TALLY, SQUARE, WEIGHT, Band
+from pipeline_eval.counts.model import BAND_TALLY, ROWS, SQUARE, WEIGHT, Band
 from pipeline_eval.metrics.catalog import Ratio
 from pipeline_eval.metrics.intervals import effective_size
 from pipeline_eval.metrics.sample import Outcome
@@ -20,7 +20,7 @@ from pipeline_eval.metrics.term import Term, Value
 
 Array = np.ndarray[Any, Any]
 CALIBRATION_BINS = 10
-_EPSILON = float(np.finfo(float).eps)  # Where scikit-learn clips probabilities.
+_EPSILON = float(np.finfo(float).eps)  # Probabilities of any type are clipped as scikit-learn clips 64-bit ones.
 _SLACK = 1e-12  # Lets a rate that equals its level meet it, whatever the rounding.
 
 
@@ -124,6 +124,10 @@ class Scores:
     @cached_property
     def middle(self) -> Array:
         return self.low if self.exact else np.clip(self.low / 2 + self.high / 2, self.low, self.high)
+
+    @property
+    def rows(self) -> int:
+        return int(self.table[:, BAND_TALLY + ROWS].sum())
 
     @property
     def weights(self) -> Array:

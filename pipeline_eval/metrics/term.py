@@ -42,6 +42,8 @@ class Term(NamedTuple):
         return Binary(sample.rows, sample.left_out, 0, 0) if scope == "covered" else None
 
     def ratio(self, sample: Sample, model: Model = CANDIDATE, measure: int = WEIGHT) -> Ratio:
+        if self.metric.scope == "keys":
+            return self.metric.formula(sample.context.keys)
         return self.metric.formula(self.binary(sample, model, measure) or sample.matrix(model, measure))
 
     def support(self, sample: Sample) -> int:

@@ -35,7 +35,8 @@ def counting_query(scan: Scan, plan: Plan) -> CountingQuery:
     labels: list[str] = [
         role for role in ("actual", "predicted", "champion") if role in {*scan.fields, *_predictions(scan)}
     ]
-    labels += ["state"] * bool(scan.immature or scan.faults)
+    if scan.states:
+        labels.append("state")
     slices = [scan.slices[part] for part in plan.slices]
     bins: dict[str, Bin] = {}
     sets = [[scan.slices[part] for part in layer.slices] + _bin_keys(layer, plan, bins) for layer in plan.layers]
@@ -49,6 +50,8 @@ def counting_query(scan: Scan, plan: Plan) -> CountingQuery:
     measures = [f"{role}_{end}" for role in scores for end in ("low", "high")] + ["rows"]
     measures += ["weight", "square"] * ("weight" in scan.fields)
     measures += [f"{role}_{part}" for role in costs for part in ("sum", "square", "unusable")]
+    measures += ["read"] if scan.key else []
+    measures += ["joined"] if scan.truth else []
     measures += ["id_low", "id_high"] * ("id" in scan.fields)
     sql = render(
         "counts", scan=scan, predictions=_predictions(scan), bins=bins, labels=labels, slices=slices, sets=distinct,

@@ -19,6 +19,10 @@ class Dialect:
     epoch: str = ""  # The seconds since 1970 of an instant, where there are instants.
     is_nan: str | None = None  # None where floats cannot be NaN.
     exact_text: str = "{}"  # Text that groups and joins by its characters, whatever its collation.
+    lower_text: str = "LOWER({})"  # Text in lower case, in a collation that compares exactly and allows patterns.
+    composed_text: str = "{}"  # Like `exact_text`, but equal whether accents are characters of their own or not.
+    without: str = "REGEXP_REPLACE({}, {}, '')"  # Text without what a pattern matches.
+    any_type: str = "{}"  # A value in a form that a UNION can put beside a number or a time of another type.
     joins_by_index: bool = False  # Whether a join on `exact_text` alone would compare all pairs of rows.
     grouping_sets: bool = True
     suffix: str = ""
@@ -40,7 +44,7 @@ class Dialect:
         return self._write(exp.convert(value))
 
     def cast(self, sql: str, to: str) -> str:
-        """A cast to DOUBLE or TEXT, under the engine's name for that type."""
+        """A cast to DOUBLE, BIGINT or TEXT, under the engine's name for that type."""
         from sqlglot import exp
 
         return self._write(exp.cast(exp.var("pe_operand"), to)).replace("pe_operand", sql)
@@ -75,7 +79,12 @@ _DATE, _TIMESTAMP = "DATE '{}'", "TIMESTAMP '{}'"
 _STANDARD_MOMENTS = {"date": _DATE, "naive": _TIMESTAMP, "instant": "TIMESTAMPTZ '{}+00'"}
 
 DUCKDB = _Standard(
-    "duckdb", moment=_STANDARD_MOMENTS, day="FLOOR(EPOCH({}) / 86400)", epoch="EPOCH({})", is_nan="ISNAN({})"
+    "duckdb",
+    moment=_STANDARD_MOMENTS,
+    day="(CAST({} AS DATE) - DATE '1970-01-01')",
+    epoch="EPOCH({})",
+    is_nan="ISNAN({})",
+    composed_text="NFC_NORMALIZE({})",
 )
 
 SQLITE = Dialect(
@@ -83,6 +92,9 @@ SQLITE = Dialect(
     moment={"naive": "'{}'"},
     day="FLOOR(JULIANDAY(SUBSTR({}, 1, 10)) - 2440587.5)",
     exact_text="{} COLLATE BINARY",
+    lower_text="PE_LOWER({})",
+    composed_text="PE_COMPOSED({})",
+    without="PE_WITHOUT({}, {})",
     grouping_sets=False,
     kinds={".*": "unknown"},  # Each value has a type of its own.
 )
@@ -94,6 +106,8 @@ POSTGRES = _Standard(
     epoch="DATE_PART('epoch', {})",
     is_nan="({} = CAST('NaN' AS DOUBLE PRECISION))",
     exact_text='CAST({} AS TEXT) COLLATE "C"',
+    lower_text='(LOWER(CAST({} AS TEXT) COLLATE "und-x-icu") COLLATE "C")',
+    composed_text="NORMALIZE({}, NFKC)",
     # By object id. NUMERIC can be NaN, and the ids from 10000 on are of added types, such as enums and citext.
     kinds={
         "16": "bool", "20|21|23": "number", "701|1700": "float", "700": "float32", "1082": "date", "1114": "naive",
@@ -108,6 +122,7 @@ REDSHIFT = Dialect(
     epoch="EXTRACT(EPOCH FROM {})",
     is_nan=POSTGRES.is_nan,
     exact_text="COLLATE({}, 'case_sensitive')",
+    lower_text="LOWER(COLLATE({}, 'case_sensitive'))",
     kinds=POSTGRES.kinds,
 )
 
@@ -117,6 +132,12 @@ MYSQL = Dialect(
     day="DATEDIFF({}, DATE '1970-01-01')",
     epoch="UNIX_TIMESTAMP({})",
     exact_text="IF(CHARSET({0}) = 'binary', CAST({0} AS BINARY), CAST(CONVERT({0} USING utf8mb4) AS BINARY))",
+    lower_text="LOWER(CONVERT({} USING utf8mb4) COLLATE utf8mb4_bin)",
+    # MySQL reads the first comment and MariaDB the second. Both collations tell accents apart.
+    composed_text=(
+        "WEIGHT_STRING(CONVERT({} USING utf8mb4) /*!80000 COLLATE utf8mb4_0900_as_ci */"
+        " /*M! COLLATE utf8mb4_thai_520_w2 */)"
+    ),
     joins_by_index=True,
     grouping_sets=False,
     # By the protocol's type code.
@@ -132,6 +153,7 @@ TRINO = Dialect(
     day="DATE_DIFF('day', DATE '1970-01-01', CAST({} AS DATE))",
     epoch="TO_UNIXTIME({})",
     is_nan="IS_NAN({})",
+    composed_text="NORMALIZE({}, NFKC)",
 )
 
 CLICKHOUSE = Dialect(
@@ -140,6 +162,10 @@ CLICKHOUSE = Dialect(
     day="toInt32(toDate32({}))",
     epoch="toFloat64({})",
     is_nan="isNaN({})",
+    any_type="toString({})",
+    lower_text="lowerUTF8(toString({}))",
+    composed_text="normalizeUTF8NFKC({})",
+    without="replaceRegexpOne({}, {}, '')",
     # By default, a row that joins nothing gets 0 or '', and * leaves computed columns out.
     suffix=(
         "SETTINGS join_use_nulls = 1, asterisk_include_alias_columns = 1, asterisk_include_materialized_columns = 1"
@@ -154,6 +180,8 @@ SPARK = Dialect(
     epoch="UNIX_SECONDS({})",
     is_nan="ISNAN({})",
     exact_text="CAST({} AS BINARY)",
+    lower_text="LOWER(CAST(CAST({} AS BINARY) AS STRING))",
+    composed_text="COLLATE({}, 'UNICODE')",
     kinds={"timestamp": "instant"},
 )
 
@@ -166,6 +194,8 @@ SNOWFLAKE = Dialect(
     epoch="DATE_PART(EPOCH_SECOND, {})",
     is_nan="({} = 'NaN')",
     exact_text="COLLATE({}, 'utf8')",
+    lower_text="LOWER(COLLATE({}, ''))",
+    composed_text="COLLATE({}, 'en')",
     # By the connector's type code.
     kinds={
         "0": "number", "1": "float", "2": "text", "3": "date", "4|8": "naive", "6|7": "instant", "13": "bool",
@@ -180,6 +210,8 @@ BIGQUERY = Dialect(
     epoch="UNIX_SECONDS({})",
     is_nan="IS_NAN({})",
     exact_text="COLLATE({}, '')",
+    lower_text="LOWER(COLLATE({}, ''))",
+    composed_text="NORMALIZE({}, NFKC)",
     kinds={"float": "float", "timestamp": "instant", "record|json": "nested"},
 )
 

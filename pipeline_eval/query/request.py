@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipeline_eval.counts.model import Grouping, Lens
+from pipeline_eval.counts.values import fold
 from pipeline_eval.query.window import Window
 
 DEFAULT_CUTOFF = 0.5
@@ -53,6 +54,7 @@ class Source:
 class Truth(NamedTuple):
     source: Source
     key: tuple[str, ...]
+    match: str | None = None  # `exact` or `loose`. Without it keys join exactly, and near misses are a doubt.
 
 
 class Predictor(NamedTuple):
@@ -81,14 +83,43 @@ class Request:
     weight: str | None = None
     cost_columns: tuple[str, ...] = ()
     id: str | None = None
+    repeats: str | None = None  # Which of the predictions that share a key count: `latest`, `first` or `all`.
+    # What the rules need to know of the keys.
+    needs_repeated_ids: bool = False
+    needs_near_keys: bool = False
+    needs_unmatched_truth: bool = False
     groupings: tuple[Grouping, ...] = ((),)
     score_views: tuple[tuple[Grouping, Lens], ...] = ()  # Where score metrics are needed.
     cutoff_groupings: tuple[Grouping, ...] = ()  # Where coarse scores are enough, to try other cutoffs.
     timeout: float = DEFAULT_TIMEOUT
 
+    def __str__(self) -> str:
+        """Where the rows are. Like a source's description, it may hold a password."""
+        return f"{self.source}, with labels from {self.truth.source}" if self.truth else str(self.source)
+
     @property
     def sources(self) -> list[Source]:
         return [self.source, self.truth.source] if self.truth else [self.source]
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """The columns that say which case a row is about: the truth's key, or else `id` if its repeats matter."""
+        if self.truth:
+            return self.truth.key
+        return (self.id,) if self.id and (self.needs_repeated_ids or self.keeps_one_per_key) else ()
+
+    @property
+    def id_is_key(self) -> bool:
+        return self.id is not None and list(map(fold, self.key)) == [fold(self.id)]
+
+    @property
+    def keeps_one_per_key(self) -> bool:
+        return self.repeats in ("latest", "first")
+
+    @property
+    def reports_unmatched_truth(self) -> bool:
+        """Under a window, most of the truth belongs to other days, so only a rule makes the figure worth giving."""
+        return self.truth is not None and (self.needs_unmatched_truth or not (self.window.start or self.window.end))
 
     @property
     def source_columns(self) -> list[str]:

@@ -75,3 +75,9 @@ def periods_between(start: datetime, end: datetime, zone: tzinfo, period: str) -
     first, last = start.timestamp(), end.timestamp()
     moments = [*range(ceil(first), ceil(last), DAY // 2), last - 1] if first < last else []
     return list(dict.fromkeys(period_name(at, zone, period) for at in moments))
+
+
+def whole_periods_between(start: datetime, end: datetime, zone: tzinfo, period: str) -> list[str]:
+    """The names of the days, weeks or months that lie wholly from `start` up to `end`."""
+    cut = {period_name(at, zone, period) for at in (start.timestamp() - 0.001, end.timestamp())}
+    return [name for name in periods_between(start, end, zone, period) if name not in cut]

@@ -20,7 +20,7 @@ from pipeline_eval.report.words import (
     title_of,
 )
 from pipeline_eval.result.model import Confusion, Evaluation
-from pipeline_eval.rules.figures import amount, figure
+from pipeline_eval.rules.figures import amount, figure, plural
 
 _PAIR = [Cell("Actual"), Cell("Predicted")]
 
@@ -140,9 +140,9 @@ def champion(result: Evaluation, room: Room) -> Section:
         return Section("Champion")
     judged = [check.metric for check in result.checks if not check.slice and check.metric in other.metrics]
     names = [name for name in dict.fromkeys([*_headline(result), *judged]) if name in result.metrics][: room.rows]
-    rows = []
+    model, rows = other.model_metrics or result.metrics, []
     for name in names:
-        ours, theirs = result.metrics[name].value, other.metrics[name].value if name in other.metrics else None
+        ours, theirs = (metrics[name].value if name in metrics else None for metrics in (model, other.metrics))
         label = Cell(title_of(name), clipped(name) if "(" in name else "")
         rows.append([label, Cell(_short(name, theirs)), Cell(_short(name, ours)), _change(name, ours, theirs)])
     changed = nlargest(room.rows, other.by_class.items(), lambda item: item[1].broke - item[1].fixed)
@@ -154,7 +154,7 @@ def champion(result: Evaluation, room: Room) -> Section:
     )
     return Section(
         "Champion",
-        "This model beside the live one, on the same rows.",
+        f"This model beside the live one, on the {plural(other.rows, 'row')} that both predicted.",
         texts=[finding.text for finding in result.findings if finding.kind == "champion"],
         tables=[Table("", [Cell("Metric"), Cell("Champion"), Cell("This model"), Cell("Change")], rows), by_class],
     )

@@ -135,6 +135,7 @@ class View(NamedTuple):
     reason: str
     error: Sequence[str]
     evaluated: str
+    caution: str  # What the reader must know of the rows, whatever the verdict.
     news: Sequence[tuple[Mark, str]]  # The rules that changed since the last run.
     lines: Sequence[Line]
     left_out: str

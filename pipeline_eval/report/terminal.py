@@ -26,12 +26,13 @@ def summary(result: Evaluation, *, colour: bool = False) -> str:
     if result.verdict == "error":
         return error_lines(result.reason, verdict)
     remarks = [
-        *(finding.text for finding in result.findings),
+        *(finding.text for finding in result.findings if finding.kind != "window"),
         *result.notes,
         result.cutoff.text if result.cutoff else "",
     ]
+    cautions = [finding.text for finding in result.findings if finding.kind == "window"]
     blocks = [
-        [f"{verdict}  {visible(result.name)}: {visible(result.reason)}"],
+        [f"{verdict}  {visible(result.name)}: {visible(result.reason)}", *cautions],
         list(_checks(result.checks, paint)),
         list(_matrix(result)),
         [_headline(result), _account(result)],
@@ -123,9 +124,12 @@ def _account(result: Evaluation) -> str:
         "with no label": rows.no_actual,
         "with no prediction": rows.no_prediction,
         "not yet mature": rows.immature,
+        "superseded": rows.superseded,
     }
     parts = [
         f"{rows.evaluated:,} of {plural(rows.total, 'row')} evaluated",
         *(f"{n:,} {why}" for why, n in others.items() if n),
     ]
+    if rows.unmatched_truth:
+        parts.append(f"{plural(rows.unmatched_truth, 'row')} of the truth joined nothing")
     return ", ".join(parts) + (" (figures are weighted)" if result.weighted else "")

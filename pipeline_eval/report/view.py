@@ -56,6 +56,7 @@ def view(result: Evaluation, room: Room) -> View:
         reason=_NO_VERDICT.get(verdict, result.reason),
         error=reason if verdict == "error" else (),
         evaluated=" · ".join(filter(None, _evaluated(result))),
+        caution=" ".join(finding.text for finding in result.findings if finding.kind == "window"),
         news=list(_news(result, room)),
         lines=list(map(checks.in_words, broken)),
         left_out=ranking.besides(broken),
@@ -90,9 +91,16 @@ def _news(result: Evaluation, room: Room) -> Iterator[tuple[Mark, str]]:
 
 def _account(result: Evaluation, room: Room) -> Section:
     rows = result.rows
-    others = {"No actual label": rows.no_actual, "No prediction": rows.no_prediction, "Not yet mature": rows.immature}
+    others = {
+        "No actual label": rows.no_actual,
+        "No prediction": rows.no_prediction,
+        "Not yet mature": rows.immature,
+        "Superseded by another row of the key": rows.superseded,
+    }
     counts = {"Read": rows.total, "Evaluated": rows.evaluated, **others} if any(others.values()) else {}
     facts = [(what, f"{n:,} ({percent(n / rows.total)})") for what, n in counts.items() if n or what == "Evaluated"]
+    keys = {"Keys in several predictions": rows.repeated_keys, "Truth rows that joined nothing": rows.unmatched_truth}
+    facts += [(what, f"{n:,}") for what, n in keys.items() if n]
     notes = result.notes[: 3 * room.rows]
     left_out = more(len(result.notes), len(notes), "notes")
     return Section(
@@ -101,13 +109,18 @@ def _account(result: Evaluation, room: Room) -> Section:
 
 
 def _provenance(run: Run, room: Room) -> Section:
-    settings = [(name.capitalize(), _setting(value)) for name, value in run.settings.items() if name != "timezone"]
+    settings = [
+        (name.capitalize().replace(".", " "), _setting(value))
+        for name, value in run.settings.items()
+        if name != "timezone"
+    ]
     facts = [
         ("Source", run.source),
         ("Window", _window(run)),
         ("Mature until", moment(run.mature_until) if run.mature_until else ""),
         ("Added up from", plural(len(run.parts), "stored run") * bool(run.parts)),
         *(settings if room.whole else ()),
+        ("Baseline run", run.baseline or ""),
         ("Run", run.id),
     ]
     query = run.query.splitlines() if room.whole else []

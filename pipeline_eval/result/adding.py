@@ -2,57 +2,67 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
-from functools import reduce
-from itertools import combinations, pairwise
-from operator import add
-from pathlib import PurePath
+from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Any
 
-from pipeline_eval.counts.model import ROWS, Counts
+from pipeline_eval.counts.model import ROWS, Counts, add_counts
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.window import Window
+from pipeline_eval.result.migrations import is_query_as_sent
 from pipeline_eval.result.model import Run
+from pipeline_eval.result.overlap import EARLIEST, LATEST, CountedRun, overlapping, repeated, span_of
+from pipeline_eval.result.provenance import differs
 from pipeline_eval.result.stored import Stored
 from pipeline_eval.rules.figures import plural
 
 _moment = datetime.fromisoformat
-_EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 
 def add_up(runs: Sequence[Stored], run: Run) -> tuple[Counts, Run]:
     """The sum of the runs' counts, and `run` with their provenance."""
     for stored in runs:
-        for key in sorted({*stored.run.settings, *run.settings}):
-            if (theirs := stored.run.settings.get(key)) != (ours := run.settings.get(key)):
-                raise DataError(
-                    f"{stored.label} was counted with `{key}` = {theirs!r}, but this gate has {ours!r}."
-                    " Use the same settings, or count the source again."
-                )
+        _refuse_other_settings(stored, run)
     parts = [(stored.label, part) for stored in runs for part in _parts(stored)]
-    for (first, one), (second, other) in combinations(parts, 2):
-        alike = all(one[key] == other[key] for key in ("digest", "start", "end"))
-        if one["id"] == other["id"] or (alike and _same_source(one, other)):
-            raise DataError(f"{first} and {second} hold the same run, which would be counted twice. Give it once.")
-        if _overlap(one, other):
-            raise DataError(
-                f"The windows of {first} and {second} overlap, so rows would be counted twice. Leave one out."
-            )
+    counted = [CountedRun.of(label, part) for label, part in parts]
+    for one, other in repeated(counted):
+        raise DataError(f"{one.label} and {other.label} hold the same run, which would be counted twice. Give it once.")
+    for one, other in overlapping(counted):
+        raise DataError(
+            f"The windows of {one.label} and {other.label} overlap, so rows would be counted twice. Leave one out."
+        )
+    if "repeats" in run.settings and len(runs) > 1:
+        raise DataError(
+            "Under `repeats`, each stored run kept one row of a key, and their sum could hold several. Count the source"
+            " again over the whole window."
+        )
     spans = [part for _, part in parts]
-    return reduce(add, (stored.counts for stored in runs)), run._replace(
+    return add_counts([stored.counts for stored in runs]), run._replace(
         source=", ".join(stored.label for stored in runs),
-        start=min(spans, key=lambda part: _span(part)[0])["start"],
-        end=max(spans, key=lambda part: _span(part)[1])["end"],
+        start=min(spans, key=lambda part: span_of(part)[0])["start"],
+        end=max(spans, key=lambda part: span_of(part)[1])["end"],
         mature_until=None,
         parts=spans,
     )
 
 
+def _refuse_other_settings(stored: Stored, run: Run) -> None:
+    for key in sorted({*stored.run.settings, *run.settings}):
+        theirs, ours = stored.run.settings.get(key), run.settings.get(key)
+        filled_in = stored.format == 1 and key.endswith(".query") and is_query_as_sent(theirs, ours)
+        if differs(key, stored.run, run) and not filled_in:
+            has = "another hidden value there" if theirs == ours else repr(ours)
+            raise DataError(
+                f"{stored.label} was counted with `{key}` = {theirs!r}, but this gate has {has}."
+                " Use the same settings, or count the source again."
+            )
+
+
 def refuse_outside(runs: Sequence[Stored], window: Window) -> None:
     """Counts cannot be cut, so each run must lie between the gate's `start` and `end`."""
     for stored in runs:
-        for start, end in map(_span, _parts(stored)):
-            if start < (window.start or _EARLIEST) or end > (window.end or _LATEST):
+        for start, end in map(span_of, _parts(stored)):
+            if start < (window.start or EARLIEST) or end > (window.end or LATEST):
                 raise DataError(
                     f"{stored.label} may hold rows outside the gate's `start` and `end`, and counts cannot be cut."
                     " Leave it out, or give --start and --end that take it in."
@@ -61,7 +71,7 @@ def refuse_outside(runs: Sequence[Stored], window: Window) -> None:
 
 def set_aside(run: Run, window: Window) -> list[str]:
     """A sentence if added-up runs are about another time than the gate's rolling `window`."""
-    if _span(run._asdict()) == (window.start, window.end):
+    if span_of(run._asdict()) == (window.start, window.end):
         return []
     reach = f" They reach from {run.start} to {run.end}." if run.start and run.end else ""
     return [f"`window` does not apply to stored runs, which are used whole.{reach}"]
@@ -85,24 +95,5 @@ def _parts(stored: Stored) -> Sequence[Mapping[str, Any]]:
     # A row at `mature_until` itself is counted, and one at `end` is not.
     mature = run.mature_until and (_moment(run.mature_until) + timedelta.resolution).isoformat()
     end = min(filter(None, (run.end, mature)), key=_moment, default=None)
-    return run.parts or [{"id": run.id, "source": run.source, "start": run.start, "end": end, "digest": digest}]
-
-
-def _span(part: Mapping[str, Any]) -> tuple[datetime, datetime]:
-    start, end = (part[key] and _moment(part[key]) for key in ("start", "end"))
-    return start or _EARLIEST, end or _LATEST
-
-
-def _same_source(*parts: Mapping[str, Any]) -> bool:
-    """Whether two sources may be one, named from different folders."""
-    short, long = sorted(([name for name in PurePath(part["source"]).parts if name != ".."] for part in parts), key=len)
-    return short == long[len(long) - len(short) :]
-
-
-def _overlap(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    """Runs without a start are taken to be apart only if they read different sources."""
-    if not (one["start"] and other["start"]) and not _same_source(one, other):
-        return False
-    if not any(part[key] for part in (one, other) for key in ("start", "end")):
-        return False  # One path that is written anew each day.
-    return _span(one)[0] < _span(other)[1] and _span(other)[0] < _span(one)[1]
+    part = {"id": run.id, "source": run.source, "start": run.start, "end": end, "digest": digest}
+    return run.parts or [part | {"source_digest": run.digests.get("source")}]

@@ -13,7 +13,7 @@ from pipeline_eval.rules.figures import plural
 from pipeline_eval.rules.judge import MOST_CHECKS, Judge
 from pipeline_eval.rules.rule import EVERY, Check, Rule, slice_name
 from pipeline_eval.rules.terms import targets
-from pipeline_eval.rules.verdict import gaps_in, verdict_of
+from pipeline_eval.rules.verdict import verdict_of
 
 
 def evaluation(
@@ -30,7 +30,7 @@ def evaluation(
             )
     checks += judge.absent_slices() if rules else ()
     verdict, reason = (
-        verdict_of(checks, evidence) if rules else (None, f"{plural(evidence.whole.rows, 'row')} evaluated")
+        verdict_of(checks, judge.gaps) if rules else (None, f"{plural(evidence.whole.rows, 'row')} evaluated")
     )
 
     named = _named_terms(rules, evidence)
@@ -53,10 +53,10 @@ def evaluation(
         positive=evidence.labels.positive,
         weighted=evidence.context.weighted,
         matrix=matrix,
-        metrics=figures.estimates(evidence, named),
+        metrics=figures.estimates(evidence, evidence.whole, named),
         checks=checks,
-        gaps=gaps_in(evidence),
-        notes=[*_notes(evidence, reason), *(note for rule in rules for note in _doubts(rule, judge))],
+        gaps=judge.gaps,
+        notes=[*_notes(judge, reason), *(note for rule in rules for note in _slips(rule, judge))],
         findings=list(findings(evidence, confusions, slices, champion)),
         confusions=confusions,
         slices=slices,
@@ -73,9 +73,10 @@ def _named_terms(rules: Sequence[Rule], evidence: Evidence) -> list[Term]:
     return [target.term for rule in single for target in targets(rule, evidence, None) if not target.problem]
 
 
-def _notes(evidence: Evidence, reason: str) -> list[str]:
+def _notes(judge: Judge, reason: str) -> list[str]:
+    evidence = judge.evidence
     labels, whole = evidence.labels, evidence.whole
-    notes = [*labels.notes, *(f"{gap[0].upper()}{gap[1:]}." for gap in gaps_in(evidence) if gap not in reason)]
+    notes = [*labels.notes, *(f"{gap[0].upper()}{gap[1:]}." for gap in judge.gaps if gap not in reason)]
     if whole.no_actual and labels.no_actual:
         notes.append(f"{plural(whole.no_actual, 'row')} with no actual label counted as {labels.no_actual}.")
     if whole.no_prediction and labels.no_prediction:
@@ -83,12 +84,12 @@ def _notes(evidence: Evidence, reason: str) -> list[str]:
         notes.append(
             f"{plural(whole.no_prediction, 'row')} with no prediction counted as {labels.no_prediction}{unranked}."
         )
-    if repeated := evidence.counts.repeated_keys:
-        notes.append(f"{plural(repeated, 'key')} occurred in more than one prediction. Each prediction is counted.")
+    if evidence.champion and (rows := whole.rows - whole.paired().rows):
+        notes.append(f"Comparisons with the champion leave out {plural(rows, 'row')} that it did not predict.")
     return notes
 
 
-def _doubts(rule: Rule, judge: Judge) -> Iterator[str]:
+def _slips(rule: Rule, judge: Judge) -> Iterator[str]:
     """What is allowed in a rule, but is more often a slip."""
     if (rule.metric.better, rule.op[0]) in (("lower", ">"), ("higher", "<")):
         yield f"The rule {rule.text!r} passes on worse models, since {rule.metric.better} {rule.metric.name} is better."

@@ -1,6 +1,6 @@
 """The figures that every result shows, whatever its rules."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
 
 from pipeline_eval.counts.model import ROWS, SQUARE, WEIGHT, Grouping
@@ -31,9 +31,11 @@ def estimate(term: Term, sample: Sample, model: Model = CANDIDATE) -> Estimate:
     return Estimate(float(number), low, high, tolerance or None)
 
 
-def estimates(evidence: Evidence, extra: Iterable[Term], model: Model = CANDIDATE) -> dict[str, Estimate]:
+def estimates(
+    evidence: Evidence, whole: Sample, extra: Iterable[Term], model: Model = CANDIDATE
+) -> dict[str, Estimate]:
     """Each metric that applies. With many classes, only the essential ones for each."""
-    classes, whole = evidence.labels.classes, evidence.whole
+    classes = evidence.labels.classes
     scopes = {"right", "covered", "matrix"}
     scopes |= {"costs"} if evidence.context.prices else set()
     scopes |= {"scores"} if whole.bands.get("score" if model == CANDIDATE else "champion") else set()
@@ -46,8 +48,16 @@ def estimates(evidence: Evidence, extra: Iterable[Term], model: Model = CANDIDAT
 
 def account(evidence: Evidence) -> Rows:
     whole, counts = evidence.whole, evidence.counts
-    total = whole.rows + whole.left_out + counts.immature
-    return Rows(total, whole.rows, whole.no_actual, whole.no_prediction, counts.immature, counts.repeated_keys)
+    return Rows(
+        total=whole.rows + whole.left_out + counts.immature + counts.superseded,
+        evaluated=whole.rows,
+        no_actual=whole.no_actual,
+        no_prediction=whole.no_prediction,
+        immature=counts.immature,
+        superseded=counts.superseded,
+        repeated_keys=counts.keys.repeated_keys,
+        unmatched_truth=counts.keys.unmatched_truth,
+    )
 
 
 def matrix_cells(evidence: Evidence) -> list[MatrixCell]:
@@ -82,12 +92,18 @@ def changes(cells: Iterable[tuple[Outcome, tuple[int, ...]]]) -> Changes:
     return Changes(fixed, broke, mcnemar(fixed, broke))
 
 
-def comparison(evidence: Evidence, extra: Iterable[Term]) -> Comparison:
+def comparison(evidence: Evidence, extra: Sequence[Term]) -> Comparison:
+    both = evidence.whole.paired()
     by_class: dict[str, list[tuple[Outcome, tuple[int, ...]]]] = {label: [] for label in evidence.labels.classes}
-    for outcome, tally in evidence.whole.cells.items():
+    for outcome, tally in both.cells.items():
         by_class[outcome[0]].append((outcome, tally))
-    each = {label: changes(cells) for label, cells in by_class.items() if cells}
-    return Comparison(changes(evidence.whole.cells.items()), each, estimates(evidence, extra, CHAMPION))
+    return Comparison(
+        changes=changes(both.cells.items()),
+        by_class={label: changes(cells) for label, cells in by_class.items() if cells},
+        metrics=estimates(evidence, both, extra, CHAMPION),
+        rows=both.rows,
+        model_metrics=None if both is evidence.whole else estimates(evidence, both, extra),
+    )
 
 
 def slice_figures(evidence: Evidence, groupings: Iterable[Grouping]) -> Iterator[SliceFigures]:
@@ -105,7 +121,7 @@ def slice_figures(evidence: Evidence, groupings: Iterable[Grouping]) -> Iterator
                 own.wrong / whole.wrong if whole.wrong else None,
                 own.worse_than_rest_of(whole, DISPLAYED / len(samples)),
                 {name: estimate(term, sample) for name, term in terms.items()},
-                changes(sample.cells.items()) if evidence.champion else None,
+                changes(sample.paired().cells.items()) if evidence.champion else None,
             )
 
 

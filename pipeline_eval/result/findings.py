@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
+from pipeline_eval.counts.model import Slice
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.result.model import Comparison, Confusion, Finding, SliceFigures
 from pipeline_eval.rules.figures import amount, figure, plural
@@ -13,6 +14,18 @@ _SHOWN = 3
 
 def _percent(value: float | None) -> str:
     return figure(value or 0, percent=True)
+
+
+def window_findings(evidence: Evidence, part: Slice, whole: Sequence[str]) -> Iterator[Finding]:
+    """Says so if some of the window's whole days or months have no rows."""
+    seen = {name for (name,) in evidence.samples((part,))}
+    if seen and (empty := [name for name in whole if name not in seen]):
+        more = f" and {len(empty) - _SHOWN:,} more" if len(empty) > _SHOWN else ""
+        covered = f"{len(whole) - len(empty):,} of {plural(len(whole), str(part.period))}"
+        yield Finding(
+            "window",
+            f"Rows cover only part of the window: {covered}. There are none for {', '.join(empty[:_SHOWN])}{more}.",
+        )
 
 
 def findings(

@@ -27,6 +27,8 @@ class Rows(NamedTuple):
     no_prediction: int = 0
     immature: int = 0
     repeated_keys: int = 0  # Join keys that more than one prediction has.
+    superseded: int = 0  # Rows that `repeats` leaves out.
+    unmatched_truth: int | None = None  # Rows of the truth that joined nothing, where they were counted.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +67,13 @@ class SliceFigures(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """The champion, on the same rows."""
+    """The champion, on the rows that both models predicted."""
 
     changes: Changes
     by_class: Mapping[str, Changes]  # By actual class.
     metrics: Mapping[str, Estimate]
+    rows: int
+    model_metrics: Mapping[str, Estimate] | None  # The new model's on these rows, if they are not all the rows.
 
 
 class CalibrationBin(NamedTuple):
@@ -95,7 +99,7 @@ class CutoffAdvice(NamedTuple):
 class Finding(NamedTuple):
     """Something that the headline figures hide."""
 
-    kind: Literal["majority", "confusion", "slice", "champion"]
+    kind: Literal["window", "majority", "confusion", "slice", "champion"]
     text: str
 
 
@@ -114,6 +118,9 @@ class Run(NamedTuple):
     settings: Mapping[str, Any] = {}  # The keys that decide what is counted. Runs add up only if these agree.
     scored_class: str | None = None  # The class that high scores mean, if the model gives scores.
     parts: Sequence[Mapping[str, Any]] = ()  # For added-up runs: the id, source, start, end and digest of each.
+    digests: Mapping[str, str] = {}  # Of the source and of each setting, if part of it is hidden.
+    origin: str | None = None  # For a gate without a `name`, a digest of where it is defined.
+    baseline: str | None = None  # The id of the run that `baseline` meant.
 
 
 class TrendPoint(NamedTuple):

@@ -1,32 +1,38 @@
 """What only a model with scores has: curves, and advice on the cutoff."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pipeline_eval.metrics.scores import Array, Ranking
+from pipeline_eval.metrics.scores import Array, Ranking, calibration_bin
 from pipeline_eval.result.model import CalibrationBin, Curves, CutoffAdvice
-from pipeline_eval.rules.cutoffs import can_move, lacks_a_figure, moves, passing_cutoffs
+from pipeline_eval.rules.cutoffs import can_move, lacks_a_figure, passing_cutoffs
 from pipeline_eval.rules.figures import amount, plural
 from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.places import Places
 from pipeline_eval.rules.rule import Rule
-from pipeline_eval.rules.verdict import gaps_in
 
 _POINTS = 200
 _RANGES = 3
+_FEW_SCORES = 5
 
 
 def curves(ranking: Ranking) -> Curves | None:
     if not (ranking.positives > 0 and ranking.negatives > 0):
         return None
     recall, fpr = ranking.tp / ranking.positives, ranking.fp / ranking.negatives
-    calibration = []
-    if ranking.probabilities:
-        weights, observed, expected = (column.tolist() for column in ranking.calibration)
-        bins = zip(weights, observed, expected, strict=True)
-        calibration = [CalibrationBin(score / n, hits / n, n / sum(weights)) for n, hits, score in bins if n]
+    calibration = list(_calibration(ranking)) if ranking.probabilities else []
     return Curves(_thinned(np.r_[0, fpr], np.r_[0, recall]), _thinned(recall, ranking.precision), calibration)
+
+
+def _calibration(ranking: Ranking) -> Iterator[CalibrationBin]:
+    """The mean of a few scores is rounded, since it may be that of a single row."""
+    weights, observed, expected = (column.tolist() for column in ranking.calibration)
+    distinct = np.bincount(calibration_bin(ranking.scores), minlength=len(weights)).tolist()
+    for weight, hits, total, scores in zip(weights, observed, expected, distinct, strict=True):
+        if weight:
+            mean = round(total / weight, 4) if scores < _FEW_SCORES else total / weight
+            yield CalibrationBin(mean, hits / weight, weight / sum(weights))
 
 
 def _thinned(x: Array, y: Array) -> list[tuple[float, float]]:
@@ -58,12 +64,12 @@ def advice(judge: Judge, rules: Sequence[Rule], cutoff: float) -> CutoffAdvice:
 
 def _passing(judge: Judge, rules: Sequence[Rule], cutoff: float) -> tuple[list[tuple[float, float]] | None, str]:
     """The ranges in which blocking rules would pass, and a sentence. Neither, if what they lack is evidence."""
-    movable = list(filter(moves, rules))
-    if not movable or gaps_in(judge.evidence) or any(judge.absent_slices()):
+    movable = [rule for rule in rules if rule.depends_on_cutoff]
+    if not movable or judge.gaps or any(judge.absent_slices()):
         return None, ""
     if not can_move(judge.evidence, movable):
         return None, "Other cutoffs were not tried: the rules have too many slices."
-    if stuck := next((rule for rule in rules if not moves(rule) and not judge.holds(rule)), None):
+    if stuck := next((rule for rule in rules if not rule.depends_on_cutoff and not judge.holds(rule)), None):
         return [], f"Another cutoff would not help: {stuck.text} does not depend on it."
     if passing := passing_cutoffs(judge, movable, cutoff):
         ranges = [

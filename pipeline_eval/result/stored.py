@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.stored import dump_counts, load_counts
 from pipeline_eval.errors import DataError, SourceError
+from pipeline_eval.result.migrations import migrated
 from pipeline_eval.result.model import Estimate, Evaluation, MatrixCell, Run
 from pipeline_eval.rules.rule import Check
 
-FORMAT = 1
+FORMAT = 2
 
 
 def to_dict(result: Evaluation) -> dict[str, Any]:
@@ -58,6 +59,7 @@ class Stored(NamedTuple):
     label: str  # How messages name it.
     run: Run
     counts: Counts
+    format: int  # The one that it was written in.
 
 
 def read_stored(path: Path) -> Stored:
@@ -76,9 +78,11 @@ def parse_stored(text: str | bytes, label: str) -> Stored:
             )
         if stored["counts"] is None:
             raise DataError(f"{label} is the result of a run that ended in an error, so it holds no counts.")
-        run = Run(**{key: value for key, value in stored["run"].items() if key in Run._fields})
+        current = migrated(stored)
+        run = Run(**{key: value for key, value in current["run"].items() if key in Run._fields})
         for moment in filter(None, (run.started, run.start, run.end, run.mature_until)):
             datetime.fromisoformat(moment)
-        return Stored(label, run._replace(settings=dict(run.settings)), load_counts(stored["counts"]))
+        run = run._replace(settings=dict(run.settings), digests=dict(run.digests))
+        return Stored(label, run, load_counts(current["counts"]), stored["format"])
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise DataError(f"{label} is cut off, or is not a result written by --json.") from error

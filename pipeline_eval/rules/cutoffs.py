@@ -20,11 +20,6 @@ _MOST_SLICES, _COST_OF_BOUNDS = 400, 5  # A slice under `confidence` counts as s
 _SEARCHED_CHECKS, _FEWEST_TRIES = 300, 20
 
 
-def moves(rule: Rule) -> bool:
-    """Whether a rule blocks, and looks at the predictions that a cutoff gives."""
-    return rule.limits_cutoff and rule.metric.name not in ("support", "prevalence")
-
-
 def can_move(evidence: Evidence, rules: Sequence[Rule]) -> bool:
     """Whether scores were counted for the rules' slices, and those are few enough to try other cutoffs."""
     counted = all((evidence.counted(rule.by), "score") in evidence.counts.bands for rule in rules)
@@ -32,16 +27,11 @@ def can_move(evidence: Evidence, rules: Sequence[Rule]) -> bool:
     return counted and slices <= _MOST_SLICES
 
 
-def _needs_search(rule: Rule) -> bool:
-    """Whether a rule's outcome takes more than its values and limits."""
-    return bool(rule.confidence or rule.waivers or rule.min_support)
-
-
 def passing_cutoffs(judge: Judge, rules: Sequence[Rule], cutoff: float) -> list[tuple[float, float]]:
     """The ranges of cutoffs at which the rules hold. Each rule is tried only where the rules before it hold."""
     places = Places(judge.evidence, [rule.by for rule in rules])
     left = places.priced
-    for rule in sorted(rules, key=_needs_search):
+    for rule in sorted(rules, key=lambda rule: bool(rule.confidence) or not judge.is_plain(rule)):
         left = _holding(judge, places, rule, left, places.place_of(cutoff))
         if not len(left):
             return []
@@ -69,10 +59,10 @@ def _moved(judge: Judge, places: Places, place: int, rule: Rule) -> Judge:
 def _holding(judge: Judge, places: Places, rule: Rule, among: Array, now: int) -> Array:
     """Those of some places at which a rule holds."""
     margins = _margins(judge, places, rule, among)
-    if not (rule.waivers or rule.min_support):
+    if plain := judge.is_plain(rule):
         within = margins >= 0 if rule.op[-1] == "=" else margins > 0
         among, margins = among[within], margins[within]
-    if not (len(among) and _needs_search(rule)):
+    if not len(among) or (plain and not rule.confidence):
         return among
     count = max(_SEARCHED_CHECKS // len(judge.evidence.samples(rule.by)), _FEWEST_TRIES)
     even = np.linspace(0, len(among) - 1, count).round().astype(int).tolist()

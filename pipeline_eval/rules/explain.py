@@ -1,7 +1,6 @@
 """Why a check came out as it did, in counts and in the user's class names."""
 
 from pipeline_eval.counts.labels import Labels
-from pipeline_eval.counts.model import BAND_TALLY, ROWS
 from pipeline_eval.metrics.sample import Sample
 from pipeline_eval.metrics.term import Number, Term, Value
 from pipeline_eval.rules.decide import Measured, Reference
@@ -43,7 +42,7 @@ def reason(
 def _in_counts(term: Term, sample: Sample, labels: Labels) -> str:
     """Such as `40 of 170 spam missed`. Empty for a metric that is no simple count."""
     if term.metric.scope == "scores" and (scores := sample.scores("score")):
-        return f"on {plural(int(scores.table[:, BAND_TALLY + ROWS].sum()), 'row')}"
+        return f"on {plural(scores.rows, 'row')}"
     if not term.metric.counted:
         return f"on {plural(sample.rows, 'row')}" if term.metric.kind != "count" else ""
     numerator, denominator = term.ratio(sample)

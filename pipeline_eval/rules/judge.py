@@ -1,22 +1,23 @@
 """Judge rules against evidence: one check for each class and slice that a rule covers."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from pipeline_eval.counts.model import Grouping, Slice, SliceValues
-from pipeline_eval.counts.values import identity
+from pipeline_eval.counts.model import Grouping, SliceValues
 from pipeline_eval.errors import GateError
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.intervals import Interval
 from pipeline_eval.metrics.sample import CHAMPION, Sample
 from pipeline_eval.metrics.term import Number, Term, Value
 from pipeline_eval.metrics.uncertainty import Bounds, displayed
-from pipeline_eval.rules import explain
+from pipeline_eval.rules import explain, waivers
 from pipeline_eval.rules.decide import Decision, Measured, Reference, decide, limit_of
-from pipeline_eval.rules.rule import UNMET, Check, Rule, Status, Waiver, slice_name
+from pipeline_eval.rules.doubts import doubt_on_labels, doubt_on_rows
+from pipeline_eval.rules.rule import Check, Rule, Status, Waiver, slice_name
+from pipeline_eval.rules.slices import Expected, Samples, in_run
 from pipeline_eval.rules.terms import Target, targets
 
 MOST_CHECKS = 2_000_000
@@ -28,38 +29,57 @@ class _Case(NamedTuple):
     measured: Measured
     skipped: bool
     reference: Reference | None
+    doubt: str = ""  # Why it cannot pass, whatever its value.
 
 
 @dataclass(frozen=True)
 class Judge:
+    """Judges rules on one run's evidence."""
+
     evidence: Evidence
     today: date
-    required: Mapping[Slice, Sequence[str]] = field(default_factory=dict)
+    expected: Expected = field(default_factory=Expected)
     baseline: Evidence | None = None
     no_baseline: str = "there is no baseline"
-    periods: Mapping[Slice, Sequence[str]] = field(default_factory=dict)  # Those of the window, for rules on `rows`.
+    gaps: Sequence[str] = ()  # Why the evidence cannot carry a pass, whatever the checks say.
 
     def checks(self, rule: Rule, position: int = 0) -> list[Check]:
         checks = [self._check(rule, position, case, decision) for case, decision in self._decisions(rule)]
         if all(check.status == "skipped" for check in checks):
             reason = f"nothing is left to judge: everything has fewer than min_support = {rule.min_support:,} rows"
-            checks.append(self._waived(rule, (), _unjudged(rule, reason)._replace(position=position)))
+            checks.append(waivers.waived(_unjudged(rule, reason)._replace(position=position), rule, (), self.today))
         return checks
 
     def holds(self, rule: Rule) -> bool:
         """Whether a rule would let the gate pass, without the cost of saying why."""
-        decisions = self._decisions(rule)
         judged = [
-            d.status == "pass" or self._waiver(rule, case.values) for case, d in decisions if d.status != "skipped"
+            (decision.status == "pass" and not case.doubt) or waivers.in_force(rule, case.values, self.today)
+            for case, decision in self._decisions(rule)
+            if decision.status != "skipped"
         ]
-        return all(judged) and bool(judged or self._waiver(rule, ()))
+        return all(judged) and bool(judged or waivers.in_force(rule, (), self.today))
+
+    def is_plain(self, rule: Rule) -> bool:
+        """Whether a rule's outcome follows from its values and limits on the evaluated rows of the data's slices."""
+        evidence = self.evidence
+        return not (
+            rule.waivers
+            or rule.min_support
+            or self._samples(rule).keys() != evidence.samples(rule.by).keys()
+            or self._rows_of(rule, evidence.whole) is not evidence.whole
+            or doubt_on_labels(rule, evidence, self.baseline)
+        )
 
     def absent_slices(self) -> Iterator[Check]:
         """An inconclusive check for each required slice without evaluated rows."""
-        for part in self.required:
-            for (value,), sample in self._samples((part,)).items():
-                if self._is_required((part,), (value,)) and not sample.matrix().total:
-                    where = {str(part): value}
+        for part in self.expected.required:
+            samples = self.evidence.samples((part,))
+            absent = {
+                values: Sample(self.evidence.context) for values in self.expected.absent_required((part,), samples)
+            }
+            for values, sample in (samples | absent).items():
+                if self.expected.is_required((part,), values) and not sample.matrix().total:
+                    where = {str(part): values[0]}
                     reason = f"the required slice {slice_name(where)} has no evaluated rows"
                     reason += " of any weight" if sample.cells else ""
                     yield Check("required_slices", "rows", where, "block", "inconclusive", 0, 1, None, None, reason)
@@ -67,14 +87,13 @@ class Judge:
     def idle_waivers(self, rule: Rule) -> list[Waiver]:
         """The rule's waivers that name a slice which the data does not have."""
         named = [waiver for waiver in rule.waivers if waiver.slice]
-        used = [waiver for values in (self._samples(rule.by) if named else ()) for waiver in _covering(rule, values)]
+        used = [
+            waiver for values in (self._samples(rule) if named else ()) for waiver in waivers.covering(rule, values)
+        ]
         return [waiver for waiver in named if waiver not in used]
 
     def _decisions(self, rule: Rule) -> list[tuple[_Case, Decision]]:
-        found, samples = targets(rule, self.evidence, self.baseline), self._samples(rule.by)
-        if rule.metric.name == "rows" and len(rule.by) == 1 and (periods := self.periods.get(rule.by[0])):
-            samples.pop((), None)
-            samples = {(period,): Sample(self.evidence.context) for period in periods} | samples
+        found, samples = targets(rule, self.evidence, self.baseline), self._samples(rule)
         if len(found) * len(samples) > MOST_CHECKS:
             raise GateError(
                 f"The rule {rule.text!r} gives {len(found) * len(samples):,} checks, and the most is {MOST_CHECKS:,}."
@@ -84,36 +103,34 @@ class Judge:
         judged = sum(not case.skipped for case in cases)
         return [(case, _decision(rule, case, judged)) for case in cases]
 
-    def _samples(self, grouping: Grouping) -> dict[SliceValues, Sample]:
-        samples = dict(self.evidence.samples(grouping))
-        if len(grouping) == 1:
-            present = {value and identity(value) for (value,) in samples}
-            absent = [v for part, values in self.required.items() if part.folded == grouping[0].folded for v in values]
-            samples |= {(value,): Sample(self.evidence.context) for value in absent if identity(value) not in present}
-        return samples or {(): self.evidence.whole}
+    def _samples(self, rule: Rule) -> Samples:
+        return self.expected.samples(rule, self.evidence, self.baseline)
 
-    def _is_required(self, grouping: Grouping, values: SliceValues) -> bool:
-        return bool(values and self.required) and all(
-            any(
-                part.folded == own.folded and value and identity(value) in map(identity, names)
-                for own, names in self.required.items()
-            )
-            for part, value in zip(grouping, values, strict=True)
-        )
+    def _rows_of(self, rule: Rule, sample: Sample) -> Sample:
+        """Only a comparison with the champion is limited to the rows that both models predicted."""
+        return sample.paired() if rule.bound.reference == "champion" and self.evidence.champion else sample
 
-    def _cases(self, rule: Rule, target: Target, samples: dict[SliceValues, Sample]) -> Iterator[_Case]:
+    def _cases(self, rule: Rule, target: Target, samples: Samples) -> Iterator[_Case]:
         term = target.term
         if target.problem:
             yield _Case(target, (), Measured(term, self.evidence.whole, Value(None, target.problem)), False, None)
             return
-        measured = {values: Measured(term, sample, term.value(sample)) for values, sample in samples.items()}
-        small = {
-            values for values, sample in samples.items() if rule.min_support and term.support(sample) < rule.min_support
-        }
-        skipped = {values for values in small if not self._is_required(rule.by, values)}
+        rows = {values: self._rows_of(rule, sample) for values, sample in samples.items()}
+        measured = {values: Measured(term, sample, term.value(sample)) for values, sample in rows.items()}
+        skipped = {values for values in samples if rule.min_support and self._is_small(rule, term, values, samples)}
         reference = self._references(rule, term, [own for values, own in measured.items() if values not in skipped])
+        on_labels = doubt_on_labels(rule, self.evidence, self.baseline)
         for values, own in measured.items():
-            yield _Case(target, values, own, values in skipped, reference(values, own))
+            doubt = on_labels or doubt_on_rows(rule, self.evidence, samples[values])
+            yield _Case(target, values, own, values in skipped, reference(values, own), doubt)
+
+    def _is_small(self, rule: Rule, term: Term, values: SliceValues, samples: Samples) -> bool:
+        """Whether `min_support` skips a slice. What has gone since the baseline is measured by its size there."""
+        support = term.support(samples[values])
+        if not support and rule.bound.reference == "baseline":
+            then = self._in_baseline(term, rule.by, values)
+            support = then.term.support(then.sample) if isinstance(then, Measured) else 0
+        return support < rule.min_support and not self.expected.is_required(rule.by, values)
 
     def _references(
         self, rule: Rule, term: Term, judged: list[Measured]
@@ -124,23 +141,24 @@ class Judge:
                 absent = Value(None, "the gate names no `champion`")
                 return lambda _, own: Reference(term.value(own.sample, CHAMPION) if self.evidence.champion else absent)
             case "baseline":
-                return lambda values, _: self._in_baseline(term, rule.by, values)
+                return lambda values, _: _reference(self._in_baseline(term, rule.by, values))
             case "overall":
-                shared = _measure(term, self.evidence.whole)
+                shared = _reference(Measured(term, self.evidence.whole, term.value(self.evidence.whole)))
             case "min" | "max" as end:
                 shared = _extreme(min if end == "min" else max, judged)
         return lambda *_: shared
 
-    def _in_baseline(self, term: Term, grouping: Grouping, values: SliceValues) -> Reference:
+    def _in_baseline(self, term: Term, grouping: Grouping, values: SliceValues) -> Measured | str:
+        """The same term and slice in the baseline, or why it has none."""
         baseline = self.baseline
         if baseline is None:
-            return Reference(Value(None, self.no_baseline))
+            return self.no_baseline
         if term.metric.scope in ("class", "pair"):
             term = term._replace(args=tuple(map(baseline.labels.find, term.args)))
             if None in term.args:
-                return Reference(Value(None, "the baseline does not have this class"))
-        sample = baseline.samples(grouping).get(values)
-        return _measure(term, sample) if sample else Reference(Value(None, "the baseline does not have this slice"))
+                return "the baseline does not have this class"
+        sample = in_run(baseline, grouping, values)
+        return Measured(term, sample, term.value(sample)) if sample else "the baseline does not have this slice"
 
     def _check(self, rule: Rule, position: int, case: _Case, decision: Decision) -> Check:
         measured, limit = case.measured, limit_of(rule, case.reference)
@@ -168,25 +186,9 @@ class Judge:
             position=position,
         )
         reason = explain.reason(rule, check, measured, case.reference, limit, self.evidence.labels)
-        return self._waived(rule, case.values, check._replace(reason=reason))
-
-    def _waiver(self, rule: Rule, values: SliceValues) -> Waiver | None:
-        return next((waiver for waiver in _covering(rule, values) if waiver.until >= self.today), None)
-
-    def _waived(self, rule: Rule, values: SliceValues, check: Check) -> Check:
-        if not rule.waivers or check.status not in UNMET:
-            return check
-        if waiver := self._waiver(rule, values):
-            return check._replace(status="waived", waiver=str(waiver), reason=f"{check.reason}; {waiver}")
-        ended = max((waiver.until for waiver in _covering(rule, values)), default=None)
-        return check._replace(reason=f"{check.reason}; its waiver ended on {ended}") if ended else check
-
-
-def _covering(rule: Rule, values: SliceValues) -> Iterator[Waiver]:
-    own = {part.folded: value and identity(value) for part, value in zip(rule.by, values, strict=False)}
-    for waiver in rule.waivers:
-        if all(own.get(Slice.parse(column).folded) == identity(value) for column, value in waiver.slice.items()):
-            yield waiver
+        if case.doubt and check.status == "pass":
+            check, reason = check._replace(status="inconclusive"), f"{reason}; {case.doubt}"
+        return waivers.waived(check._replace(reason=reason), rule, case.values, self.today)
 
 
 def _decision(rule: Rule, case: _Case, judged: int) -> Decision:
@@ -208,8 +210,10 @@ def _plain(number: Number | None) -> float | None:
     return number if number is None or isinstance(number, int) else float(number)
 
 
-def _measure(term: Term, sample: Sample) -> Reference:
-    measured = Measured(term, sample, term.value(sample))
+def _reference(measured: Measured | str) -> Reference:
+    """From a measured value, or from the reason why there is none."""
+    if isinstance(measured, str):
+        return Reference(Value(None, measured))
     return Reference(measured.value, lambda: measured.bounds)
 
 

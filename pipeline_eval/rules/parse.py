@@ -54,6 +54,8 @@ def _parse(text: str) -> Rule:
     bound, unit = _bound(found["bound"], metric)
     percent = unit is not None or (metric.kind == "proportion" and bool(bound.reference))
     rule = Rule(text, metric, _arguments(found["args"], metric), op, bound, _slices(found["by"]), percent)
+    if metric.scope == "keys" and (rule.by or bound.reference == "champion"):
+        raise GateError(f"{metric.name} is one figure for the whole run, so it has no slices and no champion.")
     (_refuse_idle_reference if bound.reference else _refuse_idle_limit)(rule)
     return rule
 

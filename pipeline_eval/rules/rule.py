@@ -47,9 +47,10 @@ class Rule(NamedTuple):
     waivers: tuple[Waiver, ...] = ()
 
     @property
-    def limits_cutoff(self) -> bool:
-        """Whether it blocks, and could come out otherwise at another cutoff."""
-        return self.severity == "block" and self.metric.scope not in ("scores", "covered")
+    def depends_on_cutoff(self) -> bool:
+        """Whether it blocks, and looks at the predictions that a cutoff gives."""
+        on_predictions = self.metric.scope not in ("scores", "covered", "keys")
+        return self.severity == "block" and on_predictions and self.metric.name not in ("support", "prevalence")
 
 
 class Check(NamedTuple):

@@ -37,13 +37,22 @@ def targets(rule: Rule, evidence: Evidence, baseline: Evidence | None) -> list[T
         ]
     choices = [labels.classes if arg is EVERY else (str(labels.find(arg)),) for arg in args]
     if metric.scope == "class":
-        return [Target(term, str(term)) for term in (Term(metric, (label,)) for label in choices[0])]
+        names = [
+            *choices[0],
+            *(_gone(evidence, baseline) if EVERY in args and rule.bound.reference == "baseline" else ()),
+        ]
+        return [Target(term, str(term)) for term in (Term(metric, (label,)) for label in names)]
     if EVERY not in args:
         term = Term(metric, (choices[0][0], choices[1][0]))
         return [Target(term, str(term))]
     return list(_pairs(rule, choices[0], choices[1], evidence, baseline)) or [
         Target(written, name, "there is one class only")
     ]
+
+
+def _gone(evidence: Evidence, baseline: Evidence | None) -> list[str]:
+    """The baseline's actual classes that are in neither column today."""
+    return [label for label in baseline.whole.matrix().actual if not evidence.labels.find(label)] if baseline else []
 
 
 def _pairs(rule: Rule, actual: tuple[str, ...], predicted: tuple[str, ...], *runs: Evidence | None) -> Iterator[Target]:

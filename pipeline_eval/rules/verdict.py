@@ -10,8 +10,6 @@ from pipeline_eval.rules.rule import UNMET, Check, Verdict
 _LEFT_OUT = {
     "actual": "with no actual label left out; set `no_actual` to `exclude` or to a class",
     "prediction": "with no prediction left out; set `no_prediction` to `exclude` or to a class",
-    "champion": "with no prediction by the champion left out of every rule; to accept that, set `no_prediction` to"
-    " `exclude` or leave them out with `where`",
 }
 _ALL_FILLED = {
     "actual": "no row has an actual label but what `no_actual` gives it; check the column, and any `truth` and its key",
@@ -32,7 +30,7 @@ def gaps_in(evidence: Evidence) -> list[str]:
     return gaps if evidence.whole.matrix().total else [*gaps, "every evaluated row has weight 0"]
 
 
-def verdict_of(checks: Sequence[Check], evidence: Evidence) -> tuple[Verdict, str]:
+def verdict_of(checks: Sequence[Check], gaps: Sequence[str]) -> tuple[Verdict, str]:
     blocking = Counter(check.status for check in checks if check.severity == "block")
     warnings = sum(check.severity == "warn" and check.status in UNMET for check in checks)
     statuses = Counter(check.status for check in checks)
@@ -42,7 +40,7 @@ def verdict_of(checks: Sequence[Check], evidence: Evidence) -> tuple[Verdict, st
     aside = f" ({', '.join(asides)})" if asides else ""
     if blocking["fail"]:
         return "fail", f"{blocking['fail']:,} of {total} failed{aside}"
-    if gaps := gaps_in(evidence):
+    if gaps:
         return "inconclusive", "; ".join(gaps)
     if blocking["inconclusive"]:
         return "inconclusive", f"{blocking['inconclusive']:,} of {total} could not be judged{aside}"

@@ -15,7 +15,7 @@ KEYS = {"actual": "label", "predicted": "guess", "positive": "spam"}
 def test_the_result_has_the_documented_shape():
     result = pe.check(SPAM, **KEYS, name="spam", rules=["accuracy >= 90%", "fnr <= 5%"]).to_dict()
     assert [result[key] for key in ("format", "name", "verdict", "reason", "classes", "positive")] == [
-        1, "spam", "fail", "1 of 2 checks failed", ["ham", "spam"], "spam",
+        2, "spam", "fail", "1 of 2 checks failed", ["ham", "spam"], "spam",
     ]  # fmt: skip
     assert (
         result["rows"].items()

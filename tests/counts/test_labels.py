@@ -175,8 +175,8 @@ def test_a_gap_in_the_champion_alone_is_never_counted_against_it(no_prediction, 
     result = pe.check(
         rows, actual="a", predicted="p", champion="live", no_prediction=no_prediction, rules="recall >= champion"
     )
-    assert (result.verdict, result.checks[0].reference, result.rows.evaluated) == (verdict, 1, 2)
-    assert ("by the champion" in result.reason) == (verdict == "inconclusive")
+    assert (result.verdict, result.checks[0].reference, result.rows.evaluated) == (verdict, 1, 4)
+    assert ("by the champion" in result.checks[0].reason) == (verdict == "inconclusive")
 
 
 @pytest.mark.parametrize(("actual", "predicted"), [([None, None], [0, 0]), ([0, 0], [None, None])])

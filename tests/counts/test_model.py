@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pipeline_eval as pe
+from pipeline_eval.counts.model import add_counts
 from pipeline_eval.counts.stored import dump_counts, load_counts
 
 LABEL = st.sampled_from(["ash", "elm", "oak", None])
@@ -19,7 +20,7 @@ def counts(rows, **keys):
 
 @given(ROWS, ROWS)
 def test_counts_of_parts_add_up_to_the_whole(first, second):
-    assert counts(first) + counts(second) == counts(first + second)
+    assert add_counts([counts(first), counts(second)]) == counts(first + second)
 
 
 @given(ROWS)

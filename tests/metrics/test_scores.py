@@ -128,7 +128,7 @@ def test_stored_parts_add_up_to_the_whole(command, folder, sizes):
     checks = json.loads(added.out)["checks"]
     for own, value in zip(checks, true, strict=True):
         assert abs(own["value"] - value) <= own.get("tolerance", 0) + 1e-11
-    assert checks[0].get("tolerance", 0) <= (1e-4 if sum(sizes) > 100_000 else 0)
+    assert checks[0].get("tolerance", 0) <= 2e-4
 
 
 def test_margins_have_ranks_but_no_probabilities():

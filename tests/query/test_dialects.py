@@ -22,6 +22,8 @@ GATE = {
     "vars": {"model": "it's v7"},
     "actual": "outcome",
     "score": "p_fraud",
+    "no_actual": "false",
+    "repeats": "latest",
     "weight": "weight",
     "id": "order_id",
     "time": "scored_at",

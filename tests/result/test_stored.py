@@ -27,9 +27,9 @@ def select(database, sql):
 @pytest.mark.parametrize("path", RESULTS, ids=lambda path: path.name)
 def test_a_stored_result_is_judged_again_to_the_same_figures(path):
     then, now = json.loads(path.read_text()), pe.check(counts=path, **KEYS).to_dict()
-    assert [now[key] for key in ("verdict", "rows", "classes", "matrix", "confusions")] == [
-        then[key] for key in ("verdict", "rows", "classes", "matrix", "confusions")
-    ]
+    for key in ("verdict", "classes", "matrix", "confusions"):
+        assert now[key] == then[key]
+    assert then["rows"].items() <= now["rows"].items()
     for key in ("metric", "slice", "status", "value"):
         assert [own[key] for own in now["checks"]] == [own[key] for own in then["checks"]]
     assert {name: now["metrics"][name]["value"] for name in then["metrics"]} == pytest.approx(

@@ -169,7 +169,7 @@ def test_scores_for_another_class_are_no_baseline(folder):
     worse = {"y": labels, "s": [0.9] * 3 + [0.1] * 17}
     result = gate.check(worse, positive="spam")
     assert result.verdict == "inconclusive" and "scores are for 'ham'" in result.checks[0].reason
-    renamed = gate.check({"y": labels, "s": [0.9] * 20}, positive="good", rename={"ham": "good"})
+    renamed = gate.check({"y": labels, "s": [0.9] * 20}, positive="good", cutoff=0.5, rename={"ham": "good"})
     assert (renamed.verdict, renamed.checks[0].reference) == ("fail", 1)
 
 

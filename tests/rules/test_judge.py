@@ -179,7 +179,8 @@ def test_days_of_the_window_without_rows_break_a_rule_on_rows():
     keys = {"actual": "a", "predicted": "p", "time": "at", "timezone": "Europe/Berlin", "start": "2026-03-28"}
     result = pe.check(rows, **keys, end="2026-04-01", rules=["rows >= 1 by day(at)", "fn == 0 by day(at)"])
     assert [(check.slice["day(at)"][-2:], check.status) for check in result.checks] == [
-        ("28", "pass"), ("29", "fail"), ("30", "pass"), ("31", "fail"), ("28", "pass"), ("30", "pass"),
+        ("28", "pass"), ("29", "fail"), ("30", "pass"), ("31", "fail"),
+        ("28", "pass"), ("29", "inconclusive"), ("30", "pass"), ("31", "inconclusive"),
     ]  # fmt: skip
     mature = pe.check(rows, **keys, end="2026-04-01", as_of="2026-03-29", rules="rows >= 1 by day(at)")
     assert (mature.verdict, len(mature.checks)) == ("pass", 1)

@@ -1,5 +1,6 @@
 """SQLite, in which any column may hold anything. Its own casts turn junk into 0, so Python reads text for it."""
 
+import re
 import sqlite3
 import time
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from contextlib import closing, suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 from pipeline_eval.counts.values import NOT_AVAILABLE
 from pipeline_eval.engines.base import Place, Reading
@@ -14,10 +16,20 @@ from pipeline_eval.engines.databases.dbapi import Database
 from pipeline_eval.engines.homes import database_file
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.scan import render
+from pipeline_eval.query.table import Kind
 
 T = TypeVar("T")
 
 _MISSING = ", ".join(f"'{word}'" for word in sorted({"", *NOT_AVAILABLE}))
+# A key's kind, by the types that its values have.
+_KINDS: dict[frozenset[str], Kind] = {
+    frozenset(): "unknown",
+    frozenset({"integer"}): "number",
+    frozenset({"real"}): "float",
+    frozenset({"integer", "real"}): "float",
+    frozenset({"text"}): "text",
+    frozenset({"blob"}): "other",
+}
 
 
 class SQLite(Database):
@@ -33,6 +45,11 @@ class SQLite(Database):
         super().connect()
         self.raw.create_function("PE_NUMBER", 2, _number, deterministic=True)
         self.raw.create_function("PE_TIME", 2, lru_cache(4096)(self._wall_clock), deterministic=True)
+        self.raw.create_function("PE_LOWER", 1, lambda text: text and text.lower(), deterministic=True)
+        self.raw.create_function("PE_COMPOSED", 1, lambda text: text and normalize("NFKC", text), deterministic=True)
+        self.raw.create_function(
+            "PE_WITHOUT", 2, lambda text, part: text and re.sub(part, "", text), deterministic=True
+        )
         self.raw.set_progress_handler(lambda: time.monotonic() > self._deadline, 100_000)
         self.cleanup.callback(self.raw.set_progress_handler, None, 0)
 
@@ -59,14 +76,15 @@ class SQLite(Database):
         sql = f"PE_TIME({place.sql}, {self.dialect.literal(place.source.time_format)})"
         return Reading(sql, "naive", _unreadable(place.sql, sql))
 
-    def join_keys(self, ours: Place, theirs: Place) -> tuple[str, str]:
-        """Whether 7 joins '7' would depend on how the columns were declared."""
-        if self.one(render("stored_types", places=[ours, theirs]))[0] > 1:
+    def key_place(self, place: Place) -> Place:
+        """With the kind of the values that it holds. Whether 7 joins '7' would depend on how columns were declared."""
+        stored = {name for batch in self.fetch(render("stored_types", place=place)) for (name,) in batch}
+        if (kind := _KINDS.get(frozenset(stored))) is None:
             raise DataError(
-                f"The key {ours.column.name!r} is stored as text in some rows and as a number in others. Cast it in a"
-                " `query`, in both the source and the truth."
+                f"The key {place.column.name!r} is stored as text in some rows and as a number in others. Cast it in"
+                " a `query`."
             )
-        return super().join_keys(ours, theirs)
+        return place._replace(column=place.column._replace(kind=kind))
 
     def _wall_clock(self, value: Any, spelling: str | None) -> str | None:
         """A time as the clock in the gate's zone shows it, in text that sorts."""

@@ -1,36 +1,78 @@
-SELECT COUNT(*)
+SELECT SUM(pe_total), SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END), SUM(pe_rounded)
 FROM (
-SELECT COUNT(*) AS pe_total
-FROM (SELECT * FROM risk.outcomes) AS t
-GROUP BY COLLATE(t."ORDER_ID", 'utf8')
-HAVING COUNT(*) > 1 AND COUNT(COLLATE(t."ORDER_ID", 'utf8')) > 0
-) AS pe_repeated;
+SELECT t.pe_key_1 AS pe_part_1, COUNT(*) AS pe_total, COUNT(CASE WHEN (LOWER(COLLATE(t."ORDER_ID", '')) LIKE '%e+%' AND REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$', '') = '') THEN 1 END) AS pe_rounded
+FROM (SELECT t.*,
+  CASE WHEN t."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(t."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(t."ORDER_ID", 'utf8') END AS pe_key_1
+FROM (SELECT * FROM risk.outcomes) AS t) AS t
+GROUP BY t.pe_key_1
+) AS pe_keys;
 
-SELECT COUNT(*)
+SELECT SUM(pe_total), SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END), SUM(pe_rounded)
 FROM (
-SELECT COUNT(*) AS pe_total
+SELECT p.pe_key_1 AS pe_part_1, COUNT(*) AS pe_total, COUNT(CASE WHEN (LOWER(COLLATE(p."ORDER_ID", '')) LIKE '%e+%' AND REGEXP_REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), '^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$', '') = '') THEN 1 END) AS pe_rounded
+FROM (SELECT p.*,
+  CASE WHEN p."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(p."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(p."ORDER_ID", 'utf8') END AS pe_key_1
 FROM (SELECT * FROM ml.predictions WHERE (
 model = 'it\'s v7'
-)) AS p
+)) AS p) AS p
 WHERE (p."SCORED_AT" >= CAST('2026-02-28 23:00:00 +00:00' AS TIMESTAMP_TZ) AND p."SCORED_AT" < CAST('2026-03-31 22:00:00 +00:00' AS TIMESTAMP_TZ)) OR p."SCORED_AT" IS NULL
-GROUP BY COLLATE(p."ORDER_ID", 'utf8')
-HAVING COUNT(*) > 1 AND COUNT(COLLATE(p."ORDER_ID", 'utf8')) > 0
-) AS pe_repeated;
+GROUP BY p.pe_key_1
+) AS pe_keys;
+
+SELECT SUM(pe_predictions)
+FROM (
+SELECT SUM(pe_side) AS pe_predictions
+FROM (
+SELECT
+  REPLACE(REPLACE(REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), ' ', ''), ' ', ''), '\t', '') AS pe_text_1,
+  CASE WHEN p.pe_key_1 IS NOT NULL AND t.pe_key_1 IS NULL THEN 1 END AS pe_side
+FROM (SELECT p.*,
+  CASE WHEN p."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(p."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(p."ORDER_ID", 'utf8') END AS pe_key_1
+FROM (SELECT * FROM ml.predictions WHERE (
+model = 'it\'s v7'
+)) AS p) AS p
+LEFT JOIN (SELECT t.*,
+  CASE WHEN t."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(t."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(t."ORDER_ID", 'utf8') END AS pe_key_1
+FROM (SELECT * FROM risk.outcomes) AS t) AS t
+  ON p.pe_key_1 = t.pe_key_1
+WHERE (p."SCORED_AT" >= CAST('2026-02-28 23:00:00 +00:00' AS TIMESTAMP_TZ) AND p."SCORED_AT" < CAST('2026-03-31 22:00:00 +00:00' AS TIMESTAMP_TZ)) OR p."SCORED_AT" IS NULL
+UNION ALL
+SELECT
+  REPLACE(REPLACE(REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), ' ', ''), ' ', ''), '\t', '') AS pe_text_1,
+  CASE WHEN t.pe_key_1 IS NOT NULL AND 1 = 1 THEN 0 END AS pe_side
+FROM (SELECT t.*,
+  CASE WHEN t."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(t."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(t."ORDER_ID", 'utf8') END AS pe_key_1
+FROM (SELECT * FROM risk.outcomes) AS t) AS t
+) AS pe_both
+WHERE pe_side IS NOT NULL
+GROUP BY COLLATE(REGEXP_REPLACE(CASE WHEN pe_text_1 NOT LIKE '%.%' AND pe_text_1 NOT LIKE '%,%' AND pe_text_1 NOT LIKE '_e%' THEN pe_text_1
+    WHEN REGEXP_REPLACE(pe_text_1, '^[1-9]([.][0-9]+)?e[+]?(0?[0-9]|1[0-5])$', '') = ''
+      THEN CASE WHEN CAST(pe_text_1 AS DOUBLE) = FLOOR(CAST(pe_text_1 AS DOUBLE)) THEN CAST(CAST(CAST(pe_text_1 AS DOUBLE) AS BIGINT) AS VARCHAR) ELSE pe_text_1 END
+    WHEN REGEXP_REPLACE(pe_text_1, '^[0-9]{1,3}(,[0-9]{3})+$', '') = '' THEN REPLACE(pe_text_1, ',', '')
+    WHEN REGEXP_REPLACE(pe_text_1, '^[+-]?[0-9]*[.,][0-9]*$', '') = '' THEN REGEXP_REPLACE(pe_text_1, '[.,]?0*$', '')
+    ELSE pe_text_1 END, '^[+0]+', ''), 'en')
+HAVING MIN(pe_side) = 0
+) AS pe_near;
 
 WITH pe_rows AS (
 SELECT
-CASE WHEN p."SCORED_AT" IS NULL THEN 2 WHEN CASE WHEN CAST(p."WEIGHT" AS DOUBLE) BETWEEN 0 AND 1e150 THEN 0 ELSE 1 END <> 0 THEN 3 ELSE 0 END AS pe_state,
+CASE WHEN p."SCORED_AT" IS NULL THEN 4 WHEN CAST(p."WEIGHT" AS DOUBLE) NOT BETWEEN 0 AND 1e150 THEN 5 WHEN p.pe_key_1 IS NOT NULL AND RANK() OVER (PARTITION BY p.pe_key_1 ORDER BY p."SCORED_AT" DESC) = 1 AND DENSE_RANK() OVER (PARTITION BY p.pe_key_1 ORDER BY p."SCORED_AT" DESC, CASE WHEN NOT (CAST(p."P_FRAUD" AS DOUBLE) = 'NaN') THEN CAST(p."P_FRAUD" AS DOUBLE) END, FLOOR(CAST(DATE_PART(EPOCH_SECOND, p."SCORED_AT") AS DOUBLE) / 3600), DATEDIFF(DAY, DATE '1970-01-01', p."ORDERED_AT"), COALESCE(CAST(p."WEIGHT" AS DOUBLE), 1)) > 1 THEN 6 WHEN p.pe_key_1 IS NOT NULL AND ROW_NUMBER() OVER (PARTITION BY p.pe_key_1 ORDER BY p."SCORED_AT" DESC) > 1 THEN 2 WHEN CAST(p."WEIGHT" AS DOUBLE) IS NULL THEN 3 ELSE 0 END AS pe_state,
+  CASE WHEN t.pe_key_1 IS NOT NULL THEN 1 END AS pe_found,
   t."OUTCOME" AS pe_actual,
   CASE WHEN NOT (CAST(p."P_FRAUD" AS DOUBLE) = 'NaN') THEN CAST(p."P_FRAUD" AS DOUBLE) END AS pe_score,
   FLOOR(CAST(DATE_PART(EPOCH_SECOND, p."SCORED_AT") AS DOUBLE) / 3600) AS pe_slice_0,
   DATEDIFF(DAY, DATE '1970-01-01', p."ORDERED_AT") AS pe_slice_1,
-  CAST(p."WEIGHT" AS DOUBLE) AS pe_weight,
+  COALESCE(CAST(p."WEIGHT" AS DOUBLE), 1) AS pe_weight,
   COLLATE(p."ORDER_ID", 'utf8') AS pe_id
+FROM (SELECT p.*,
+  CASE WHEN p."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(p."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(p."ORDER_ID", 'utf8') END AS pe_key_1
 FROM (SELECT * FROM ml.predictions WHERE (
 model = 'it\'s v7'
-)) AS p
-LEFT JOIN (SELECT * FROM risk.outcomes) AS t
-  ON COLLATE(p."ORDER_ID", 'utf8') = COLLATE(t."ORDER_ID", 'utf8')
+)) AS p) AS p
+LEFT JOIN (SELECT t.*,
+  CASE WHEN t."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(t."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(t."ORDER_ID", 'utf8') END AS pe_key_1
+FROM (SELECT * FROM risk.outcomes) AS t) AS t
+  ON p.pe_key_1 = t.pe_key_1
 WHERE (p."SCORED_AT" >= CAST('2026-02-28 23:00:00 +00:00' AS TIMESTAMP_TZ) AND p."SCORED_AT" < CAST('2026-03-31 22:00:00 +00:00' AS TIMESTAMP_TZ)) OR p."SCORED_AT" IS NULL
 ), pe_keys AS (
 SELECT pe_rows.*,
@@ -46,6 +88,8 @@ SELECT pe_actual, pe_predicted, pe_state, pe_slice_0, pe_slice_1,
   MIN(pe_score) AS pe_score_low, MAX(pe_score) AS pe_score_high,
   COUNT(*) AS pe_total,
   SUM(pe_weight) AS pe_total_weight, SUM(pe_weight * pe_weight) AS pe_total_square,
+  COUNT(*) AS pe_read,
+  COUNT(pe_found) AS pe_joined,
   MIN(pe_id) AS pe_id_low, MAX(pe_id) AS pe_id_high
 FROM pe_keys
 GROUP BY GROUPING SETS (

@@ -1,0 +1,69 @@
+"""Doubts about the whole data that depend on what the gate asks. Each message names the key that settles it."""
+
+from collections.abc import Iterator
+
+from pipeline_eval.config.settings import Settings
+from pipeline_eval.counts.model import Lens
+from pipeline_eval.errors import DataError, listed
+from pipeline_eval.metrics.evidence import Evidence
+from pipeline_eval.query.request import DEFAULT_CUTOFF, Predictor
+from pipeline_eval.rules.figures import plural
+
+_ENOUGH_ROWS = 20  # Fewer may all score high by chance.
+_NEAR = "only by letter case, leading zeros, spaces, Unicode form or the spelling of a number"
+
+
+def refuse_doubtful(settings: Settings, evidence: Evidence) -> None:
+    """Raise for a reading so doubtful that no figure should be given."""
+    _refuse_near_keys(settings, evidence)
+    moving = [rule for rule in settings.rules if rule.depends_on_cutoff]
+    if moving:
+        _refuse_confidences(settings.counting.model, evidence, "score")
+    if settings.counting.champion and any(rule.bound.reference == "champion" for rule in moving):
+        _refuse_confidences(settings.counting.champion, evidence, "champion")
+
+
+def repeat_gaps(settings: Settings, evidence: Evidence) -> Iterator[str]:
+    """Why the gate cannot pass while one case may count many times."""
+    request, keys = settings.counting, evidence.counts.keys
+    choices = "set `repeats` to `latest`, `first` or `all`"
+    if request.repeats == "all":
+        return
+    if request.truth and keys.repeated_keys and not request.repeats:
+        yield f"{plural(keys.repeated_keys, 'key')} occurred in more than one prediction; {choices}"
+    elif request.id and any(rule.confidence and rule.severity == "block" for rule in settings.rules):
+        cure = choices if request.id_is_key else "name an `id` that is unique, or set `repeats` to `all`"
+        if keys.repeated_ids is None:
+            yield "a stored run did not look for repeated ids, as `confidence` needs; set `repeats` to `all`"
+        elif keys.repeated_ids:
+            ids = plural(keys.repeated_ids, "id")
+            yield f"{ids} occurred in more than one row, but `confidence` takes rows to be independent; {cure}"
+
+
+def _refuse_near_keys(settings: Settings, evidence: Evidence) -> None:
+    request, near = settings.counting, evidence.counts.keys.near_keys
+    if not (request.truth and request.needs_near_keys) or request.truth.match or near == 0:
+        return
+    if near is None:
+        raise DataError(
+            f"A stored run did not look for keys that miss each other {_NEAR}, and `no_actual` would give such rows"
+            " a class. Count the source again, or set `truth.match` to `exact`."
+        )
+    raise DataError(
+        f"In {plural(near, 'prediction')}, the key {listed(request.truth.key)} misses one of the truth {_NEAR}."
+        f" `no_actual` would count such rows as {evidence.labels.no_actual}. Set `truth.match` to `loose` to join"
+        " them, or to `exact` if they are different keys."
+    )
+
+
+def _refuse_confidences(model: Predictor, evidence: Evidence, lens: Lens) -> None:
+    """A model's confidence in whichever class it predicts is never under one half."""
+    if not model.scored or model.cutoff is not None or not (scores := evidence.whole.scores(lens)):
+        return
+    both_classes = scores.positive.any() and not scores.positive.all()
+    if scores.rows >= _ENOUGH_ROWS and both_classes and scores.low.min() >= DEFAULT_CUTOFF:
+        raise DataError(
+            f"None of the {scores.rows:,} scores in {model.column!r} is under the default cutoff of {DEFAULT_CUTOFF},"
+            f" so every row would be predicted as {evidence.labels.positive}. If the column is the confidence of a"
+            " predicted label, name that label's column as `predicted`. Otherwise give `cutoff`."
+        )

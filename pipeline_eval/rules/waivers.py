@@ -1,0 +1,31 @@
+"""Which waivers cover a check, and what they do to it."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from pipeline_eval.counts.model import Slice, SliceValues
+from pipeline_eval.counts.values import identity
+from pipeline_eval.rules.rule import UNMET, Check, Rule, Waiver
+from pipeline_eval.rules.slices import spellings_of
+
+
+def covering(rule: Rule, values: SliceValues) -> Iterator[Waiver]:
+    """The rule's waivers for a slice, whether or not they have ended."""
+    spellings = {part.folded: spellings_of(value) for part, value in zip(rule.by, values, strict=False)}
+    for waiver in rule.waivers:
+        if all(identity(value) in spellings.get(Slice.parse(name).folded, ()) for name, value in waiver.slice.items()):
+            yield waiver
+
+
+def in_force(rule: Rule, values: SliceValues, today: date) -> Waiver | None:
+    return next((waiver for waiver in covering(rule, values) if waiver.until >= today), None)
+
+
+def waived(check: Check, rule: Rule, values: SliceValues, today: date) -> Check:
+    """The check as its waivers leave it. If they have ended, its reason says so."""
+    if not rule.waivers or check.status not in UNMET:
+        return check
+    if waiver := in_force(rule, values, today):
+        return check._replace(status="waived", waiver=str(waiver), reason=f"{check.reason}; {waiver}")
+    ended = max((waiver.until for waiver in covering(rule, values)), default=None)
+    return check._replace(reason=f"{check.reason}; its waiver ended on {ended}") if ended else check

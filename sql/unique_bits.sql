@@ -1,4 +1,0 @@
-{# DuckDB only: whether a key of whole numbers has as many distinct values as it has values. A random sample may now
-   hold one outside the range, which proves nothing. #}
-SELECT COUNT({{ key }}) = BIT_COUNT(BITSTRING_AGG({{ key }}, {{ low }}, {{ high }}) FILTER ({{ key }} BETWEEN {{ low }} AND {{ high }}))
-{{ rows }}

@@ -1,0 +1,202 @@
+"""Ordinary inputs on which a gate must not pass, and the keys that settle them."""
+
+import pytest
+
+import pipeline_eval as pe
+from pipeline_eval.report.formats import render
+
+
+def check(rows, *rules, columns="apn", **keys):
+    """Each row is a tuple of these columns. `n` is how many times it occurs."""
+    data = dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
+    model = {} if "s" in columns else {"predicted": "p"}
+    return pe.check(data, actual="a", count="n" if "n" in columns else None, rules=rules, **model | keys)
+
+
+def statuses(result):
+    return {tuple(check.slice.values()) or check.metric: check.status for check in result.checks}
+
+
+ERRORS = [("fraud", "fraud", 10), ("legit", "legit", 10), ("legit", "ERROR", 80)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "stranger"),
+    [
+        (ERRORS, "'ERROR' only as predicted"),
+        ([("fraud", "fraud", 10), ("legit", "legit", 10), ("pending", "legit", 80)], "'pending' only as actual"),
+        ([("fraud", "fraud", 10), ("legit", "ok", 10)], "'legit' only as actual and 'ok' only as predicted"),
+    ],
+)
+def test_a_stranger_label_is_no_negative(rows, stranger):
+    result = check(rows, "fpr(fraud) <= 1%")
+    assert (result.verdict, result.checks[0].value) == ("inconclusive", 0)
+    assert stranger in result.checks[0].reason
+
+
+@pytest.mark.parametrize(
+    ("keys", "verdict"),
+    [
+        ({"classes": ["fraud", "legit", "ERROR"]}, "pass"),
+        ({"rename": {"ERROR": "fraud"}}, "fail"),
+        ({"missing": ["ERROR"], "no_prediction": "exclude"}, "pass"),
+    ],
+)
+def test_a_stranger_label_is_settled(keys, verdict):
+    assert check(ERRORS, "fpr <= 1%", positive="fraud", **keys).verdict == verdict
+
+
+def test_a_stranger_label_leaves_other_rules_and_failures_alone():
+    result = check(ERRORS, "accuracy >= 10%", "fn(*) <= 90", "recall(legit) >= 50%")
+    assert [check.status for check in result.checks] == ["pass"] * 4 + ["fail"]
+    assert check([*ERRORS, ("odd", "odd", 1)], "fpr(fraud) <= 1%").verdict == "pass"
+
+
+def test_a_stranger_label_makes_no_reference_easy_to_beat(folder):
+    rows = [("x", "x", "ERROR", 5), ("x", "y", "x", 5), ("y", "y", "y", 5)]
+    result = check(rows, "recall(x) >= champion", "recall(x) >= 50%", columns="apcn", champion="c")
+    assert [check.status for check in result.checks] == ["inconclusive", "pass"]
+    check(rows, "rows >= 1", columns="apcn", predicted="c", json="old.json")
+    assert check(rows, "recall(x) >= baseline", columns="apcn", baseline="old.json").verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    "label", ["hate|spam", "hate;spam", "hate,spam", "Spam, hate", "['hate', 'spam']", "['hate' 'x']", "hate|rare"]
+)
+def test_joined_labels_are_refused_unless_they_are_classes(label):
+    rows = [("hate", "hate", 1), ("spam", "spam", 1), (label, "spam", 1)]
+    with pytest.raises(pe.DataError, match="several labels seem to be joined"):
+        check(rows, "recall(hate) >= 95%")
+    assert check(rows, "recall(hate) >= 95%", classes=["hate", "spam", label]).verdict == "pass"
+
+
+@pytest.mark.parametrize("labels", [["crane, bird", "crane"], ["1,5", "1"], ["[0, 10]", "[10, 20]"], ["a|b", "c|d"]])
+def test_a_label_may_hold_a_separator(labels):
+    assert check([(label, label, 1) for label in labels], "accuracy >= 90%").verdict == "pass"
+
+
+def test_a_confidence_is_no_score():
+    rows = [(1, 0.9, 0.9, 10), (0, 0.5, 0.1, 10)]
+    with pytest.raises(pe.DataError, match="None of the 20 scores in 's' is under the default cutoff"):
+        check(rows, "fnr <= 5%", columns="ason", score="s")
+    with pytest.raises(pe.DataError, match="scores in 's'"):
+        check(rows, "fpr <= champion", columns="ason", score="o", champion={"score": "s"})
+    assert check(rows, "fnr <= 5%", columns="ason", score="s", cutoff=0.5).verdict == "pass"
+    assert check(rows, "roc_auc >= 0.9", "support >= 1", columns="ason", score="s").verdict == "pass"
+    for enough in ([(1, 0.9, 10), (0, 0.5, 9)], [(1, 0.9, 50)]):
+        assert check(enough, "fnr <= 5%", columns="asn", score="s").verdict == "pass"
+
+
+def test_errors_without_a_score_keep_a_score_metric_from_passing():
+    rows = [(1, 0.9, 5), (0, 0.1, 5), (0, None, 5)]
+    assert check(rows, "roc_auc >= 0.9", columns="asn", score="s", no_prediction=0).verdict == "pass"
+    result = check([*rows, (1, None, 90)], "roc_auc >= 0.9", columns="asn", score="s", no_prediction=0)
+    assert result.verdict == "inconclusive" and "leaves out 90 rows with no score" in result.checks[0].reason
+
+
+def test_only_comparisons_are_limited_to_what_the_champion_predicted():
+    rows = [(1, 1, 1, 8), (1, 1, 0, 2), (1, 0, None, 90), (0, 0, 0, 10)]
+    result = check(rows, "fnr <= 5%", "fnr <= champion", columns="apcn", champion="c", no_prediction="exclude")
+    assert [(check.value, check.reference) for check in result.checks] == [(0.9, None), (0, 0.2)]
+    compared = result.champion
+    assert (result.rows.evaluated, compared.rows, compared.changes[:2]) == (110, 20, (2, 0))
+    assert (compared.model_metrics["fnr(1)"].value, compared.metrics["fnr(1)"].value) == (0, 0.2)
+    assert check(rows, "fpr <= 5%", columns="apcn", champion="c").verdict == "pass"
+
+
+WEEK = {"columns": "aptr", "time": "t", "start": "2026-03-02", "end": "2026-03-05"}
+TWO_DAYS = [(1, 1, "2026-03-02", "EU"), (1, 1, "2026-03-04", "EU")]
+
+
+def test_a_whole_period_without_rows_cannot_be_judged():
+    assert statuses(check(TWO_DAYS, "fn <= 0 by day(t)", **WEEK)) == {
+        ("2026-03-02",): "pass", ("2026-03-03",): "inconclusive", ("2026-03-04",): "pass",
+    }  # fmt: skip
+    assert statuses(check(TWO_DAYS, "fnr <= 5% by r, day(t)", **WEEK))["(any)", "2026-03-03"] == "inconclusive"
+    assert check(TWO_DAYS, {"rule": "fnr <= 5% by day(t)", "min_support": 1}, **WEEK).verdict == "pass"
+    assert check(TWO_DAYS, "fnr <= 5% by week(t)", **WEEK | {"start": "2026-02-24"}).verdict == "pass"
+    assert check(TWO_DAYS, "fnr <= 5% by week(t)", **WEEK | {"start": "2026-02-23"}).verdict == "inconclusive"
+
+
+def test_no_cutoff_is_advised_that_an_empty_day_would_not_pass():
+    rows = [(a, score, day, region) for _, _, day, region in TWO_DAYS for a, score in ((1, 0.4), (0, 0.1))]
+    keys = WEEK | {"columns": "astr", "score": "s"}
+    assert check(rows, "fnr <= 5% by r", **keys).cutoff.passing
+    assert not check(rows, "fnr <= 5% by day(t)", **keys).cutoff.passing
+
+
+def test_every_output_says_first_that_rows_cover_part_of_the_window():
+    said = "Rows cover only part of the window: 2 of 3 days. There are none for 2026-03-03."
+    result = check(TWO_DAYS, "fnr <= 5%", **WEEK)
+    assert (result.verdict, result.slices, str(result).splitlines()[1]) == ("pass", [], said)
+    assert said in result.to_html().partition("</header>")[0]
+    assert "Rows cover only part" in render("markdown", result).partition("<details")[0]
+    assert "part of the window" not in str(check([*TWO_DAYS, (1, 1, "2026-03-03", "EU")], "fnr <= 5%", **WEEK))
+
+
+def test_what_only_the_baseline_has_draws_a_check(folder):
+    today = [("x", "x", "EU", 50), ("y", "y", "EU", 50)]
+    keys = {"columns": "aprn", "baseline": "old.json", "positive": "x"}
+    old = check([*today, ("x", "x", "US", 40), ("z", "z", "UK", 5)], "rows >= 1 by r", columns="aprn", json="old.json")
+
+    def judged(rule, **options):
+        return statuses(check(today, {"rule": rule, **options}, **keys))
+
+    assert judged("accuracy >= baseline by r") == {("EU",): "pass", ("UK",): "inconclusive", ("US",): "inconclusive"}
+    assert judged("accuracy >= baseline by r", min_support=30) == {
+        ("EU",): "pass", ("UK",): "skipped", ("US",): "inconclusive",
+    }  # fmt: skip
+    assert judged("rows >= 0.5 * baseline by r", min_support=30)["US",] == "fail"
+    waiver = {"until": "2999-01-01", "owner": "risk-team", "reason": "closed", "slice": {"r": "US"}}
+    assert judged("accuracy >= baseline by r", waive=waiver)["US",] == "waived"
+    assert judged("recall(*) >= baseline")["recall(z)"] == "inconclusive"
+    assert check(today, "accuracy >= baseline", **keys).run.baseline == old.run.id
+
+
+@pytest.mark.parametrize("other", ["north", "North.", "Ｎｏｒｔｈ"])
+def test_spellings_of_a_slice_are_judged_apart_and_together(other):
+    rows = [(1, 0, "North", 20), (1, 1, other, 20), (1, 1, "South", 500)]
+    result = check(rows, {"rule": "fnr <= 10% by r", "min_support": 30}, columns="aprn")
+    together = result.checks[-1]
+    assert [check.status for check in result.checks].count("skipped") == 2
+    assert (together.slice, together.value, together.status) == ({"r": f"North / {other}"}, 0.5, "fail")
+    assert len(result.slices) == 3
+
+
+def test_spellings_are_together_in_the_baseline_too(folder):
+    check([(1, 1, "North", 40)], "rows >= 1 by r", columns="aprn", json="old.json")
+    rule = {"rule": "recall >= baseline by r", "min_support": 30}
+    result = check([(1, 0, "North", 20), (1, 1, "north", 20)], rule, columns="aprn", baseline="old.json")
+    assert (result.verdict, result.checks[-1].reference) == ("fail", 1)
+
+
+RESCORED = [(1, 0, "2026-03-01", 1), *((1, 1, f"2026-03-{day:02}", 2) for day in range(1, 31))]
+
+
+@pytest.mark.parametrize(
+    ("keys", "verdict"),
+    [({}, "inconclusive"), ({"repeats": "all"}, "pass"), ({"repeats": "latest"}, "fail"), ({"id": None}, "pass")],
+)
+def test_under_confidence_an_id_counts_once(keys, verdict):
+    rule = {"rule": "fnr <= 2%" if verdict == "fail" else "fnr <= 20%", "confidence": "95%"}
+    assert check(RESCORED, rule, columns="apti", time="t", **{"id": "i"} | keys).verdict == verdict
+
+
+def test_rules_can_limit_the_keys():
+    truth = {"source": {"i": [1, 2, 3], "a": [1, 1, 1]}, "key": "i"}
+    keys = {"columns": "xpti", "truth": truth, "time": "t", "repeats": "all"}
+    result = check(RESCORED, "repeated_keys == 0", "unmatched_truth <= 1", **keys)
+    assert [(check.value, check.status) for check in result.checks] == [(1, "fail"), (1, "pass")]
+    assert check(RESCORED, "rows >= 1", **keys, start="2026-03-02").rows.unmatched_truth is None
+    assert check(RESCORED, "unmatched_truth <= 1", **keys, start="2026-03-02").checks[0].value == 2
+    with pytest.raises(pe.GateError, match="one figure for the whole run"):
+        check(RESCORED, "repeated_keys == 0 by t", **keys)
+
+
+def test_only_evaluated_rows_need_a_weight(folder):
+    keys = {"columns": "ip", "truth": {"source": {"i": [1, 2], "a": [1, 1], "w": [1, 3]}, "key": "i"}, "weight": "w"}
+    rows = [(1, 1), (2, 0), (3, 0)]
+    assert check(rows, "recall >= 20%", **keys, no_actual="exclude", json="r.json").checks[0].value == 0.25
+    for counts in (None, "r.json"):
+        with pytest.raises(pe.DataError, match="'w' is missing in 1 of the evaluated rows"):
+            check(rows, "recall >= 20%", **keys, no_actual=0, counts=counts)
