@@ -18,7 +18,7 @@ import polars as pl
 
 from pipeline_eval.counts.values import fold
 from pipeline_eval.engines.base import Wanted
-from pipeline_eval.engines.files.locate import format_of
+from pipeline_eval.engines.files.locate import format_of, refuse_copies
 from pipeline_eval.engines.reach import failure, needing, patiently
 from pipeline_eval.engines.usage import Usage
 from pipeline_eval.errors import DataError, PipelineEvalError, SourceError
@@ -91,6 +91,7 @@ def _locate(source: Source, wanted: Wanted, window: Window, mirror: Path) -> pl.
 
     store = fs.S3FileSystem(**_s3_options(source.storage, _ARROW))
     keys = _keys(store, path.partition("://")[2].rstrip("/"), source)
+    refuse_copies(f"s3://{key}" for key in keys)
     if all((source.format or format_of(key)) == "parquet" for key in keys):
         scan = partial(pl.scan_parquet, glob=False, hive_partitioning=False, **access)
         if (lake := _streamed([f"s3://{key}" for key in keys], scan, wanted, window)) is not None:

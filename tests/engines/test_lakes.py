@@ -105,6 +105,12 @@ def test_a_part_with_a_zone_is_not_read_as_one_without(put, tmp_path):
     assert rows_by(result, "day(ts)") == {"2026-03-01": 1, "2026-03-02": 1}
 
 
+@pytest.mark.parametrize("names", [("p.csv", "p.csv.gz"), ("p.parquet", "p.zstd.parquet")], ids=str)
+def test_an_object_beside_its_copy_is_refused(put, names):
+    with pytest.raises(DataError, match=rf"s3://lake/\w+/{names[0]} and s3://lake/\w+/{names[1]} may hold the same"):
+        pe.check(put(dict.fromkeys(names, b"a,p\n1,1\n")), **KEYS)
+
+
 def test_nothing_there(put):
     with pytest.raises(SourceError, match="There is no file at s3://lake/"):
         pe.check(put({}, "*.parquet"), **KEYS)

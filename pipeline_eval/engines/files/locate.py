@@ -2,7 +2,8 @@
 
 import glob
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
 from functools import cache
@@ -20,6 +21,8 @@ SUFFIXES = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "xlsx"),
 }
 _COMPRESSED = (".gz", ".gzip", ".zst", ".zstd")
+# What saving a file again adds to its name, or changes in it: a format, a compression, the mark of a backup.
+_RESAVED = [*SUFFIXES, *_COMPRESSED, ".snappy", ".bak", ".old", ".orig", ".tmp", "~"]
 _NOT_DATA = (".md", ".html", ".xml", ".eml", ".yaml", ".yml", ".log", ".crc", ".png", ".pdf")
 
 
@@ -42,6 +45,7 @@ def locate(source: Source) -> list[File]:
     paths = paths_of(source)
     if not paths:
         raise SourceError(_nothing_at(source))
+    refuse_copies(map(str, paths))
     files, here = [], Path.cwd()
     for path in paths:
         known = given or format_of(path.name) or ("csv" if len(paths) == 1 else None)
@@ -50,6 +54,18 @@ def locate(source: Source) -> list[File]:
         whole = here / path
         files.append(File(whole, known, str(path), tuple(part for part in whole.parts[:-1] if "=" in part[1:])))
     return files
+
+
+def refuse_copies(paths: Iterable[str]) -> None:
+    """Two files of one folder whose names differ only as p.csv, p.csv.gz and p.parquet do may hold the same rows."""
+    endings = re.compile(f"(?:{'|'.join(map(re.escape, _RESAVED))})+$", re.IGNORECASE)
+    first_by_stem: dict[str, str] = {}
+    for path in paths:
+        if (first := first_by_stem.setdefault(endings.sub("", path), path)) != path:
+            raise DataError(
+                f"{first} and {path} may hold the same rows, which would count twice. Give a glob that matches only"
+                " one of them. If they hold different rows, rename one."
+            )
 
 
 def paths_of(source: Source) -> list[Path]:

@@ -98,3 +98,33 @@ def test_a_folder_named_null_is_text_in_every_format(folder, slices, write):
         (part := folder / "d" / f"r={value}").mkdir(parents=True)
         getattr(pl.DataFrame({"a": [1], "p": [1]}), write)(part / f"p.{write.removeprefix('write_')}")
     assert slices("d", "r") == {"NULL": 1, None: 1}
+
+
+@pytest.mark.parametrize("source", ["t", "t/p*", "t/**", {"query": "FROM 't/*.csv'"}], ids=str)
+def test_a_file_beside_its_copy_is_refused(save, refusal, source):
+    save(ROW, "t/p.csv")
+    save(ROW, "t/p.tmp.csv")
+    assert "may hold the same rows" in refusal(source)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("p.csv", "p.csv.gz"),
+        ("p.csv.gz", "p.csv.zst"),
+        ("p.CSV", "p.parquet"),
+        ("p.parquet", "p.snappy.parquet"),
+        ("p.csv", "p.csv.bak"),
+        ("000000_0", "000000_0.gz"),
+    ],
+    ids=str,
+)
+def test_both_copies_are_named(save, refusal, names):
+    first, second = (os.path.normpath(save(ROW, f"t/{name}")) for name in names)
+    assert f"{first} and {second} may hold the same rows" in refusal("t", format="csv")
+
+
+def test_parts_of_one_name_in_other_folders_or_with_numbers_are_no_copies(save, cells):
+    for name in ("1/p.csv", "2/p.csv.gz", "2/p.1.csv", "2/p.csv.1", "2/p.csv.2.gz"):
+        save(ROW, f"t/{name}")
+    assert cells("t", format="csv") == {("1", "0"): 5}
