@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from threading import Timer
 from time import monotonic
 from typing import TypeVar
@@ -14,14 +15,15 @@ from pipeline_eval.counts.values import fold
 from pipeline_eval.engines import spellings
 from pipeline_eval.engines.base import BATCH, Place, Reading, Row, Wanted
 from pipeline_eval.engines.duckdb_keys import DuckDBKeys
-from pipeline_eval.engines.files.locate import format_of
+from pipeline_eval.engines.files.named import files_named_in, reader_calls
 from pipeline_eval.engines.files.opener import Files
 from pipeline_eval.engines.files.repays import repays_polars
 from pipeline_eval.engines.frames import Held, open_frame
 from pipeline_eval.engines.homes import database_file, packages_of
 from pipeline_eval.engines.reach import failure, patiently
 from pipeline_eval.engines.session import Session
-from pipeline_eval.errors import SourceError
+from pipeline_eval.engines.snapshot import Snapshot, Versions, local_version
+from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.request import Request, Source
 from pipeline_eval.query.scan import render
@@ -49,7 +51,8 @@ class Embedded(ReadsText):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.session = Session(request, self.setup)
-        self._files = Files(self.session)
+        self._snapshot = Snapshot()
+        self._files = Files(self.session, self._snapshot)
         self._queries: dict[Source, Table] = {}
         self._filtered: dict[str, Table] = {}  # Typing a table for `where` scans it.
         self._lakes: dict[Source, Source] = {}
@@ -59,6 +62,7 @@ class Embedded(ReadsText):
         if source.path and ("://" in source.path or source.format in ("delta", "iceberg")):
             return self._open_lake(source, wanted)
         with self._errors():
+            self._watch_files_in(wanted.where or "")
             if source.frame is not None:
                 table = open_frame(self.session, source, wanted)
             elif source.path is not None:
@@ -110,7 +114,8 @@ class Embedded(ReadsText):
 
         if source not in self._lakes:
             window = self.request.window if source is self.request.source else Window()
-            self._lakes[source] = within_reach(source, wanted, window, self.session.scratch / self.session.new_name())
+            mirror = self.session.scratch / self.session.new_name()
+            self._lakes[source] = within_reach(source, wanted, window, mirror, self._snapshot)
         return replace(self.open(self._lakes[source], wanted), label=str(source))
 
     def _open_sql(self, source: Source, wanted: Wanted) -> Table:
@@ -120,8 +125,10 @@ class Embedded(ReadsText):
             return self.session.describe(str(source.table), str(source))
         query = with_values(source.query, self.request.vars, DUCKDB)
         if source not in self._queries:
+            paths = [path for path, quoted in files_named_in(query).items() if quoted]
+            self._watch_files_in(query, opened=paths)
             # DuckDB looks for a view before it looks for a file, so these go through the product's own readers.
-            for path in _files_named_in(query):
+            for path in paths:
                 file = replace(source, query=None, path=path)
                 table = self._files.open(file, Wanted((), [*wanted.names, *_words_in(query)]))
                 sql = spellings.typed_for_query(self, table, file, query, wanted.where) if table.textual else table.sql
@@ -129,9 +136,20 @@ class Embedded(ReadsText):
             self._queries[source] = self.session.describe(str(self.relation(source)), "The query")
         return self._queries[source]
 
+    def _watch_files_in(self, sql: str, opened: Sequence[str] = ()) -> None:
+        """Watch what DuckDB reads by itself. It expands a glob for each statement, so a new file is a change too."""
+        named = [DUCKDB.literal(path) for path in files_named_in(sql) if path not in opened]
+        for paths in [*named, *(call.paths for call in reader_calls(sql))]:
+            self._snapshot.watch(partial(self._versions, paths))
+
+    def _versions(self, paths: str) -> Versions:
+        found = self.session.connection.execute(f"FROM glob({paths}\n)").fetchall()
+        return {path: local_version(path) for (path,) in found}
+
     def _attach(self, source: Source) -> None:
         if not (path := database_file(source)).is_file():
             raise SourceError(f"There is no file {path}. Check the path.")
+        self._snapshot.watch_files({str(path): path})
         with self._errors():
             self.session.run(f"SET TimeZone = {DUCKDB.literal(str(self.request.window.zone))}")
             self.session.run(f"ATTACH {DUCKDB.literal(str(path))} (TYPE duckdb, READ_ONLY)")
@@ -143,15 +161,17 @@ class Embedded(ReadsText):
         with self._errors():
             try:
                 answer = self.session.connection.execute(sql)
-                first = answer.fetchmany(BATCH)
+                batch = answer.fetchmany(BATCH)
             except (duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
                 if "CSV" not in str(error) or not self._files.tidy_up():
                     raise
                 answer = self.session.connection.execute(sql)
-                first = answer.fetchmany(BATCH)
-            yield first
-            while len(first) == BATCH and (batch := answer.fetchmany(BATCH)):
+                batch = answer.fetchmany(BATCH)
+            while len(batch) == BATCH:
                 yield batch
+                batch = answer.fetchmany(BATCH)
+            self._snapshot.refuse_changes()
+            yield batch
 
     def close(self) -> None:
         self.session.close()
@@ -166,7 +186,11 @@ class Embedded(ReadsText):
             yield
         except duckdb.InterruptException:
             raise self.timed_out() from None
+        except DataError:
+            self._snapshot.refuse_changes()  # A file that is being written may look broken.
+            raise
         except duckdb.Error as error:
+            self._snapshot.refuse_changes()
             raise failure(self.request.source, re.sub(r"^[\w ]+ Error: ", "", str(error))) from error
         except RuntimeError as error:
             if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt) or "interrupted" in str(error):
@@ -180,14 +204,3 @@ class Embedded(ReadsText):
 def _words_in(query: str) -> list[str]:
     """What may be column names. Values are left out, or a row that holds them could pass for the header."""
     return re.findall(r"\b[^\W\d]\w*", re.sub(r"'[^']*'", "", query))
-
-
-def _files_named_in(query: str) -> set[str]:
-    from sqlglot import exp, parse_one
-    from sqlglot.errors import SqlglotError
-
-    try:
-        tables = parse_one(query, dialect="duckdb").find_all(exp.Table)
-    except SqlglotError:
-        return set()  # DuckDB will say what is wrong with it.
-    return {table.name for table in tables if format_of(table.name)}

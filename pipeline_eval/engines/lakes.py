@@ -20,6 +20,7 @@ from pipeline_eval.counts.values import fold
 from pipeline_eval.engines.base import Wanted
 from pipeline_eval.engines.files.locate import format_of, refuse_copies
 from pipeline_eval.engines.reach import failure, needing, patiently
+from pipeline_eval.engines.snapshot import Snapshot, Versions
 from pipeline_eval.engines.usage import Usage
 from pipeline_eval.errors import DataError, PipelineEvalError, SourceError
 from pipeline_eval.query.request import Source
@@ -40,12 +41,12 @@ _FOOTERS_AT_ONCE = 16
 _LIBRARIES = {"delta": "deltalake", "iceberg": "pyiceberg"}
 
 
-def within_reach(source: Source, wanted: Wanted, window: Window, mirror: Path) -> Source:
-    """The same rows as a lazy frame, or as copies in the folder `mirror`."""
+def within_reach(source: Source, wanted: Wanted, window: Window, mirror: Path, snapshot: Snapshot) -> Source:
+    """The same rows as a lazy frame, whose files the snapshot watches, or as copies in the folder `mirror`."""
 
     def attempt() -> Source:
         with _errors(source):
-            lake = _locate(source, wanted, window, mirror)
+            lake = _locate(source, wanted, window, mirror, snapshot)
             if isinstance(lake, Source):
                 return lake
             columns = [Column(name, "unknown") for name in lake.collect_schema().names()]
@@ -67,8 +68,8 @@ def _errors(source: Source) -> Iterator[None]:
         raise failure(source, error) from None
 
 
-def _locate(source: Source, wanted: Wanted, window: Window, mirror: Path) -> pl.LazyFrame | Source:
-    """A scan by Polars, or else local copies."""
+def _locate(source: Source, wanted: Wanted, window: Window, mirror: Path, snapshot: Snapshot) -> pl.LazyFrame | Source:
+    """A scan by Polars, or else local copies. A scan of Delta or Iceberg keeps to the version that it first sees."""
     path = str(source.path)
     # Without options, Polars looks for credentials as the cloud's own tools do.
     access: dict[str, Any] = (
@@ -90,17 +91,22 @@ def _locate(source: Source, wanted: Wanted, window: Window, mirror: Path) -> pl.
     from pyarrow import fs
 
     store = fs.S3FileSystem(**_s3_options(source.storage, _ARROW))
-    keys = _keys(store, path.partition("://")[2].rstrip("/"), source)
+    pattern = path.partition("://")[2].rstrip("/")
+    keys = _keys(store, pattern, source)
     refuse_copies(f"s3://{key}" for key in keys)
+    objects = Snapshot()
+    objects.watch(partial(_versions, store, pattern, keys, source))
     if all((source.format or format_of(key)) == "parquet" for key in keys):
         scan = partial(pl.scan_parquet, glob=False, hive_partitioning=False, **access)
         if (lake := _streamed([f"s3://{key}" for key in keys], scan, wanted, window)) is not None:
+            snapshot.include(objects)
             return lake
     # Polars would pad a short row of text. The copies go through the same strict readers as any local file.
     for key in keys:
         copy = mirror.joinpath(*(part for part in key.split("/") if part != ".."))
         copy.parent.mkdir(parents=True, exist_ok=True)
         fs.copy_files(key, str(copy), source_filesystem=store)
+    objects.refuse_changes()
     return replace(source, path=str(copy if len(keys) == 1 else mirror))
 
 
@@ -143,15 +149,34 @@ def _s3_options(storage: Mapping[str, str], library: int) -> dict[str, str]:
     return {_S3_OPTIONS[name][library]: value for name, value in short.items() if name in _S3_OPTIONS}
 
 
-def _keys(store: Any, pattern: str, source: Source) -> list[str]:
-    """The objects that a key, a folder or a glob means, without the markers that writers leave beside them."""
+def _fixed_folder(pattern: str) -> str:
+    """The folders of a glob up to its first wildcard."""
+    return re.split(r"/[^/]*[*?[]", pattern)[0]
+
+
+def _listing(store: Any, pattern: str) -> dict[str, Any]:
+    """By key, what the store knows of the object of this name, or else of all that the pattern may mean."""
     from pyarrow import fs
 
-    if store.get_file_info(pattern).is_file:
+    if (info := store.get_file_info(pattern)).is_file:
+        return {pattern: info}
+    listed = store.get_file_info(fs.FileSelector(_fixed_folder(pattern), recursive=True, allow_not_found=True))
+    return {info.path: info for info in listed if info.is_file}
+
+
+def _versions(store: Any, pattern: str, keys: list[str], source: Source) -> Versions:
+    """The size and time of each of these objects that is still there."""
+    with _errors(source):
+        listing = _listing(store, pattern)
+    return {f"s3://{key}": (listing[key].size, listing[key].mtime_ns) for key in keys if key in listing}
+
+
+def _keys(store: Any, pattern: str, source: Source) -> list[str]:
+    """The objects that a key, a folder or a glob means, without the markers that writers leave beside them."""
+    if pattern in (listing := _listing(store, pattern)):
         return [pattern]
-    folder = re.split(r"/[^/]*[*?[]", pattern)[0]
-    listed = store.get_file_info(fs.FileSelector(folder, recursive=True, allow_not_found=True))
-    below = [PurePosixPath(info.path).relative_to(folder) for info in listed if info.is_file]
+    folder = _fixed_folder(pattern)
+    below = [PurePosixPath(key).relative_to(folder) for key in listing]
     if any("_delta_log" in key.parts or key.name.endswith(".metadata.json") for key in below):
         raise DataError(f"{source} is a Delta or Iceberg table, which keeps outdated files. Give its `format`.")
     wanted = PurePosixPath(pattern).relative_to(folder).parts if glob.has_magic(pattern) else ()

@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 
 from pipeline_eval.engines import reach
+from pipeline_eval.engines.counter import Counter
 
 
 @pytest.fixture
@@ -28,3 +29,18 @@ def pauses(monkeypatch):
     taken = []
     monkeypatch.setattr(reach, "sleep", taken.append)
     return taken
+
+
+@pytest.fixture
+def before_counting(monkeypatch):
+    """Has something happen after the sources are opened and before their rows are counted."""
+    count = Counter.count
+
+    def arrange(event):
+        def count_after_event(*args, **keys):
+            event()
+            return count(*args, **keys)
+
+        monkeypatch.setattr(Counter, "count", count_after_event)
+
+    return arrange

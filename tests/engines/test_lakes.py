@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.fs
 import pytest
 
 import pipeline_eval as pe
@@ -109,6 +110,33 @@ def test_a_part_with_a_zone_is_not_read_as_one_without(put, tmp_path):
 def test_an_object_beside_its_copy_is_refused(put, names):
     with pytest.raises(DataError, match=rf"s3://lake/\w+/{names[0]} and s3://lake/\w+/{names[1]} may hold the same"):
         pe.check(put(dict.fromkeys(names, b"a,p\n1,1\n")), **KEYS)
+
+
+@pytest.mark.parametrize("name", ["", "x.parquet"])
+def test_an_object_that_is_replaced_is_an_error(put, tmp_path, before_counting, name):
+    source = put({"x.parquet": parquet(tmp_path, a=[1], p=[1])}, name)
+    before_counting(lambda: put({"x.parquet": parquet(tmp_path, a=[1, 0, 1], p=[1, 1, 0])}))
+    with pytest.raises(SourceError, match=r"x\.parquet changed while the gate was reading it"):
+        pe.check(source, **KEYS)
+
+
+def test_an_object_that_is_replaced_while_others_are_copied_is_an_error(put, monkeypatch):
+    source, copy = put({"1.csv": b"a,p\n1,1\n", "2.csv": b"a,p\n1,0\n"}), pyarrow.fs.copy_files
+
+    def copy_and_replace(*args, **keys):
+        copy(*args, **keys)
+        put({"2.csv": b"a,p\n1,1\n1,1\n"})
+
+    monkeypatch.setattr(pyarrow.fs, "copy_files", copy_and_replace)
+    with pytest.raises(SourceError, match=r"2\.csv changed while"):
+        pe.check(source, **KEYS)
+
+
+def test_a_delta_table_is_read_as_it_was_at_the_start(folder, before_counting):
+    write = pytest.importorskip("deltalake").write_deltalake
+    write("table", ROWS)
+    before_counting(lambda: write("table", ROWS, mode="append"))
+    assert pe.check("table", format="delta", where="random() < 2", **KEYS).rows.total == 3
 
 
 def test_nothing_there(put):

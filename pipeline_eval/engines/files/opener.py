@@ -11,14 +11,15 @@ from pipeline_eval.engines.files.locate import File, locate
 from pipeline_eval.engines.files.part import Part, union
 from pipeline_eval.engines.files.staging import plain
 from pipeline_eval.engines.session import Session
+from pipeline_eval.engines.snapshot import Snapshot
 from pipeline_eval.errors import SourceError
 from pipeline_eval.query.request import Source
 from pipeline_eval.query.table import Table
 
 
 class Files:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, snapshot: Snapshot) -> None:
+        self._session, self._snapshot = session, snapshot
         self._in_place: list[tuple[str, Source, list[File], Wanted]] = []
         self._tables: dict[Source, Table] = {}
         self.parts: dict[Source, dict[Part, list[File]]] = {}
@@ -31,7 +32,10 @@ class Files:
     def _open(self, source: Source, wanted: Wanted) -> Table:
         name = self._session.new_name()
         with self._os_errors(source):
-            files = [plain(file, self._session.scratch) for file in locate(source)]
+            files = locate(source)
+            if source.path != "-":
+                self._snapshot.watch_files({file.label: file.path for file in files})
+            files = [plain(file, self._session.scratch) for file in files]
             table = self._define(name, source, files, wanted, tidy=False)
         if any(file.format == "csv" for file in files):
             self._in_place.append((name, source, files, wanted))
