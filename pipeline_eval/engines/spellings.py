@@ -209,4 +209,5 @@ def typed_for_query(engine: Engine, table: Table, source: Source, query: str, wh
         value = _typed(engine, table, source, column, usage, shown=is_shown)
         typed.append(f"{value} AS {DUCKDB.identifier(column.stored_as or column.name)}")
     replaced = f" REPLACE ({', '.join(typed)})" if typed else ""
-    return f"(SELECT *{replaced} FROM (SELECT * FROM {table.sql} WHERE {is_row(table)}))"
+    rows = f"(SELECT * FROM {table.sql} WHERE {is_row(table)})" if table.delimited else table.sql
+    return f"(SELECT *{replaced} FROM {rows})"

@@ -45,10 +45,11 @@ class Table:
     columns: Sequence[Column]
     label: str  # How messages name it.
     textual: bool = False  # Some of its numbers and times may be held as text.
-    delimited: bool = False  # Read from CSV or a sheet, so it may hold empty rows and repeated headers.
+    delimited: bool = False  # Read only from CSV and sheets, so it may hold empty rows and repeated headers.
     decimal_comma: bool = False  # Its separator is the semicolon.
     several_separators: bool = False  # Only some of its parts have the semicolon.
     partitions: tuple[str, ...] = ()  # Columns that come from folder names.
+    needed: tuple[str, ...] = ()  # The names of the columns that a CSV file or a sheet was opened for.
     rows: int | None = None  # Where that is known without a query.
     condensed: bool = False  # Whether each row stands for as many as its column REPEATS says.
 

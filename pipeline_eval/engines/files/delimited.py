@@ -12,7 +12,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline_eval.engines.files.header import Header, Rows, ends_in_separator, find_header, refuse_data_above
+from pipeline_eval.engines.files.header import (
+    Header,
+    Rows,
+    ends_in_separator,
+    find_header,
+    refuse_data_above,
+    refuse_data_as_header,
+)
 from pipeline_eval.engines.files.locate import File
 from pipeline_eval.engines.files.part import Layout, Part
 from pipeline_eval.engines.files.staging import BLOCK, blocks, in_utf8, is_utf8, reading
@@ -87,6 +94,7 @@ def _layout(file: File, text: str, wanted: Sequence[str]) -> tuple[str, Header]:
     if "\0" in "".join(header.names) or (not header.matches and "\0" in text):
         raise DataError(f"{file.label} is not text in a known encoding. Give its `format` or its `encoding`.")
     refuse_data_above(header, rows(separator), wanted, file.label)
+    refuse_data_as_header(header, rows(separator), wanted, file.label)
     return separator, header
 
 
@@ -159,4 +167,4 @@ def csv_part(
     )
     columns = tuple(Column(name, "text", field) for name, field in zip(names, fields, strict=False))
     layout = Layout(separator, skip, len(names)) if parallel and not trailing else None
-    return Part(reader, columns, textual=True, decimal_comma=separator == ";", layout=layout)
+    return Part(reader, columns, textual=True, delimited=True, decimal_comma=separator == ";", layout=layout)

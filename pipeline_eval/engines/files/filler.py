@@ -1,14 +1,16 @@
 """What a text file holds besides rows: empty lines, and the headers of files that were appended to it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from pipeline_eval.counts.values import is_number
+from pipeline_eval.counts.values import NOT_AVAILABLE, fold, is_number
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.table import Table
 
 # A file that was appended keeps its byte order mark, and with it the quotes around its first name.
 _AROUND = ' "\ufeff'
+# Values that no column is named by, unless the header itself does so.
+_NO_NAME = "|".join([r"[-+.]?\d.*", "true", "false", "yes", "no", *map(re.escape, sorted(NOT_AVAILABLE))])
 
 
 def is_row(table: Table) -> str:
@@ -17,7 +19,7 @@ def is_row(table: Table) -> str:
     fields = [f"COALESCE({DUCKDB.identifier(column.stored_as or column.name)}::TEXT, '')" for column in own]
     row, header = _list(fields), _list(DUCKDB.literal(column.name) for column in own)
     filled = f"LIST_FILTER({row}, lambda pe_field: pe_field <> '')"
-    if all(is_number(column.name) for column in own if column.name):  # Under the header 0,1 the row 0,1 is data.
+    if all(is_number(column.name) for column in own if column.name):  # Under the header ,0,1 the row ,0,1 is data.
         return f"LEN({filled}) > 0"
     misplaced = f"LIST_FILTER({row}, lambda pe_field, pe_at: pe_field NOT IN ('', {header}[pe_at]))"
     message = f"{table.label} repeats its header with other columns or in another order. Give each part as a file."
@@ -25,10 +27,15 @@ def is_row(table: Table) -> str:
     # By three fields, the first of which must be filled. Patterns take a tenth of the time that lists do.
     sampled = {fields[len(fields) // 2]: names, fields[-1]: names, fields[0]: ["", *names]}
     plainly_data = " AND ".join(f"NOT {_one_of(field, texts)}" for field, texts in sampled.items())
+    # Where columns are named after the classes, the row `cat,dog,0.4,0.6` holds names too, but not the needed ones.
+    names_needed = _holds_all(fields, [name for name in names if fold(name) in map(fold, table.needed)])
+    values = f"LIST_FILTER({row}, lambda pe_field: pe_field = '' OR {_is_no_name('pe_field', names)})"
     return (
         f"CASE WHEN {plainly_data} THEN TRUE"  # Nearly every row.
+        f" WHEN {_is_no_name(fields[-1], names)} AND NOT {names_needed} THEN TRUE"
         f" WHEN LEN({filled}) < 2 THEN LEN({filled}) = 1"
         f" WHEN LEN({misplaced}) = 0 THEN FALSE"
+        f" WHEN LEN({values}) > 0 AND NOT {names_needed} THEN TRUE"
         f" WHEN LEN(LIST_INTERSECT({header}, {filled})) >= GREATEST(2, LEN({filled}) / 2)"
         f" AND LIST_UNIQUE({filled}) = LEN({filled}) THEN ERROR({DUCKDB.literal(message)}) ELSE TRUE END"
     )
@@ -39,5 +46,25 @@ def _list(texts: Iterable[str]) -> str:
 
 
 def _one_of(sql: str, texts: Iterable[str]) -> str:
-    pattern = f"(?i)[{_AROUND}]*(?:{'|'.join(map(re.escape, texts))})[{_AROUND}]*"
-    return f"REGEXP_FULL_MATCH({sql}, {DUCKDB.literal(pattern)})"
+    return _matches(sql, _padded("|".join(map(re.escape, texts))))
+
+
+def _is_no_name(sql: str, names: Sequence[str]) -> str:
+    return f"({_matches(sql, _NO_NAME)} AND NOT {_one_of(sql, names)})"
+
+
+def _holds_all(fields: Sequence[str], names: Sequence[str]) -> str:
+    """Whether each of two or more names is one of the fields."""
+    if len(names) < 2:
+        return "FALSE"
+    lines = f"CONCAT_WS(CHR(10), {', '.join(fields)})"
+    tests = (_matches(lines, rf"(?s:.*\n)?{_padded(re.escape(name))}(?s:\n.*)?") for name in names)
+    return f"({' AND '.join(tests)})"
+
+
+def _padded(pattern: str) -> str:
+    return f"[{_AROUND}]*(?:{pattern})[{_AROUND}]*"
+
+
+def _matches(sql: str, pattern: str) -> str:
+    return f"REGEXP_FULL_MATCH({sql}, {DUCKDB.literal(f'(?i){pattern}')})"

@@ -66,7 +66,8 @@ class Files:
         partitioned = cache(Part.partitioned)
         for part, file in self._parts(source, files, wanted, tidy=tidy):
             parts.setdefault(partitioned(part, file.partitions), []).append(file)
-        query, columns = union(parts, wanted)
+        delimited = all(part.delimited for part in parts)
+        query, columns = union(parts, wanted, only_rows=not delimited)
         typed = {fold(column.name) for part in parts for column in part.columns if column.kind != "text"}
         mixed = any(column.kind == "text" and fold(column.name) in typed for column in columns)
         self._session.view(query, name)
@@ -75,10 +76,11 @@ class Files:
             columns,
             files[0].label if len(files) == 1 else str(source),
             textual=mixed or any(part.textual or part.partitions for part in parts),
-            delimited=any(file.format in ("csv", "xlsx") for file in files),
+            delimited=delimited,
             decimal_comma=any(part.decimal_comma for part in parts),
             several_separators=len({part.decimal_comma for part in parts}) > 1,
             partitions=tuple(key for part in parts for key in part.partitions),
+            needed=tuple(wanted.names),
         )
 
     def _parts(

@@ -13,10 +13,11 @@ import duckdb
 
 from pipeline_eval.counts.values import fold
 from pipeline_eval.engines.base import Wanted
+from pipeline_eval.engines.files.filler import is_row
 from pipeline_eval.engines.files.locate import File
 from pipeline_eval.engines.files.staging import corrupt
 from pipeline_eval.query.dialects import DUCKDB
-from pipeline_eval.query.table import Column, mentions, require_column
+from pipeline_eval.query.table import Column, Table, mentions, require_column
 
 
 class Layout(NamedTuple):
@@ -34,6 +35,7 @@ class Part:
     reader: str  # A table function, in which {files} stands for the paths.
     columns: tuple[Column, ...]  # Each with the name that the reader gives it.
     textual: bool = False
+    delimited: bool = False
     decimal_comma: bool = False
     partitions: tuple[str, ...] = ()
     checked: str = "{}"  # How to select a needed column.
@@ -92,8 +94,11 @@ def blamed(files: Sequence[File]) -> Iterator[None]:
         raise corrupt(file, cause.partition("\n")[0].strip(" .")) from error
 
 
-def union(parts: dict[Part, list[File]], wanted: Wanted) -> tuple[str, list[Column]]:
-    """A query for the rows of all parts, and its columns. A column whose kind differs between parts becomes text."""
+def union(parts: dict[Part, list[File]], wanted: Wanted, *, only_rows: bool) -> tuple[str, list[Column]]:
+    """A query for the rows of all parts, and its columns. A column whose kind differs between parts becomes text.
+
+    With `only_rows`, it leaves out the empty rows and repeated headers of the parts that can have them.
+    """
     everywhere = [column for part in parts for column in part.columns]
     present = {fold(column.name) for column in everywhere}
     filtered = [name for name in present if name and mentions(wanted.where or "", name)]
@@ -113,7 +118,11 @@ def union(parts: dict[Part, list[File]], wanted: Wanted) -> tuple[str, list[Colu
             _select(own.get(place), column, part.checked if place[0] in folded else "{}")
             for place, column in merged.items()
         )
-        selects.append(f"SELECT {', '.join(values)} FROM {part.sql(files)}")
+        rows = part.sql(files)
+        if only_rows and part.delimited:
+            table = Table(rows, part.columns, files[0].label, partitions=part.partitions, needed=tuple(wanted.names))
+            rows += f" WHERE {is_row(table)}"
+        selects.append(f"SELECT {', '.join(values)} FROM {rows}")
     return "\nUNION ALL\n".join(selects), list(merged.values())
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
 from pipeline_eval.engines.files.delimited import csv_part
-from pipeline_eval.engines.files.header import find_header, refuse_data_above
+from pipeline_eval.engines.files.header import find_header, refuse_data_above, refuse_data_as_header
 from pipeline_eval.engines.files.locate import File
 from pipeline_eval.engines.files.part import Part
 from pipeline_eval.engines.files.staging import corrupt
@@ -33,6 +33,7 @@ def open_workbook(file: File, wanted: Sequence[str], sheet: str | None, scratch:
         raise DataError(f"In {file.label}, the sheets {listed(rivals)} all have the columns. Choose one with `sheet`.")
     file = file._replace(label=f"{file.label} (sheet {name!r})")
     refuse_data_above(header, _rows(sheets[name]), wanted, file.label)
+    refuse_data_as_header(header, _rows(sheets[name]), wanted, file.label)
     return csv_part(header.names), write_tidy(file, enumerate(_rows(sheets[name]), 1), header, scratch)
 
 

@@ -73,10 +73,56 @@ def test_files_in_two_encodings_are_refused_when_joined_and_read_when_apart(save
     assert cells("parts") == {cell: 2 * n for cell, n in CELLS.items()}
 
 
-def test_a_row_may_equal_a_header_of_numbers(save, cells):
-    name, columns = save("0,1\n0,1\n1,0\n,\n1,1\n"), {"actual": "0", "predicted": "1"}
-    assert cells(name, **columns) == {("0", "1"): 1, ("1", "0"): 1, ("1", "1"): 1}
-    assert cells(name, **columns, where='"1" > 0') == {("0", "1"): 1, ("1", "1"): 1}
+def test_a_row_may_equal_the_numbers_that_pandas_names_columns_by(save, cells):
+    name, columns = save(",0,1\n0,0,1\n1,1,0\n,,\n,0,1\n2,1,1\n"), {"actual": "0", "predicted": "1"}
+    assert cells(name, **columns) == {("0", "1"): 2, ("1", "0"): 1, ("1", "1"): 1}
+    assert cells(name, **columns, where='"1" > 0') == {("0", "1"): 2, ("1", "1"): 1}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "cat,dog\ncat,cat\ncat,dog\ndog,dog\n",
+        "cat,dog\ncat,cat\ndog,dog\n",
+        "cat,dog\ncat,cat\ncat,dog\n",
+        "Review\ncat;dog;0,4\ncat;cat;0,9\ndog;dog;0,2\n",
+        "cat,dog,NA\ncat,cat,0.9\ndog,dog,0.2\n",
+        "cat,dog,first\ncat,cat,second\ndog,dog,third\n",
+        "cat,dog\n" * 30_000 + "dog,dog\n",
+    ],
+    ids=lambda data: repr(data)[:40],
+)
+def test_a_first_row_of_data_is_not_taken_for_a_header(save, refusal, data):
+    assert "p.csv seems to have no header" in refusal(save(data), actual="cat", predicted="dog")
+
+
+@pytest.mark.parametrize("data", ["0,1\n0,0\n1,1\n", "1,0\n1,1\n1,0\n"])
+def test_nor_is_a_first_row_of_numbers(save, refusal, data):
+    assert "seems to have no header" in refusal(save(data), actual="0", predicted="1")
+
+
+@pytest.mark.parametrize(
+    ("data", "copies"),
+    [
+        ("fraud,p\nfraud,fraud\nlegit,fraud\n", 1),
+        ("id,fraud,p\nx,fraud,fraud\ny,legit,fraud\n", 3),
+        ("fraud,p,legit\nfraud,fraud,0.1\nlegit,fraud,0.4\n", 3),
+    ],
+)
+def test_the_labels_may_be_named_after_a_class(save, cells, data, copies):
+    assert cells(save(data * copies), actual="fraud") == {("fraud", "fraud"): copies, ("legit", "fraud"): copies}
+
+
+def test_a_name_in_another_case_than_a_class_is_no_value(save, cells):
+    assert cells(save("y,p\nY,Y\nN,Y\n" * 2), actual="y") == {("Y", "Y"): 2, ("N", "Y"): 2}
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+@pytest.mark.parametrize("values", ["0.4,0.6", "40%,60%", "True,False", "yes,no", ",", "NA,high"])
+def test_columns_may_be_named_after_the_classes(save, cells, values, copies):
+    name = save(f"a,p,cat,dog\ncat,cat,0.9,0.1\ncat,dog,{values}\ndog,cat,{values}\n" * copies)
+    expected = {("cat", "cat"): copies, ("cat", "dog"): copies, ("dog", "cat"): copies}
+    assert cells(name) == cells({"query": "SELECT a, p, cat::TEXT, dog::TEXT FROM 'p.csv'"}) == expected
 
 
 @pytest.mark.parametrize("data", [",y,s\n0,ham,0.1\n", "y;s\n0;0,12\n", "Review\n\ny,s\nham,0.1\n"])
@@ -106,6 +152,8 @@ def test_another_encoding_is_named(save, cells):
         ("a,p\n1,0\np,a\n0,1\n", "another order"),
         ("a,p,n\n1,0,5\nid,a,p\n1,1,0\n", "other columns"),
         ("a,p,n,m\n1,0,5,5\nid,a,p,z\n1,1,0,0\n", "other columns"),
+        ("a,p,n,m\n1,0,5,5\nid,a,p,2026\n1,1,0,0\n", "other columns"),
+        ("a,p,cat,dog\ncat,dog,0.4,0.6\np,a,dog,cat\ncat,dog,0.4,0.6\n", "another order"),
         ("0,1\n1,0\na,p\n1,1\n", "p.csv has data above its header, which is row 3"),
         ("", "p.csv is empty"),
         ("\n \n", "p.csv has no header"),

@@ -86,11 +86,26 @@ def test_labels_read_alike_in_every_format(save, cells, suffix, a, p, expected):
 
 
 @each_format
-def test_only_csv_and_sheets_have_empty_rows(save, suffix):
+@pytest.mark.parametrize("in_query", [False, True])
+def test_only_csv_and_sheets_have_empty_rows(save, suffix, in_query):
     data = FORMATS[suffix]({" A ": [1, None, None, 0], "P": [1, None, None, 0], "n": [1, None, 3, 4]})
-    rows = pe.report(save(data, f"p.{suffix}"), actual="a", predicted="p").to_dict()["rows"]
+    name = save(data, f"k=1/p.{suffix}")
+    rows = pe.report({"query": f"FROM '{name}'"} if in_query else name, actual="a", predicted="p").to_dict()["rows"]
     unlabelled = 2 if suffix.startswith(("parquet", "json", "arrow")) else 1
     assert (rows["total"], rows["evaluated"], rows["no_actual"]) == (2 + unlabelled, 2, unlabelled)
+
+
+@pytest.mark.parametrize("source", ["t", {"query": "FROM 't/*/*.csv' UNION ALL FROM 't/*/*.parquet'"}], ids=str)
+def test_each_part_of_a_folder_has_empty_rows_as_its_format_does(save, source):
+    save("a,p\n1,1\n,\na,p\n0,0\n", "t/k=1/1.csv")
+    save(parquet({"a": [1, None, None], "p": [1, None, None]}), "t/k=2/2.parquet")
+    rows = pe.report(source, actual="a", predicted="p").rows
+    assert (rows.total, rows.evaluated, rows.no_actual) == (5, 3, 2)
+
+
+def test_a_sheet_without_a_header_is_refused(save, refusal):
+    name = save(workbook(Data=[["cat", "dog"], ["cat", "cat"], ["cat", "dog"], ["dog", "dog"]]), "p.xlsx")
+    assert "(sheet 'Data') seems to have no header" in refusal(name, actual="cat", predicted="dog")
 
 
 @each_format
