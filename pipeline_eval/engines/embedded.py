@@ -1,9 +1,10 @@
 """Embedded DuckDB: the engine for files, lakes, frames and DuckDB's own files."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from datetime import tzinfo
 from functools import partial
 from threading import Timer
 from time import monotonic
@@ -12,7 +13,7 @@ from typing import TypeVar
 import duckdb
 
 from pipeline_eval.counts.values import fold
-from pipeline_eval.engines import spellings
+from pipeline_eval.engines import spellings, user_columns
 from pipeline_eval.engines.base import BATCH, Place, Reading, Row, Wanted
 from pipeline_eval.engines.duckdb_keys import DuckDBKeys
 from pipeline_eval.engines.files.named import files_named_in, reader_calls
@@ -27,7 +28,7 @@ from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.request import Request, Source
 from pipeline_eval.query.scan import render
-from pipeline_eval.query.table import REPEATS, Table
+from pipeline_eval.query.table import REPEATS, Table, mentions
 from pipeline_eval.query.variables import with_values
 from pipeline_eval.query.window import Window
 
@@ -43,6 +44,10 @@ class ReadsText(DuckDBKeys):
     def moment(self, place: Place) -> Reading:
         return spellings.moment(self, place) if place.column.kind == "text" else super().moment(place)
 
+    def in_zone(self, conversion: Callable[[str, tzinfo], str], time: str) -> str:
+        """One of the conversions of `zones`, applied to a time that is computed only once."""
+        return f"LIST_TRANSFORM([{time}], lambda pe_time: {conversion('pe_time', self.request.window.zone)})[1]"
+
 
 class Embedded(ReadsText):
     dialect = DUCKDB
@@ -56,26 +61,36 @@ class Embedded(ReadsText):
         self._queries: dict[Source, Table] = {}
         self._filtered: dict[str, Table] = {}  # Typing a table for `where` scans it.
         self._lakes: dict[Source, Source] = {}
+        self._macros: set[str] = set()
         self._attached = False
 
     def open(self, source: Source, wanted: Wanted) -> Table:
         if source.path and ("://" in source.path or source.format in ("delta", "iceberg")):
             return self._open_lake(source, wanted)
         with self._errors():
-            self._watch_files_in(wanted.where or "")
             if source.frame is not None:
                 table = open_frame(self.session, source, wanted)
             elif source.path is not None:
                 table = self._files.open(source, wanted)
             else:
-                return self._open_sql(source, wanted)
+                table = self._open_sql(source, wanted)
             if wanted.condensed:
                 table = self._condensed(table, source, wanted) or table
-            if not (wanted.where and table.textual):
+            if source.path and not table.condensed:
+                self._files.check_quotes(source)
+            if not wanted.where:
                 return table
             if table.sql not in self._filtered:
-                self._filtered[table.sql] = spellings.typed_for_filter(self, table, source, wanted.where)
+                self._watch_files_in(wanted.where)
+                self._filtered[table.sql] = user_columns.for_filter(self, table, source, wanted.where)
             return self._filtered[table.sql]
+
+    def in_zone(self, conversion: Callable[[str, tzinfo], str], time: str) -> str:
+        """By a macro, so that the zone's rules are written out only once."""
+        if (name := f"pe_{conversion.__name__}") not in self._macros:
+            self.session.run(f"CREATE TEMP MACRO {name}(pe_given) AS {super().in_zone(conversion, 'pe_given')}")
+            self._macros.add(name)
+        return f"{name}({time})"
 
     def _condensed(self, table: Table, source: Source, wanted: Wanted) -> Table | None:
         """The table with alike rows as one, if Polars is the quicker to read it."""
@@ -123,18 +138,36 @@ class Embedded(ReadsText):
             patiently(lambda: self._attach(source))
         if source.query is None:
             return self.session.describe(str(source.table), str(source))
-        query = with_values(source.query, self.request.vars, DUCKDB)
         if source not in self._queries:
-            paths = [path for path, quoted in files_named_in(query).items() if quoted]
-            self._watch_files_in(query, opened=paths)
-            # DuckDB looks for a view before it looks for a file, so these go through the product's own readers.
-            for path in paths:
-                file = replace(source, query=None, path=path)
-                table = self._files.open(file, Wanted((), [*wanted.names, *_words_in(query)]))
-                sql = spellings.typed_for_query(self, table, file, query, wanted.where) if table.textual else table.sql
-                self.session.view(f"SELECT * FROM {sql}", path)
-            self._queries[source] = self.session.describe(str(self.relation(source)), "The query")
+            self._queries[source] = self._open_query(
+                source, with_values(source.query, self.request.vars, DUCKDB), wanted
+            )
         return self._queries[source]
+
+    def _open_query(self, source: Source, query: str, wanted: Wanted) -> Table:
+        condition = f"EXISTS (SELECT * FROM (\n{query}\n)) AND (\n{wanted.where or 'TRUE'}\n)"
+        paths = [path for path, quoted in files_named_in(query).items() if quoted]
+        self._watch_files_in(query, opened=paths)
+        in_files = Wanted((), [*wanted.names, *_words_in(query)], f"{query}\n{wanted.where or ''}")
+        files = [replace(source, query=None, path=path) for path in paths]
+        tables = {file: self._files.open(file, in_files) for file in files}
+        strings = [c.name for table in tables.values() if not table.textual for c in table.columns if c.kind == "text"]
+        # DuckDB looks for a view before it looks for a file, so these go through the product's own readers.
+        for file, table in tables.items():
+            self._files.check_quotes(file)
+            rows = user_columns.for_query(self, table, file, condition, strings)
+            self.session.view(f"SELECT * FROM {rows}", str(file.path))
+        for start, end, _ in reversed(list(reader_calls(query))):
+            query = query[:start] + self._reader_call(query[start:end], source, condition) + query[end:]
+        return self.session.describe(f"(\n{query}\n) AS pe_query", "The query")
+
+    def _reader_call(self, call: str, source: Source, condition: str) -> str:
+        """What stands for a call of one of DuckDB's readers, so that NaN is missing there too."""
+        table = self.session.describe(call, "The query")
+        if mentions(condition, "filename") and not table.find("filename"):  # Such a column is not among those of *.
+            table = self.session.describe(f"(SELECT *, filename FROM {call})", table.label)
+        rows = user_columns.for_query(self, table, source, condition)
+        return call if rows == table.sql else rows
 
     def _watch_files_in(self, sql: str, opened: Sequence[str] = ()) -> None:
         """Watch what DuckDB reads by itself. It expands a glob for each statement, so a new file is a change too."""

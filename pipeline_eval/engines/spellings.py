@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from pipeline_eval.counts.values import NOT_AVAILABLE, fold, is_number
+from pipeline_eval.counts.values import NOT_AVAILABLE, is_number
+from pipeline_eval.engines import zones
 from pipeline_eval.engines.base import Engine, Place, Reading
-from pipeline_eval.engines.files.filler import is_row
 from pipeline_eval.engines.usage import Usage
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
-from pipeline_eval.query.request import Source
 from pipeline_eval.query.scan import render
-from pipeline_eval.query.table import Column, Kind, Table, mentions
+from pipeline_eval.query.table import Column, Kind
+
+if TYPE_CHECKING:
+    from pipeline_eval.engines.embedded import ReadsText
 
 _FIRST_ROWS = 20_000
 _SPACES = " \xa0\u202f\u2009’"  # Marks that can only mean thousands.
@@ -94,24 +96,29 @@ def _decimal_mark(engine: Engine, place: Place) -> str | None:
     return usual if with_usual and usual == "," else None
 
 
-def moment(engine: Engine, place: Place) -> Reading:
-    """Wall-clock time in the gate's zone."""
-    text, zone = place.sql, DUCKDB.literal(str(engine.request.window.zone))
+def moment(engine: "ReadsText", place: Place) -> Reading:
+    """Instants if the first rows hold any, else wall-clock times. The gate's zone converts the other kind."""
+    text = place.sql
     if given := place.source.time_format:
         parsed = f"TRY_STRPTIME(TRIM({text}), {DUCKDB.literal(given)})"
-        return _reading(place, f"TIMEZONE({zone}, {parsed})" if "%z" in given.lower() else parsed, "naive")
-    other = _date_format(engine, place)
+        return _reading(place, parsed, "instant" if "%z" in given.lower() else "naive")
+    instants = f"{_ISO_WITH_ZONE}|{_EPOCH}"
+    other = f"NOT {_matches('pe_text', f'{_ISO}|{instants}')}"
+    has_others, has_instants = _survey(engine, place, [other, _matches("pe_text", instants)], _FIRST_ROWS)
+    wall_clock = f"WHEN {_matches(text, _ISO)} THEN TRY_CAST({text} AS TIMESTAMP)"
+    if has_others and (date := _date_format(engine, place, other)):
+        spelled = _parse(f"TRIM({text})", *_with_clocks(engine, place, date))
+        wall_clock += f" WHEN NOT {_matches(text, instants)} THEN {spelled}"
     with_seconds = rf"REGEXP_REPLACE({text}, '([T ]\d\d?:\d\d)\s*([Z+-])', '\1:00\2')"
-    return _reading(
-        place,
-        f"CASE WHEN {_matches(text, _ISO)} THEN TRY_CAST({text} AS TIMESTAMP)"
-        f" WHEN {_matches(text, _ISO_WITH_ZONE)}"
-        f" THEN TIMEZONE({zone}, TRY_CAST({with_seconds} AS TIMESTAMPTZ))"
-        f" WHEN {_matches(text, _EPOCH)}"
-        f" THEN TIMEZONE({zone}, TO_TIMESTAMP({text}::DOUBLE / IF({text}::DOUBLE > 1e11, 1000, 1)))"
-        + (f" ELSE {_parse(f'TRIM({text})', *_with_clocks(engine, place, other))} END" if other else " END"),
-        "naive",
+    instant = (
+        f"WHEN {_matches(text, _ISO_WITH_ZONE)} THEN TRY_CAST({with_seconds} AS TIMESTAMPTZ)"
+        f" WHEN {_matches(text, _EPOCH)} THEN TO_TIMESTAMP({text}::DOUBLE / IF({text}::DOUBLE > 1e11, 1000, 1))"
     )
+    if has_instants:
+        rest = engine.in_zone(zones.instant_of, f"CASE {wall_clock} END")
+        return _reading(place, f"CASE {instant} ELSE {rest} END", "instant")
+    rest = engine.in_zone(zones.wall_clock_of, f"CASE {instant} END")
+    return _reading(place, f"CASE {wall_clock} ELSE {rest} END", "naive")
 
 
 def _parse(sql: str, *formats: str) -> str:
@@ -127,11 +134,8 @@ def _with_clocks(engine: Engine, place: Place, date: str) -> list[str]:
     return sorted(formats, key=lambda own: -fits[formats.index(own)])
 
 
-def _date_format(engine: Engine, place: Place) -> str | None:
-    """The one format that fits the most days that are not ISO dates."""
-    other = f"NOT {_matches('pe_text', f'{_ISO}|{_ISO_WITH_ZONE}|{_EPOCH}')}"
-    if not _survey(engine, place, [other], _FIRST_ROWS)[0]:
-        return None
+def _date_format(engine: Engine, place: Place, other: str) -> str | None:
+    """The one format that fits the most days among the values that meet the test `other`."""
     days = place._replace(sql=rf"REGEXP_REPLACE({place.sql}, '[T ]\d\d?:\d\d.*', '')")  # Far fewer than the times.
     fits = _survey(engine, days, [f"{other} AND {_parse('pe_text', date)} IS NOT NULL" for date in _DATES])
     best = [date for date, n in zip(_DATES, fits, strict=True) if n and n == max(fits)]
@@ -143,10 +147,10 @@ def _date_format(engine: Engine, place: Place) -> str | None:
     return best[0] if best else None
 
 
-def _typed(engine: Engine, table: Table, source: Source, column: Column, usage: Usage, *, shown: bool = False) -> str:
+def typed(engine: "ReadsText", place: Place, usage: Usage, *, shown: bool) -> str:
     """A text column as what the user's SQL takes it for. One that is `shown` in the result loses no spelling."""
-    name = DUCKDB.identifier(column.stored_as or column.name)
-    place, text = Place(name, column, table.sql, table, source), f"NULLIF(TRIM({name}), '')"
+    name, column = place.sql, place.column
+    text = f"NULLIF(TRIM({name}), '')"
     ordered, days = usage.ordered, usage.days
     if usage.as_text and not ordered and not days:
         return text
@@ -166,48 +170,22 @@ def _typed(engine: Engine, table: Table, source: Source, column: Column, usage: 
     keeps_spelling = shown or padded
     rounded = fractions and usage.equated  # In DuckDB, '1.4' = 1.
     if dates >= enough and (ordered or not shown):
-        value, what = moment(engine, place).sql, "a date or time. Correct it, or set `time_format`."
-        if any(re.fullmatch(_ISO_WITH_ZONE, day) for day in days + usage.limiting_days):
-            value = f"({value})::TIMESTAMPTZ"  # Beside a time without a zone, DuckDB would drop the literal's offset.
+        time, what = moment(engine, place), "a date or time. Correct it, or set `time_format`."
+        value = time.sql if time.kind == "instant" else as_precise_as_literals(time.sql, usage)
     elif (values and usage.ordered_as_number) or (numbers >= enough and (ordered or rounded or not keeps_spelling)):
         value, what = number(engine, place).sql, "a number. Correct it, remove any unit, or set `decimal`."
-    else:
-        return "NULL" if ordered and not values else text
-    before, after = f"{table.label}: the column {column.name!r} holds '", f"', which cannot be read as {what}"
+    elif values:
+        return text
+    else:  # Every value is missing, or a word such as None that may be meant as written.
+        return "NULL" if ordered else f"IF(LOWER({text}) = 'nan', NULL, {text})"
+    before, after = f"{place.table.label}: the column {column.name!r} holds '", f"', which cannot be read as {what}"
     error = f"ERROR({DUCKDB.literal(before)} || {name} || {DUCKDB.literal(after)})"
     return f"CASE WHEN NOT {_no_value(name, column)} THEN COALESCE({value}, {error}) END"
 
 
-def _mentioned(table: Table, sql: str) -> list[Column]:
-    """The text columns that some SQL may refer to."""
-    return [column for column in table.columns if column.kind == "text" and mentions(sql, column.name)]
-
-
-def typed_for_filter(engine: Engine, table: Table, source: Source, where: str) -> Table:
-    """Give `where` numbers and times to compare, while labels keep the text that they were written in."""
-    kept = {column: f"pe_text_{at}" for at, column in enumerate(_mentioned(table, where))}
-    if not kept:
-        return table
-    names = {column: DUCKDB.identifier(column.stored_as or column.name) for column in kept}
-    typed = ", ".join(f"{_typed(engine, table, source, c, Usage(where, c.name))} AS {names[c]}" for c in kept)
-    texts = ", ".join(f"pe_file.{names[column]} AS {alias}" for column, alias in kept.items())
-    columns = [column._replace(stored_as=kept[column]) if column in kept else column for column in table.columns]
-    sql = f"(SELECT * REPLACE ({typed}), {texts} FROM (SELECT * FROM {table.sql}) AS pe_file)"
-    return replace(table, sql=sql, columns=columns)
-
-
-def typed_for_query(engine: Engine, table: Table, source: Source, query: str, where: str | None) -> str:
-    """Give a query and its filter numbers and times, except in the columns that become the gate's labels and slices."""
-    request = engine.request
-    condition = f"EXISTS (SELECT * FROM (\n{query}\n)) AND (\n{where or 'TRUE'}\n)"
-    shown = [request.actual, *(m.column for m in (request.model, request.champion) if m and not m.scored)]
-    shown += [part.column for grouping in request.groupings for part in grouping if not part.period]
-    typed = []
-    for column in _mentioned(table, f"{query}\n{where or ''}"):
-        usage = Usage(condition, column.name, [other.name for other in table.columns])
-        is_shown = fold(column.name) in map(fold, shown) or usage.renamed_to(shown)
-        value = _typed(engine, table, source, column, usage, shown=is_shown)
-        typed.append(f"{value} AS {DUCKDB.identifier(column.stored_as or column.name)}")
-    replaced = f" REPLACE ({', '.join(typed)})" if typed else ""
-    rows = f"(SELECT * FROM {table.sql} WHERE {is_row(table)})" if table.delimited else table.sql
-    return f"(SELECT *{replaced} FROM {rows})"
+def as_precise_as_literals(time: str, usage: Usage) -> str:
+    """DuckDB would drop a literal's offset beside a time without a zone, and its clock beside a date."""
+    literals = usage.days + usage.limiting_days
+    if any(re.fullmatch(_ISO_WITH_ZONE, day) for day in literals):
+        return f"({time})::TIMESTAMPTZ"
+    return f"({time})::TIMESTAMP" if any(":" in day for day in literals) else time

@@ -1,27 +1,16 @@
-"""What the user's SQL does with a column.
+"""What the user's SQL does with a column."""
 
-DuckDB's own parser reads it, which knows all that DuckDB will run and costs no import.
-"""
-
-import json
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain, permutations
-from typing import Any
-
-import duckdb
 
 from pipeline_eval.counts.values import fold
-from pipeline_eval.errors import GateError
-from pipeline_eval.query.dialects import DUCKDB
+from pipeline_eval.engines.syntax import Node, literal_of, name_of, operands_of, parsed, values_of
 
-Node = dict[str, Any]
 _ORDERS = re.compile(r"COMPARE_(LESS|GREATER|BETWEEN)\w*")
 _EQUALS = re.compile(r"COMPARE_\w+|nullif|(list_|array_)?(contains|has|has_any|has_all|position)")
 _ARITHMETIC = re.compile(r"[-+*/%]|//")
-# What gives back one of its operands, or a list of them.
-_CHOOSES = re.compile(r"OPERATOR_COALESCE|ARRAY_CONSTRUCTOR|COLLATE|list_value|unnest|first|last|any_value")
+_TAKES_JSON = re.compile(r"->>|LAMBDA|json\w*|from_json\w*|OPERATOR_IS_(NOT_)?NULL")  # `->` is parsed as a lambda.
 _ALL_TEXT = re.compile(r"\|\||!?~~[*~]?|\^@|(not_)?i?like_escape|concat(_ws)?|starts_with|ends_with|replace")
 _FIRST_TEXT = re.compile(
     r"[lr]?trim|lower|upper|left|right|substr(ing)?|len(gth)?|contains|split_part|(try_)?strptime|regexp_\w+"
@@ -32,10 +21,14 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?\s*")
 
 
 class Usage:
-    """Of a column in a condition, under its own name and under those that the SQL gives it, unless they are `taken`."""
+    """Of a column in a condition, under its own name and under those that the SQL gives it, unless they are `taken`.
 
-    def __init__(self, condition: str, column: str, taken: Sequence[str] = ()) -> None:
-        self._nodes = _parsed(condition) if condition else []
+    `strings` names the columns that other tables store as strings.
+    """
+
+    def __init__(self, condition: str, column: str, taken: Sequence[str] = (), strings: Collection[str] = ()) -> None:
+        self._nodes, self._named = parsed(condition) if condition else ([], [])
+        self._strings = set(map(fold, strings))
         self._names = {fold(column)}
         while aliases := self._known_as(self._gives) - self._names - set(map(fold, taken)):
             self._names |= aliases
@@ -70,9 +63,24 @@ class Usage:
         """Whether its spelling matters, as '1.10' is not '1.1'."""
         return (
             any(_is_text(node) and not _day(node) for node in self._equal_to)
+            or any(_column(node) in self._strings for node in self._equal_to)
             or any(_casts_to_text(node) and self._gives(node["child"]) for node in self._nodes)
             or self._in_text_function
         )
+
+    @property
+    def as_json(self) -> bool:
+        """Whether it is only ever given to JSON's operators and functions, cast to text or tested for NULL."""
+        takers = (node for node in self._nodes if _TAKES_JSON.fullmatch(name_of(node)) or _casts_to_text(node))
+        taken = {id(operand) for node in takers for operand in [node.get("lhs"), *operands_of(node)[:1]]}
+        uses = {id(node) for node in self._nodes if self._is_within(node)}
+        return bool(uses) and uses <= taken and all(self._is(node) for node in self._nodes if id(node) in uses)
+
+    @property
+    def at_position_0(self) -> bool:
+        """Whether it, or a part of it, is indexed with [0]."""
+        indexed = (operands_of(node) for node in self._nodes if name_of(node) == "ARRAY_EXTRACT")
+        return any(literal_of(index, "INTEGER") == "0" and self._is_within(whole) for whole, index in indexed)
 
     @property
     def _in_text_function(self) -> bool:
@@ -82,119 +90,59 @@ class Usage:
         return not self._known_as(self._spells).isdisjoint(map(fold, names))
 
     def _known_as(self, ours: Callable[[Node], bool]) -> set[str]:
-        return {fold(alias) for node in self._nodes for alias in self._aliases(node, ours)}
+        named = {name for name, value in self._named if ours(value)}
+        return named | {fold(alias) for node in self._nodes for alias in self._aliases_in_star(node, ours)}
 
     def _is(self, node: Node) -> bool:
-        return node["class"] == "COLUMN_REF" and fold(node["column_names"][-1]) in self._names
+        return _column(node) in self._names
+
+    def _is_within(self, node: Node) -> bool:
+        """Whether it is the column, or a field or an item at any depth of it."""
+        if name_of(node) in ("ARRAY_EXTRACT", "STRUCT_EXTRACT"):
+            return self._is_within(operands_of(node)[0])
+        return not self._names.isdisjoint(map(fold, node.get("column_names", ())))
 
     def _gives(self, node: Node) -> bool:
-        return any(self._is(value) for _, value in _values(node))
+        return any(self._is(value) for _, value in values_of(node))
 
     def _spells(self, node: Node) -> bool:
         """Whether it gives the column, and otherwise only strings or NULL."""
-        others = (value for _, value in _values(node) if not self._is(value))
-        return self._gives(node) and all(_literal(value, "STRING", "NULL_LITERAL") is not None for value in others)
+        others = (value for _, value in values_of(node) if not self._is(value))
+        return self._gives(node) and all(literal_of(value, "STRING", "NULL_LITERAL") is not None for value in others)
 
     def _given_to(self, functions: re.Pattern[str], first: int | None = None) -> bool:
-        calls = (node for node in self._nodes if functions.fullmatch(_name(node)))
-        return any(self._gives(operand) for call in calls for operand in _operands(call)[:first])
+        calls = (node for node in self._nodes if functions.fullmatch(name_of(node)))
+        return any(self._gives(operand) for call in calls for operand in operands_of(call)[:first])
 
-    def _aliases(self, node: Node, ours: Callable[[Node], bool]) -> list[str]:
+    def _aliases_in_star(self, node: Node, ours: Callable[[Node], bool]) -> list[str]:
         renamed = [own["value"] for own in node.get("rename_list", ()) if fold(own["key"]["column"]) in self._names]
-        renamed += [own["key"] for own in node.get("replace_list", ()) if ours(own["value"])]
-        return [node["alias"]] if node["alias"] and ours(node) else renamed
+        return renamed + [own["key"] for own in node.get("replace_list", ()) if ours(own["value"])]
 
     def _rivals(self, *, by_size: bool) -> list[Node]:
         """What it is compared with, by size or else for equality."""
         rivals = []
         for node in self._nodes:
-            name = node.get("comparison_type") or _name(node)
+            name = node.get("comparison_type") or name_of(node)
             if _EQUALS.fullmatch(name) and bool(_ORDERS.fullmatch(name)) == by_size:
-                sides = [[*_values(operand)] for operand in _operands(node)]
+                sides = [[*values_of(operand)] for operand in operands_of(node)]
                 for ours, theirs in permutations([[*chain(*sides[:1])], [*chain(*sides[1:])]]):
                     places = {place for place, value in ours if self._is(value)}
                     rivals += [value for place, value in theirs if place in places]
-        return rivals
+        return list(self._followed(rivals))
+
+    def _followed(self, nodes: list[Node]) -> Iterator[Node]:
+        """The expressions, and those that the names among them stand for."""
+        pending, seen = list(nodes), set()
+        while pending:
+            yield (node := pending.pop())
+            if (column := _column(node)) and column not in seen:
+                seen.add(column)
+                pending += [value for name, named in self._named if name == column for _, value in values_of(named)]
 
 
-@lru_cache(maxsize=4)
-def _parsed(condition: str) -> list[Node]:
-    """Every expression in it. A broken one has none, and gets its message when it is run."""
-    nodes = []
-
-    def collect(node: Node) -> Node:
-        if "class" in node:
-            nodes.append(node)
-        return node
-
-    def parse(sql: str) -> Node:
-        with duckdb.connect(config={"threads": 1}) as connection:
-            ((tree,),) = connection.execute(f"SELECT json_serialize_sql({DUCKDB.literal(sql)})").fetchall()
-        try:
-            return dict(json.loads(tree, object_hook=collect))
-        except RecursionError:
-            raise GateError(
-                "The SQL chains too many operators. Bracket them in groups, as in `(a + b) + (c + d)`."
-            ) from None
-
-    if parse(sql := f"SELECT (\n{condition}\n)").get("error_type") == "not implemented":
-        parse(_without_pivoted_columns(sql))
-    return nodes
-
-
-def _without_pivoted_columns(sql: str) -> str:
-    """DuckDB gives no tree for a PIVOT whose columns depend on the data."""
-    from sqlglot import exp, parse_one
-    from sqlglot.errors import SqlglotError
-
-    try:
-        tree = parse_one(sql, dialect="duckdb")
-    except SqlglotError:
-        raise GateError(
-            "The PIVOT in the SQL cannot be read. List its columns, as in `ON model IN ('a', 'b')`."
-        ) from None
-    for pivot in tree.find_all(exp.Pivot):
-        if not pivot.unpivot and not pivot.fields:
-            pivot.set(
-                "expressions", [own if isinstance(own, exp.In) else own.isin(exp.null()) for own in pivot.expressions]
-            )
-    return tree.sql(dialect="duckdb")
-
-
-def _name(node: Node) -> str:
-    return str(node["function_name"].lower() if "function_name" in node else node["type"])
-
-
-def _operands(node: Node) -> list[Node]:
-    single = [node[key] for key in ("left", "right", "input", "lower", "upper", "child") if node.get(key)]
-    listed = [*node.get("children", ()), *(argument["expression"] for argument in node.get("arguments", ()))]
-    return single + listed + _selected(node)
-
-
-def _selected(node: Node) -> list[Node]:
-    """The rows that a subquery gives, as far as it spells them out."""
-    select = node["subquery"]["node"] if node["class"] == "SUBQUERY" else {}
-    rows = select.get("from_table", {}).get("values") or [select.get("select_list")]
-    return [row[0] if len(row) == 1 else {"class": "", "type": "row", "children": row} for row in rows if row]
-
-
-def _values(node: Node, place: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Node]]:
-    """The expressions whose value it may have, each with its place in a tuple."""
-    name, operands = _name(node), _operands(node)
-    if name == "CASE_EXPR":
-        operands = [*(check["then_expr"] for check in node["case_checks"]), node["else_expr"]]
-    elif name in ("if", "nullif"):
-        operands = operands[1:] if name == "if" else operands[:1]
-    elif not (name == "row" or _CHOOSES.fullmatch(name) or node.get("subquery_type") == "SCALAR"):
-        operands = []
-    if not operands:
-        yield place, node
-    for at, operand in enumerate(operands):
-        yield from _values(operand, (*place, at) if name == "row" else place)
-
-
-def _literal(node: Node, *kinds: str) -> str | None:
-    return node["literal"]["text"] if node["class"] == "CONSTANT" and node["literal"]["kind"] in kinds else None
+def _column(node: Node) -> str | None:
+    """The folded name of the column that it refers to, if it is such a reference."""
+    return fold(node["column_names"][-1]) if node["class"] == "COLUMN_REF" else None
 
 
 def _casts_to_text(node: Node) -> bool:
@@ -203,18 +151,18 @@ def _casts_to_text(node: Node) -> bool:
 
 def _is_text(node: Node) -> bool:
     """Whether it is a string, or one that is made of constants."""
-    if _MAKES_TEXT.fullmatch(_name(node)) or _casts_to_text(node):
-        return all(_is_text(operand) or _is_number(operand) for operand in _operands(node))
-    return _literal(node, "STRING") is not None
+    if _MAKES_TEXT.fullmatch(name_of(node)) or _casts_to_text(node):
+        return all(_is_text(operand) or _is_number(operand) for operand in operands_of(node))
+    return literal_of(node, "STRING") is not None
 
 
 def _is_number(node: Node) -> bool:
-    if _ARITHMETIC.fullmatch(_name(node)) or (node["class"] == "CAST" and not _casts_to_text(node)):
-        return all(map(_is_number, _operands(node)))
-    return _literal(node, "INTEGER", "NUMERIC") is not None
+    if _ARITHMETIC.fullmatch(name_of(node)) or (node["class"] == "CAST" and not _casts_to_text(node)):
+        return all(map(_is_number, operands_of(node)))
+    return literal_of(node, "INTEGER", "NUMERIC") is not None
 
 
 def _day(node: Node) -> str | None:
     """'2026-03-01' is a day, however the file spells it, and so no string."""
-    text = _literal(node["child"] if node["class"] == "CAST" else node, "STRING")
+    text = literal_of(node["child"] if node["class"] == "CAST" else node, "STRING")
     return text if text and _DAY.fullmatch(text) else None

@@ -21,8 +21,8 @@ from pipeline_eval.engines.files.header import (
     refuse_data_as_header,
 )
 from pipeline_eval.engines.files.locate import File
-from pipeline_eval.engines.files.part import Layout, Part
-from pipeline_eval.engines.files.staging import BLOCK, blocks, in_utf8, is_utf8, reading
+from pipeline_eval.engines.files.part import Part
+from pipeline_eval.engines.files.staging import BLOCK, MOST_ROW_BYTES, blocks, in_utf8, is_utf8, reading
 from pipeline_eval.engines.files.tidy import write_tidy
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
@@ -32,14 +32,14 @@ from pipeline_eval.text import encoding_of
 if TYPE_CHECKING:
     from _csv import Reader
 
-MOST_ROW_BYTES = 2_000_000  # As in DuckDB.
 _FIRST_LINE = re.compile(rb'(?:[^\r\n"]|"[^\r\n"]*")*+[\r\n]')
-# DuckDB keeps quotes that follow a tab, or two or more spaces, as part of the value. Past the first block, its error on
+# DuckDB keeps quotes that follow anything but one plain space as part of the value. Past the first block, its error on
 # such a value leads to a tidy copy.
-_PADDED_QUOTE = re.compile(rb'[,;\t|\r\n]  +"')
+_PADDED_QUOTE = re.compile(rb'[,;\t|\r\n](?: |\xc2?\xa0)(?:(?: |\xc2?\xa0)+|(?<! ))"')
 _TABBED_QUOTE = re.compile(rb'\t *"')
 _UNLESS_PADDED = (
-    """IF({0} < '!' AND PREFIX(LTRIM({0}, ' ' || CHR(9)), '"'), ERROR('The CSV has spaces before a quote.'), {0})"""
+    r"""IF(CONTAINS({0}, '"') AND REGEXP_MATCHES({0}, '^[\t\pZ]+"'),"""
+    " ERROR('The CSV has spaces before a quote.'), {0})"
 )
 
 
@@ -49,7 +49,9 @@ def open_delimited(
     by_first_line: dict[bytes | None, tuple[Part, str]] = {}
     for file in files:
         head = next(blocks(file.path), b"")
-        padded = b'  "' in head and _PADDED_QUOTE.search(head)
+        if b'"' in head or len(head) >= BLOCK:
+            file = file._replace(quoted_text=file.path)
+        padded = any(mark in head for mark in (b'  "', b'\xa0"', b'\xa0 "')) and _PADDED_QUOTE.search(head)
         tabbed = b"\t" in head and _TABBED_QUOTE.search(head)
         copied = tidy or padded or (len(files) > 1 and _may_end_in_quotes(file.path))
         first = _FIRST_LINE.match(head) if len(head) < BLOCK else None
@@ -58,8 +60,8 @@ def open_delimited(
             if not tabbed or separator == "\t":
                 yield part, file
                 continue
-        if not is_utf8(guessed := encoding or encoding_of([head])):
-            copy = in_utf8(file, guessed, scratch)
+        if not is_utf8(encoding or encoding_of([head])):
+            copy = in_utf8(file, encoding, scratch)
             untidy = tidy or (len(files) > 1 and _may_end_in_quotes(copy.path))
             yield from open_delimited([copy], wanted, "utf-8", scratch, tidy=untidy)
             continue
@@ -69,7 +71,8 @@ def open_delimited(
         parallel = not any(map(_breaks_a_value, lines[:-1]))
         copied = copied or (tabbed and separator != "\t") or (not parallel and _may_end_in_quotes(file.path))
         if copied or not _can_be_skipped(lines[: header.position + 1]):
-            with reading(file, encoding) as stream:
+            file = in_utf8(file, encoding, scratch)
+            with reading(file, "utf-8") as stream:
                 copy = write_tidy(file, _numbered(file, _rows(stream, separator)), header, scratch, separator)
             yield csv_part(header.names, separator), copy
             continue
@@ -127,9 +130,10 @@ def _breaks_a_value(line: str) -> bool:
 
 def _rows(lines: Iterable[str], separator: str) -> "Reader":
     csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_BYTES))
-    if separator != "\t":  # The csv module skips spaces before a quote, but no tabs.
-        quoted = re.compile(rf'(?<![^{separator}])[ \t]*("(?:[^"]|"")*+)')
-        lines = (quoted.sub(r"\1", line) if "\t" in line else line for line in lines)
+    # The csv module skips plain spaces before a quote, but no tabs or other spaces.
+    space = rf"[^\S\r\n{separator}]"
+    padded, quoted = re.compile(rf'(?! ){space} *"'), re.compile(rf'(?<![^{separator}]){space}*("(?:[^"]|"")*+)')
+    lines = (quoted.sub(r"\1", line) if '"' in line and padded.search(line) else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
@@ -166,5 +170,5 @@ def csv_part(
         f" parallel = {str(parallel).lower()}, compression = 'none', columns = {{{types}}}){check})"
     )
     columns = tuple(Column(name, "text", field) for name, field in zip(names, fields, strict=False))
-    layout = Layout(separator, skip, len(names)) if parallel and not trailing else None
-    return Part(reader, columns, textual=True, delimited=True, decimal_comma=separator == ";", layout=layout)
+    by_line = parallel and not trailing
+    return Part(reader, columns, textual=True, separator=separator, width=len(names), skip=skip if by_line else None)

@@ -31,6 +31,8 @@ class File(NamedTuple):
     format: str
     label: str  # How messages name it.
     partitions: tuple[str, ...] = ()  # The folders above it that are named `column=value`.
+    quoted_text: Path | None = None  # Of a CSV file that may hold quotes, its text before any tidying.
+    guessed_1252: bool = False  # Whether it was taken for Windows-1252 because it is not all UTF-8.
 
 
 def format_of(name: str) -> str | None:

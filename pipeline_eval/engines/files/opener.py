@@ -9,6 +9,7 @@ from pipeline_eval.counts.values import fold
 from pipeline_eval.engines.base import Wanted
 from pipeline_eval.engines.files.locate import File, locate
 from pipeline_eval.engines.files.part import Part, union
+from pipeline_eval.engines.files.quotes import refuse_swallowed_rows
 from pipeline_eval.engines.files.staging import plain
 from pipeline_eval.engines.session import Session
 from pipeline_eval.engines.snapshot import Snapshot
@@ -22,6 +23,7 @@ class Files:
         self._session, self._snapshot = session, snapshot
         self._in_place: list[tuple[str, Source, list[File], Wanted]] = []
         self._tables: dict[Source, Table] = {}
+        self._quotes_checked: set[Source] = set()
         self.parts: dict[Source, dict[Part, list[File]]] = {}
 
     def open(self, source: Source, wanted: Wanted) -> Table:
@@ -40,6 +42,17 @@ class Files:
         if any(file.format == "csv" for file in files):
             self._in_place.append((name, source, files, wanted))
         return table
+
+    def check_quotes(self, source: Source) -> None:
+        """Look for rows that a quote has swallowed. There is no need where Polars has proven each line a row."""
+        if source in self._quotes_checked:
+            return
+        self._quotes_checked.add(source)
+        for part, files in self.parts[source].items():
+            for file in files:
+                if file.quoted_text:
+                    with self._os_errors(source):
+                        refuse_swallowed_rows(file.quoted_text, file.label, part.separator, part.width)
 
     def tidy_up(self) -> bool:
         """Read tidy copies from now on, since DuckDB refused a CSV file. False if that is done already."""
@@ -64,9 +77,10 @@ class Files:
     def _define(self, name: str, source: Source, files: list[File], wanted: Wanted, *, tidy: bool) -> Table:
         parts = self.parts[source] = {}
         partitioned = cache(Part.partitioned)
-        for part, file in self._parts(source, files, wanted, tidy=tidy):
+        for read, file in self._parts(source, files, wanted, tidy=tidy):
+            part = read.refusing_garbled() if file.guessed_1252 else read
             parts.setdefault(partitioned(part, file.partitions), []).append(file)
-        delimited = all(part.delimited for part in parts)
+        delimited = all(part.separator for part in parts)
         query, columns = union(parts, wanted, only_rows=not delimited)
         typed = {fold(column.name) for part in parts for column in part.columns if column.kind != "text"}
         mixed = any(column.kind == "text" and fold(column.name) in typed for column in columns)
@@ -77,8 +91,8 @@ class Files:
             files[0].label if len(files) == 1 else str(source),
             textual=mixed or any(part.textual or part.partitions for part in parts),
             delimited=delimited,
-            decimal_comma=any(part.decimal_comma for part in parts),
-            several_separators=len({part.decimal_comma for part in parts}) > 1,
+            decimal_comma=any(part.separator == ";" for part in parts),
+            several_separators=len({part.separator == ";" for part in parts}) > 1,
             partitions=tuple(key for part in parts for key in part.partitions),
             needed=tuple(wanted.names),
         )
@@ -101,7 +115,7 @@ class Files:
             elif kind == "json":
                 from pipeline_eval.engines.files.records import open_records
 
-                yield from open_records(session, alike, wanted.names, source.encoding)
+                yield from open_records(session, alike, wanted, source.encoding)
             else:
                 from pipeline_eval.engines.files.columnar import open_arrow, open_parquet
 

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 from urllib.parse import unquote
 
 import duckdb
@@ -16,16 +15,10 @@ from pipeline_eval.engines.base import Wanted
 from pipeline_eval.engines.files.filler import is_row
 from pipeline_eval.engines.files.locate import File
 from pipeline_eval.engines.files.staging import corrupt
+from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.table import Column, Table, mentions, require_column
-
-
-class Layout(NamedTuple):
-    """Of delimited text in which no value is known to hold a line break."""
-
-    separator: str
-    skip: int  # The lines above the header.
-    width: int
+from pipeline_eval.text import GARBLED
 
 
 @dataclass(frozen=True)
@@ -35,12 +28,12 @@ class Part:
     reader: str  # A table function, in which {files} stands for the paths.
     columns: tuple[Column, ...]  # Each with the name that the reader gives it.
     textual: bool = False
-    delimited: bool = False
-    decimal_comma: bool = False
     partitions: tuple[str, ...] = ()
-    checked: str = "{}"  # How to select a needed column.
+    checked: str = "{0}"  # How to select a needed column.
+    separator: str = ""  # Of delimited text, as which sheets are read too.
+    width: int = 0  # The number of fields in a row of delimited text.
     hive: bool = False  # Whether the reader itself adds the partitions' columns.
-    layout: Layout | None = None
+    skip: int | None = None  # The lines above the header, if no value is known to hold a line break.
 
     def partitioned(self, folders: Sequence[str]) -> "Part":
         """With a column for each `column=value` folder, unless the files have that column themselves."""
@@ -53,6 +46,17 @@ class Part:
         # The reader knows no folders, or would put some folders' values in the place of the files' own columns.
         added = ", ".join(f"{_text(values[key])} AS {DUCKDB.identifier(key)}" for key in keys)
         return replace(part, reader=f"(FROM {self.reader} SELECT *, {added})")
+
+    def refusing_garbled(self) -> "Part":
+        """With an error for a needed value that is UTF-8, in text that was read as Windows-1252."""
+        message = (
+            " is UTF-8 read as Windows-1252, as when files in both encodings are joined. Give each part as a file of"
+            " its own. If the value is meant so, set `encoding` to cp1252."
+        )
+        pattern = DUCKDB.literal(GARBLED).replace("{", "{{").replace("}", "}}")
+        garbled = f"STRLEN({{0}}) > LENGTH({{0}}) AND REGEXP_MATCHES({{0}}, {pattern})"
+        error = f"ERROR('The value ' || TO_JSON(LEFT({{0}}, 60)) || {DUCKDB.literal(message)})"
+        return replace(self, checked=f"IF({garbled}, {error}, {self.checked})")
 
     def positions(self, columns: Sequence[Column], label: str) -> list[int]:
         """Where it has some needed columns of the union."""
@@ -111,6 +115,11 @@ def union(parts: dict[Part, list[File]], wanted: Wanted, *, only_rows: bool) -> 
         found = [columns[place] for columns in placed if place in columns]
         kind = found[0].kind if len({column.kind for column in found}) == 1 else "text"
         name = found[0].name.strip()
+        if place[0] in filtered and kind != "nested" and any(column.kind == "nested" for column in found):
+            raise DataError(
+                f"The column {name!r} holds lists or records in some of the files, and plain values in others. Save"
+                " all the files alike."
+            )
         merged[place] = Column(name, kind, name if name and not place[1] else f"pe_column_{len(merged)}")
     selects, folded = [], set(map(fold, needed))
     for (part, files), own in zip(parts.items(), placed, strict=True):
@@ -119,7 +128,7 @@ def union(parts: dict[Part, list[File]], wanted: Wanted, *, only_rows: bool) -> 
             for place, column in merged.items()
         )
         rows = part.sql(files)
-        if only_rows and part.delimited:
+        if only_rows and part.separator:
             table = Table(rows, part.columns, files[0].label, partitions=part.partitions, needed=tuple(wanted.names))
             rows += f" WHERE {is_row(table)}"
         selects.append(f"SELECT {', '.join(values)} FROM {rows}")

@@ -14,11 +14,11 @@ from typing import BinaryIO, NamedTuple
 import polars as pl
 
 from pipeline_eval.engines.condense import Unfit, grouped
-from pipeline_eval.engines.files.delimited import MOST_ROW_BYTES
 from pipeline_eval.engines.files.locate import File
-from pipeline_eval.engines.files.part import Layout, Part, folder_values
-from pipeline_eval.engines.files.staging import ending
+from pipeline_eval.engines.files.part import Part, folder_values
+from pipeline_eval.engines.files.staging import MOST_ROW_BYTES, ending
 from pipeline_eval.query.table import REPEATS, Column
+from pipeline_eval.text import GARBLED
 
 BLOCK = 16 << 20
 _MOST_AT_ONCE = 8
@@ -31,10 +31,11 @@ class _Block(NamedTuple):
     path: Path
     start: int
     end: int
-    layout: Layout
+    part: Part
     line_end: bytes
     fields: Mapping[str, int]  # By name, the position of a field.
     constants: Mapping[str, str | None]
+    guessed_1252: bool
 
     def read(self) -> bytes:
         with self.path.open("rb") as file:
@@ -51,21 +52,21 @@ def csv_pieces(parts: Mapping[Part, Sequence[File]], columns: Sequence[Column]) 
 
 
 def _blocks(part: Part, file: File, columns: Sequence[Column]) -> Iterator[_Block]:
-    assert part.layout
+    assert part.skip is not None
     fields, constants = {}, {}
     for column, at in zip(columns, part.positions(columns, file.label), strict=True):
-        if at < part.layout.width:
+        if at < part.width:
             fields[str(column.stored_as)] = at
         else:
             constants[str(column.stored_as)] = folder_values(file.partitions)[part.columns[at].name]
     tail = ending(file.path, 4096)
     size = file.path.stat().st_size - len(tail) + len(tail.rstrip(b"\r\n"))
     with file.path.open("rb") as stream:
-        *_, header = (_line(stream) for _ in range(part.layout.skip + 1))
+        *_, header = (_line(stream) for _ in range(part.skip + 1))
         line_end = b"\r\n" if header.endswith(b"\r\n") else b"\n"
         while (start := stream.tell()) < size:
             end = min(stream.seek(start + BLOCK) + len(_line(stream)), size)
-            yield _Block(file.path, start, end, part.layout, line_end, fields, constants)
+            yield _Block(file.path, start, end, part, line_end, fields, constants, file.guessed_1252)
 
 
 def _line(stream: BinaryIO) -> bytes:
@@ -86,31 +87,42 @@ def _piece(block: _Block) -> pl.DataFrame:
 
 
 def _proven(text: bytes, block: _Block) -> pl.DataFrame:
-    separator, _, width = block.layout
+    separator, width = block.part.separator, block.part.width
     quoted = b'"' in text
+    if quoted and not _quotes_enclose_fields(text, separator):
+        raise Unfit
     # Where the last field is never empty, it alone shows that no row is short.
-    whole = quoted or separator.encode() + block.line_end in text[: 1 << 14]
+    whole = separator.encode() + block.line_end in text[: 1 << 14]
     groups = _groups(text, block, quoted=quoted, whole=whole)
     if not whole and groups[_EMPTY].sum():
-        groups = _groups(text, block, quoted=False, whole=True)
+        groups = _groups(text, block, quoted=quoted, whole=True)
     rows = groups[REPEATS].sum()
     if (
         _count(text, separator, unquoted=quoted) != rows * (width - 1)
         or (quoted and _count(text, "\n") != rows)
         or (b"\r" in text and (block.line_end == b"\n" or _count(text, "\r") != rows))
-        # The strict reader takes spaces before a quote for padding.
-        or (quoted and any(groups[name].str.contains(r'^\s+"').any() for name in block.fields))
+        or (block.guessed_1252 and any(groups[name].str.contains(GARBLED).any() for name in block.fields))
     ):
         raise Unfit
     constants = {name: pl.lit(value, pl.String) for name, value in block.constants.items()}
     return groups.drop(_EMPTY).with_columns(**constants)
 
 
+def _quotes_enclose_fields(text: bytes, separator: str) -> bool:
+    """Whether each quote starts a field, ends one or is doubled. Polars would read `"x"y"z"` as xyz."""
+    octets = pl.Series([text], dtype=pl.Binary).cast(pl.List(pl.UInt8))[0]
+    quote = octets == ord('"')
+    edge = quote | (octets == ord(separator)) | (octets == ord("\n")) | (octets == ord("\r"))
+    opening = edge.shift(1, fill_value=True).filter(quote).gather_every(2)
+    closing = edge.shift(-1, fill_value=True).filter(quote).gather_every(2, offset=1)
+    return bool(opening.all() and closing.all())
+
+
 def _groups(text: bytes, block: _Block, *, quoted: bool, whole: bool) -> pl.DataFrame:
     """With the number of empty fields: in the last column, or in the `whole` row."""
-    schema = {f"pe_field_{at}": pl.String for at in range(block.layout.width)}
+    schema = {f"pe_field_{at}": pl.String for at in range(block.part.width)}
     rows = pl.scan_csv(
-        text, has_header=False, schema=schema, separator=block.layout.separator, quote_char='"' if quoted else None
+        text, has_header=False, schema=schema, separator=block.part.separator, quote_char='"' if quoted else None
     )
     keys = [pl.nth(at).alias(name) for name, at in block.fields.items()]
     empty = [pl.col(name).null_count() for name in schema]

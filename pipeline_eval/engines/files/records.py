@@ -1,9 +1,12 @@
-"""JSON and JSON Lines: one object per row, every value read as text."""
+"""JSON and JSON Lines: one object per row, every plain value read as text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import compress
+from typing import Any
 
 from pipeline_eval.counts.values import fold
+from pipeline_eval.engines.base import Wanted
 from pipeline_eval.engines.files.locate import File
 from pipeline_eval.engines.files.part import Part, blamed, path_list
 from pipeline_eval.engines.files.staging import corrupt, ending, in_utf8
@@ -11,46 +14,67 @@ from pipeline_eval.engines.session import Session
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.scan import render
-from pipeline_eval.query.table import Column
+from pipeline_eval.query.table import Column, mentions
 
 
 def open_records(
-    session: Session, files: Sequence[File], wanted: Sequence[str], encoding: str | None
+    session: Session, files: Sequence[File], wanted: Wanted, encoding: str | None
 ) -> Iterator[tuple[Part, File]]:
     """Every object's keys are read, since a late one in another letter case would pass for a missing value."""
     try:
         files = [in_utf8(file, encoding, session.scratch) for file in files] if encoding else files
-        keys = _keys(session, files)
+        keys, nested = _keys(session, files, wanted.where or "")
     except DataError:  # As with CSV, only what DuckDB refuses is worth decoding.
         if encoding:
             raise
         files = [in_utf8(file, None, session.scratch) for file in files]
-        keys = _keys(session, files)
+        keys, nested = _keys(session, files, wanted.where or "")
     part = cache(lambda *columns: _part(columns))
     for file in files:
         if ending(file.path, 4096).rstrip().endswith(b","):  # DuckDB takes this for the end of a list.
             raise corrupt(file, "it ends in a comma")
-        yield part(*_columns(file, keys[str(file.path)], wanted)), file
+        yield part(*_columns(file, keys[str(file.path)], nested, wanted.names)), file
 
 
-def _keys(session: Session, files: Sequence[File]) -> dict[str, dict[str, bool]]:
-    """By path, each key and whether it holds lists or objects."""
-    keys: dict[str, dict[str, bool]] = {str(file.path): {} for file in files}
-    with blamed(files):
-        for path, key, nested in session.connection.execute(render("json_keys", files=path_list(files))).fetchall():
-            keys[path][key] = nested
-    return keys
+def _keys(session: Session, files: Sequence[File], user_sql: str) -> tuple[dict[str, set[str]], set[str]]:
+    """The keys of each file by its path, and the folded keys that hold lists or objects.
+
+    For a key that the user's SQL names, every row is looked at to tell. For the others, the first rows are.
+    """
+
+    def ask(template: str, **values: object) -> list[tuple[Any, ...]]:
+        with blamed(files):
+            return session.connection.execute(render(template, files=path_list(files), **values)).fetchall()
+
+    first = dict(ask("json_first_keys"))
+    nested = {fold(key) for key, holds_more in first.items() if holds_more}
+
+    def in_doubt(keys: Iterable[str]) -> list[str]:
+        return sorted(key for key in keys if fold(key) not in nested and mentions(user_sql, key))
+
+    rows = ask("json_keys", pointers=map(_pointer, probed := in_doubt(first)))
+    if (with_late_ones := in_doubt({key for _, key, _ in rows})) != probed:
+        rows = ask("json_keys", pointers=map(_pointer, probed := with_late_ones))
+    keys: dict[str, set[str]] = {str(file.path): set() for file in files}
+    for path, key, answers in rows:
+        keys[path].add(key)
+        nested.update(map(fold, compress(probed, answers)))
+    return keys, nested
 
 
-def _columns(file: File, keys: dict[str, bool], wanted: Sequence[str]) -> list[Column]:
+def _pointer(key: str) -> str:
+    return DUCKDB.literal("/" + key.replace("~", "~0").replace("/", "~1"))
+
+
+def _columns(file: File, keys: set[str], nested: set[str], wanted: Sequence[str]) -> list[Column]:
     spellings: dict[str, list[str]] = {}
-    for key in sorted(key for key in keys if key and "\0" not in key):
+    for key in sorted(filter(None, keys)):
         spellings.setdefault(fold(key), []).append(key)
     if not spellings:
         raise DataError(f"{file.label} holds no objects. Give one JSON object per row, in a list or one to a line.")
     if twice := next((alike for name in map(fold, wanted) if len(alike := spellings.get(name, [])) > 1), None):
         raise DataError(f"{file.label} spells one key both {twice[0]!r} and {twice[1]!r}. Use one spelling.")
-    return [Column(key, "nested" if keys[key] else "text", key) for key, *_ in spellings.values()]
+    return [Column(key, "nested" if fold(key) in nested else "text", key) for key, *_ in spellings.values()]
 
 
 def _part(columns: tuple[Column, ...]) -> Part:

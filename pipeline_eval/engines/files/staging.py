@@ -14,6 +14,7 @@ from pipeline_eval.errors import DataError
 from pipeline_eval.text import encoding_of
 
 BLOCK = 1 << 17
+MOST_ROW_BYTES = 2_000_000  # As in DuckDB.
 
 
 def new_copy(file: File, scratch: Path) -> File:
@@ -78,9 +79,8 @@ def ending(path: Path, size: int) -> bytes:
 
 
 @contextmanager
-def reading(file: File, encoding: str | None) -> Iterator[TextIO]:
+def reading(file: File, encoding: str) -> Iterator[TextIO]:
     """The file's text, with its line ends as they are."""
-    encoding = encoding or encoding_of(blocks(file.path))
     try:
         with file.path.open(encoding="utf-8-sig" if is_utf8(encoding) else encoding, newline="") as text:
             yield text
@@ -91,10 +91,10 @@ def reading(file: File, encoding: str | None) -> Iterator[TextIO]:
 
 
 def in_utf8(file: File, encoding: str | None, scratch: Path) -> File:
-    if is_utf8(encoding := encoding or encoding_of(blocks(file.path))):
+    if is_utf8(used := encoding or encoding_of(blocks(file.path))):
         return file
-    copy = new_copy(file, scratch)
-    with reading(file, encoding) as text, copy.path.open("w", encoding="utf-8", newline="") as target:
+    copy = new_copy(file, scratch)._replace(guessed_1252=not encoding and used == "cp1252")
+    with reading(file, used) as text, copy.path.open("w", encoding="utf-8", newline="") as target:
         shutil.copyfileobj(text, target)
     return copy
 

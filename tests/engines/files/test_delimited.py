@@ -39,6 +39,10 @@ SAVED = {
     "aligned quotes in the first field": CLEAN.replace("\nthé", '\n  "thé"'),
     "aligned quotes around a line break": CLEAN.replace(",y", ',  "y\nthé,café,y"'),
     "tabs before quotes": CLEAN.replace(",thé", ',\t"thé"').replace("\nthé", '\n \t "thé"'),
+    "no-break spaces before quotes": CLEAN.replace(",thé", ',\xa0"thé"').replace("\nthé", '\n \xa0 "thé"'),
+    "and in windows-1252": CLEAN.replace(",y", ',\xa0"y\nthé,café,y"').encode("cp1252"),
+    "and between tabs": CLEAN.replace(",thé", ',\xa0"thé"').replace(",", "\t"),
+    "other spaces before quotes": CLEAN.replace(",thé", ',\u3000"thé"').replace("\nthé", '\n\u202f"thé"'),
     "tabs before quoted names": CLEAN.replace("a,p,note", '"a",\t"p",\t"note"'),
     "tab before a quoted line break": CLEAN.replace(",y", ',\t"y\nthé,café,y"'),
     "tab before a quoted separator": CLEAN.replace(",", "|").replace("|y", '|\t"y|y"').encode("utf-16"),
@@ -67,10 +71,37 @@ def test_a_folder_may_mix_all_of_them(save, cells):
 @pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8")])
 def test_files_in_two_encodings_are_refused_when_joined_and_read_when_apart(save, cells, refusal, encodings):
     parts = [CLEAN.encode(encoding) for encoding in encodings]
-    assert "'cafÃ©' among the labels is 'café' read in the wrong encoding" in refusal(save(b"".join(parts)))
+    assert 'Ã©" is UTF-8 read as Windows-1252' in refusal(save(b"".join(parts)))
     for at, part in enumerate(parts):
         save(part, f"parts/{at}.csv")
     assert cells("parts") == {cell: 2 * n for cell, n in CELLS.items()}
+
+
+JOINED = "a,p,city,note\n1,1,Zürich,é\n".encode("cp1252") + "1,0,Zürich,é\n".encode()
+
+
+@pytest.mark.parametrize("start", [b"", b"1,1,Bern,x\n" * 20_000], ids=["early", "late"])
+@pytest.mark.parametrize(
+    "keys", [{"slices": ["city"]}, {"where": "city = 'Zürich'"}, {"truth": {"source": "t.csv", "key": "city"}}], ids=str
+)
+def test_joined_encodings_are_refused_in_any_needed_column(save, refusal, keys, start):
+    save("city,a\nZürich,1\n", "t.csv")
+    assert '"ZÃ¼rich" is UTF-8 read as Windows-1252' in refusal(save(JOINED.replace(b"\n", b"\n" + start, 1)), **keys)
+
+
+def test_and_in_json(save, refusal):
+    line = '{"a": 1, "p": 1, "city": "Zürich"}\n'
+    assert "is UTF-8 read as" in refusal(save(line.encode("cp1252") + line.encode(), "p.jsonl"), slices=["city"])
+
+
+def test_but_not_in_other_columns_or_if_the_encoding_is_given(save, cells, slices):
+    assert cells(save(JOINED)) == {("1", "1"): 1, ("1", "0"): 1}
+    assert slices("p.csv", "city", encoding="cp1252") == {"Zürich": 1, "ZÃ¼rich": 1}
+
+
+@pytest.mark.parametrize("city", ["SÃO PAULO", "CAFÉ’S", "„groß“", "Fuß–Ball", "«\xa0été\xa0»", "Âge"])
+def test_sound_windows_1252_is_not_taken_for_utf8(save, slices, city):
+    assert slices(save(f"a,p,city\né,é,{city}\n".encode("cp1252")), "city") == {city.replace("\xa0", " "): 1}
 
 
 def test_a_row_may_equal_the_numbers_that_pandas_names_columns_by(save, cells):
@@ -197,6 +228,7 @@ LONG = b"a,p,note\n" + (b"1,1," + b"x" * 61 + b"\n") * ROWS
         (b"0,1,x\r\n", ("0", "1")),
         (b'  "0",   "1",x\n', ("0", "1")),
         (b'\t"0", \t"1",x\n', ("0", "1")),
+        ('\xa0"0",1,x\n'.encode(), ("0", "1")),
         (b'"u,\t""v""",\t"1",x\n', ('u,\t"v"', "1")),
         (b'"  ""0""",1,x\n', ('"0"', "1")),
         (b",,\n \na,p,note\n0,1,x\n", ("0", "1")),
@@ -213,6 +245,41 @@ def test_a_late_padded_quote_is_read_in_a_filter_and_a_slice(save, cells, slices
     assert cells(name, where="region = 'EU'") == {("0", "1"): 1}
     assert cells({"query": "SELECT a, p FROM 'p.csv' WHERE region = 'EU'"}) == {("0", "1"): 1}
     assert slices(name, "region") == {"US": 30_000, "EU": 1}
+
+
+@pytest.mark.parametrize(
+    ("data", "line"),
+    [
+        ('a,p,note\n1,1,"big\n1,0,x\n1,0,y\n1,1,15"\n0,0,z\n', 2),
+        ('a,p,note\n0,0,12"\n1,1,"big, red\n1,0,15"\n', 3),
+        ('a,p,note\n1,1,"big\n\n1,0,x\n1,0,end"\n', 2),
+        ('a,p,note\n1,1,x\n1,1,"\n1,0,"\n', 3),
+        ('Review\r\nnote;a;p\r\n"x;y";1;1\r\n"big;1;0\r\n15";1;1\r\n', 4),
+        ('a,note,p\r1,"big,0,\r1,x,0,\r1,15",1,\r', 2),
+        ('a,p,note\n\n0,0,  "é"\n1,1,"big\n1,0,15"\n'.encode("utf-16"), 4),
+        (LONG + b'1,1,"big\n' + b"1,0,x\n" * 100_000 + b'1,1,15"\n', 130_002),
+    ],
+    ids=lambda value: repr(value)[:40],
+)
+@pytest.mark.parametrize("source", ["t", {"query": "FROM 't/p.csv'"}], ids=str)
+def test_rows_that_an_unclosed_quote_swallows_are_noticed(save, refusal, data, line, source):
+    save(data, "t/p.csv")
+    assert f"p.csv, line {line:,}: a quote seems unclosed" in refusal(source)
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        ['"Dear Sir,\nit is 15"'],
+        ['"1,2\n3,4"'],
+        ['"one\nred, green, blue"'],
+        ['"x,"', '12"', "y", '"z"'],
+        ['"one\n1,0,x\n1,0,2"', '"two\nlines"'],
+    ],
+    ids=repr,
+)
+def test_other_values_may_span_lines(save, cells, notes):
+    assert cells(save("a,p,note\n" + "".join(f"1,1,{note}\n" for note in notes))) == {("1", "1"): len(notes)}
 
 
 def test_a_late_change_in_field_count_names_its_line(save, refusal):

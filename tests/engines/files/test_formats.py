@@ -6,6 +6,7 @@ import sys
 from datetime import date, datetime
 from decimal import Decimal
 
+import duckdb
 import openpyxl
 import pyarrow as pa
 import pyarrow.csv
@@ -267,3 +268,52 @@ def test_an_error_cell_is_missing_among_text_too(save, cells):
 
 def test_an_empty_workbook_is_refused(save, refusal):
     assert "has no header" in refusal(save(workbook(Data=[]), "p.xlsx"))
+
+
+FLOATS = pa.table(
+    {
+        "a": [1, 0],
+        "p": [1, 0],
+        "x": pa.array([float("nan"), 500], pa.float32()),
+        "pair": pa.array([[float("nan"), 0], [500, 0]], pa.list_(pa.float64(), 2)),
+        "scores": pa.array([[(0, float("nan"))], [(0, 500)]], pa.map_(pa.int64(), pa.float64())),
+    }
+)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "arrow"])
+@pytest.mark.parametrize("where", ["x > 100", "COLUMNS('^x') > 100", "pair[1] > 100", "scores[0] > 100"])
+def test_nan_is_missing_wherever_it_stands(save, cells, suffix, where):
+    assert cells(save(FORMATS[suffix](FLOATS), f"p.{suffix}"), where=where) == {("0", "0"): 1}
+
+
+@pytest.mark.parametrize(
+    ("query", "where"),
+    [
+        ("FROM read_parquet('p.parquet') AS t WHERE t.x > 100 AND filename LIKE '%p.parquet'", None),
+        ("FROM 'p.parquet' AS t WHERE t.x > 100", None),
+        ("SELECT a, p, SUM(x) AS total FROM 'p.parquet' GROUP BY ALL HAVING total > 100", None),
+        ("SELECT a, p, a / (1 - p)::DOUBLE * 0 AS made FROM 'p.parquet'", "made >= 0"),
+    ],
+)
+def test_and_in_a_query_and_its_result(save, cells, query, where):
+    save(parquet(FLOATS), "p.parquet")
+    assert cells({"query": query}, where=where) == {("0", "0"): 1}
+
+
+def test_a_filter_may_name_the_table_of_a_duckdb_file(folder, cells):
+    with duckdb.connect("p.duckdb") as database:
+        database.from_arrow(FLOATS).create("scored")
+    assert cells({"path": "p.duckdb", "table": "main.scored"}, where="scored.x > 100") == {("0", "0"): 1}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_a_column_of_nothing_but_nan_is_missing(save, cells, suffix):
+    name = save(FORMATS[suffix](SMALL | {"x": [float("nan")] * 3}), f"p.{suffix}")
+    assert cells(name, where="x IS NULL") == CELLS
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_time_with_an_offset_is_that_instant_beside_times_without_a_zone(save, slices, suffix):
+    name = save(FORMATS[suffix](SMALL | {"t": [datetime(2026, 3, 1, hour) for hour in (8, 16, 23)]}), f"p.{suffix}")
+    assert slices(name, "day(t)", where="t > '2026-03-01T09:00:00Z'", timezone="Asia/Tokyo") == {"2026-03-01": 1}

@@ -59,6 +59,8 @@ def matrix(result):
         ROWS.replace(",", "\t"),
         ROWS.replace("EU", ""),
         ROWS[:-3] + "\n",
+        ROWS[:-3].replace("EU", '"E,U"') + "\n",
+        ROWS.replace("EU", "Zürich").encode("cp1252"),
         ROWS.replace("EU", '"EU, ""north"""').replace(",01,", ',"01",'),
     ],
 )
@@ -79,6 +81,10 @@ def test_sound_files_are_read_by_polars(text, save, both):
         '5,0,1,1,"EU"\n5,1,1\n',
         '5",6",1,1,EU\n',
         '5,1,1,"EU\n',
+        '5,"x"y"z",1,EU\n',
+        '5,""x"",1,EU\n',
+        '5,1,1,"say "hi" now"\n',
+        '5,1,1,"EU\n6,1,0,US\n7,1,0,15"\n',
         '5,1,1,"EU\n6,1,0,"US\n',
         "Total\n",
         "Total\r5,1,1,EU\n",
@@ -100,6 +106,8 @@ def test_broken_rows_are_refused(rows, after, save, both, monkeypatch):
         ROWS + ",,,\n",
         ROWS + "id,a,p,region\n",
         ROWS.replace(",01,", ', "01",'),
+        ROWS.replace(",01,", ',\xa0"01",'),
+        ROWS.replace("EU", 'the "EU" and 15"'),
     ],
 )
 def test_untidy_files_lose_nothing(text, save, both):
@@ -117,6 +125,12 @@ def test_damaged_files_come_out_alike(seed, save, both):
         at = rng.randrange(12, len(damaged))
         damaged[at] = rng.choice(["", *(mark + damaged[at] for mark in ',"\n\r ')])
     both(save("".join(damaged)))
+
+
+def test_joined_encodings_are_refused(save, both):
+    text = ROWS.replace("EU", "Zürich")
+    message, _ = both(save(text.encode("cp1252") + text.encode()), slices=["region"])
+    assert "is UTF-8 read as Windows-1252" in message
 
 
 def test_filters_windows_scores_weights_and_slices(save, both):

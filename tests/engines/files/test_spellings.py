@@ -1,6 +1,13 @@
+import zoneinfo
+from datetime import UTC
+from importlib.resources import files
+
+import duckdb
+import polars as pl
 import pytest
 
 import pipeline_eval as pe
+from pipeline_eval.engines import spellings, zones
 
 
 def table(column, values, separator=","):
@@ -319,3 +326,74 @@ def test_an_alias_does_not_lend_its_type_to_the_column_of_that_name(save, cells)
     save("a,p,v,f\n1,1,1.10,10\n1,0,1.1,10\n")
     query = "SELECT a, p, v AS f, f AS v FROM 'p.csv' WHERE v = '1.10' AND f > 9"
     assert cells({"query": query}) == {("1", "1"): 1}
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "WITH w AS (SELECT '1.10' AS v) FROM 'p.csv' WHERE version IN (SELECT v FROM w)",
+        "WITH w(v) AS (VALUES ('1.10')), x AS (SELECT v AS u FROM w) FROM 'p.csv', x WHERE version = x.u",
+        "WITH w AS (SELECT '1.10') FROM 'p.csv' WHERE version IN (FROM w)",
+        "FROM 'p.csv' WHERE version IN (SELECT '1.10' UNION SELECT '3.0')",
+        "FROM 'p.csv' JOIN (VALUES ('1.10')) AS w(version) USING (version)",
+        "FROM 'p.csv' NATURAL JOIN (SELECT '1.10' AS version)",
+        "FROM 'p.csv', UNNEST(['1.10']) AS w(v) WHERE version = v",
+        "WITH w(a, p, v) AS (SELECT a, p, version FROM 'p.csv') FROM w WHERE v = '1.10'",
+        "FROM (SELECT a, p, 2 AS v FROM 'p.csv' UNION ALL SELECT a, p, version FROM 'p.csv') WHERE v::TEXT = '1.10'",
+        "SELECT a, p, version FROM 'p.csv' EXCEPT SELECT a, p, '1.1' FROM 'p.csv'",
+        "FROM 'p.csv' SEMI JOIN 'w.parquet' USING (version)",
+    ],
+)
+def test_a_string_is_followed_through_a_query(save, cells, query):
+    save("a,p,version\n1,1,1.1\n1,0,1.10\n")
+    pl.DataFrame({"version": ["1.10"]}).write_parquet("w.parquet")
+    assert cells({"query": query}) == {("1", "0"): 1}
+
+
+def test_so_is_a_number(save, cells):
+    save("a,p,version\n1,1,1.4\n1,0,1.0\n")
+    assert cells({"query": "FROM 'p.csv' JOIN (VALUES (1)) AS w(version) USING (version)"}) == {("1", "0"): 1}
+
+
+def test_a_label_keeps_its_spelling_in_a_later_branch_of_a_union(save, cells):
+    save("a,p\n1.1,1.1\n")
+    save("y,z\n1.10,1.1\n", "q.csv")
+    query = "SELECT a, p FROM 'p.csv' UNION ALL SELECT y, z FROM 'q.csv'"
+    assert cells({"query": query}) == {("1.1", "1.1"): 1, ("1.10", "1.1"): 1}
+
+
+@pytest.fixture
+def made_up_zone(folder, monkeypatch):
+    """Python has the rules of Tokyo (UTC+9) under the name that DuckDB has those of Paris for."""
+    (folder / "zones/Europe").mkdir(parents=True)
+    (folder / "zones/Europe/Paris").write_bytes(files("tzdata").joinpath("zoneinfo/Asia/Tokyo").read_bytes())
+    zoneinfo.reset_tzpath([folder / "zones"])
+    zoneinfo.ZoneInfo.clear_cache(only_keys=["Europe/Paris"])
+    yield "Europe/Paris"
+    zoneinfo.reset_tzpath()
+    zoneinfo.ZoneInfo.clear_cache(only_keys=["Europe/Paris"])
+
+
+@pytest.mark.parametrize("first", ["2026-03-01 12:00", "2026-03-01 12:00Z"])
+@pytest.mark.parametrize("late", ["2026-03-02T15:00Z", "1772463600", "2026-03-03 00:00", "2026-03-03 23:59"])
+def test_days_follow_the_zone_rules_of_python(save, slices, monkeypatch, made_up_zone, first, late):
+    monkeypatch.setattr(spellings, "_FIRST_ROWS", 1)
+    name, keys = save(table("t", [first, late])), {"time": "t", "timezone": made_up_zone}
+    assert slices(name, "day(t)", **keys) == {"2026-03-01": 1, "2026-03-03": 1}
+    assert slices(name, "day(t)", start="2026-03-03", **keys) == {"2026-03-03": 1}
+
+
+def test_and_do_so_through_a_query_and_a_format(save, slices, made_up_zone):
+    name, keys = save(table("t", ["2026-03-02 15:00:00+00:00"])), {"timezone": made_up_zone}
+    assert slices({"query": "FROM 'p.csv' WHERE t > '2026-01-01'"}, "day(t)", **keys) == {"2026-03-03": 1}
+    assert slices(name, "day(t)", time_format="%Y-%m-%d %H:%M:%S%z", **keys) == {"2026-03-03": 1}
+
+
+@pytest.mark.parametrize("name", ["UTC", "America/Vancouver", "Australia/Lord_Howe", "America/Santiago", "Asia/Tehran"])
+def test_conversions_equal_those_of_python_around_each_change(name):
+    zone, database = zoneinfo.ZoneInfo(name), duckdb.connect()
+    times = "(SELECT range AS t FROM RANGE(TIMESTAMP '2022-01-01', TIMESTAMP '2023-01-01', INTERVAL 30 MINUTE))"
+    converted = f"{zones.wall_clock_of('t', zone)}, EPOCH({zones.instant_of('t', zone)})"
+    for time, wall_clock, instant in database.execute(f"SELECT t, {converted} FROM {times}").fetchall():
+        assert wall_clock == time.replace(tzinfo=UTC).astimezone(zone).replace(tzinfo=None)
+        assert instant == time.replace(tzinfo=zone).timestamp()
