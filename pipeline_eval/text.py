@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_CONTINUATION = f"[{bytes(range(0x80, 0xC0)).decode('cp1252', errors='ignore')}]"
+_CONTINUATION = "[€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ\xa0-\xbf]"  # The bytes 80 to BF in Windows-1252.
 # A pattern for UTF-8 that was read as Windows-1252, such as ZÃ¼rich. It leaves out É and ß, which often end a word.
 GARBLED = rf"^[\x00-\x7f]*(?:(?:[Â-ÅÎ-ÑØÙ]|[à-ï]{_CONTINUATION}|ð{_CONTINUATION}{{2}}){_CONTINUATION}[\x00-\x7f]*)+$"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

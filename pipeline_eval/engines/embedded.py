@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import tzinfo
-from functools import partial
 from threading import Timer
 from time import monotonic
 from typing import TypeVar
@@ -13,23 +12,21 @@ from typing import TypeVar
 import duckdb
 
 from pipeline_eval.counts.values import fold
-from pipeline_eval.engines import spellings, user_columns
+from pipeline_eval.engines import spellings
 from pipeline_eval.engines.base import BATCH, Place, Reading, Row, Wanted
 from pipeline_eval.engines.duckdb_keys import DuckDBKeys
-from pipeline_eval.engines.files.named import files_named_in, reader_calls
 from pipeline_eval.engines.files.opener import Files
 from pipeline_eval.engines.files.repays import repays_polars
 from pipeline_eval.engines.frames import Held, open_frame
 from pipeline_eval.engines.homes import database_file, packages_of
 from pipeline_eval.engines.reach import failure, patiently
 from pipeline_eval.engines.session import Session
-from pipeline_eval.engines.snapshot import Snapshot, Versions, local_version
+from pipeline_eval.engines.snapshot import Snapshot
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.request import Request, Source
 from pipeline_eval.query.scan import render
-from pipeline_eval.query.table import REPEATS, Table, mentions
-from pipeline_eval.query.variables import with_values
+from pipeline_eval.query.table import REPEATS, Table
 from pipeline_eval.query.window import Window
 
 T = TypeVar("T")
@@ -56,8 +53,8 @@ class Embedded(ReadsText):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.session = Session(request, self.setup)
-        self._snapshot = Snapshot()
-        self._files = Files(self.session, self._snapshot)
+        self.snapshot = Snapshot()
+        self.files = Files(self.session, self.snapshot)
         self._queries: dict[Source, Table] = {}
         self._filtered: dict[str, Table] = {}  # Typing a table for `where` scans it.
         self._lakes: dict[Source, Source] = {}
@@ -71,19 +68,23 @@ class Embedded(ReadsText):
             if source.frame is not None:
                 table = open_frame(self.session, source, wanted)
             elif source.path is not None:
-                table = self._files.open(source, wanted)
+                table = self.files.open(source, wanted)
             else:
                 table = self._open_sql(source, wanted)
             if wanted.condensed:
                 table = self._condensed(table, source, wanted) or table
             if source.path and not table.condensed:
-                self._files.check_quotes(source)
-            if not wanted.where:
-                return table
-            if table.sql not in self._filtered:
-                self._watch_files_in(wanted.where)
-                self._filtered[table.sql] = user_columns.for_filter(self, table, source, wanted.where)
-            return self._filtered[table.sql]
+                self.files.check_quotes(source)
+            return self._for_filter(table, source, wanted.where) if wanted.where else table
+
+    def _for_filter(self, table: Table, source: Source, where: str) -> Table:
+        from pipeline_eval.engines.files.named import watch_files_in
+        from pipeline_eval.engines.user_columns import for_filter
+
+        if table.sql not in self._filtered:
+            watch_files_in(where, self.session, self.snapshot)
+            self._filtered[table.sql] = for_filter(self, table, source, where)
+        return self._filtered[table.sql]
 
     def in_zone(self, conversion: Callable[[str, tzinfo], str], time: str) -> str:
         """By a macro, so that the zone's rules are written out only once."""
@@ -98,7 +99,7 @@ class Embedded(ReadsText):
         names = [column.stored_as or column.name for column in columns]
         if REPEATS in map(fold, names):
             return None
-        if source.path and repays_polars(parts := self._files.parts[source], columns):
+        if source.path and repays_polars(parts := self.files.parts[source], columns):
             from pipeline_eval.engines.files.pieces import csv_pieces
 
             pieces = csv_pieces(parts, columns)
@@ -130,7 +131,7 @@ class Embedded(ReadsText):
         if source not in self._lakes:
             window = self.request.window if source is self.request.source else Window()
             mirror = self.session.scratch / self.session.new_name()
-            self._lakes[source] = within_reach(source, wanted, window, mirror, self._snapshot)
+            self._lakes[source] = within_reach(source, wanted, window, mirror, self.snapshot)
         return replace(self.open(self._lakes[source], wanted), label=str(source))
 
     def _open_sql(self, source: Source, wanted: Wanted) -> Table:
@@ -139,50 +140,15 @@ class Embedded(ReadsText):
         if source.query is None:
             return self.session.describe(str(source.table), str(source))
         if source not in self._queries:
-            self._queries[source] = self._open_query(
-                source, with_values(source.query, self.request.vars, DUCKDB), wanted
-            )
+            from pipeline_eval.engines.user_query import open_query
+
+            self._queries[source] = open_query(self, source, wanted)
         return self._queries[source]
-
-    def _open_query(self, source: Source, query: str, wanted: Wanted) -> Table:
-        condition = f"EXISTS (SELECT * FROM (\n{query}\n)) AND (\n{wanted.where or 'TRUE'}\n)"
-        paths = [path for path, quoted in files_named_in(query).items() if quoted]
-        self._watch_files_in(query, opened=paths)
-        in_files = Wanted((), [*wanted.names, *_words_in(query)], f"{query}\n{wanted.where or ''}")
-        files = [replace(source, query=None, path=path) for path in paths]
-        tables = {file: self._files.open(file, in_files) for file in files}
-        strings = [c.name for table in tables.values() if not table.textual for c in table.columns if c.kind == "text"]
-        # DuckDB looks for a view before it looks for a file, so these go through the product's own readers.
-        for file, table in tables.items():
-            self._files.check_quotes(file)
-            rows = user_columns.for_query(self, table, file, condition, strings)
-            self.session.view(f"SELECT * FROM {rows}", str(file.path))
-        for start, end, _ in reversed(list(reader_calls(query))):
-            query = query[:start] + self._reader_call(query[start:end], source, condition) + query[end:]
-        return self.session.describe(f"(\n{query}\n) AS pe_query", "The query")
-
-    def _reader_call(self, call: str, source: Source, condition: str) -> str:
-        """What stands for a call of one of DuckDB's readers, so that NaN is missing there too."""
-        table = self.session.describe(call, "The query")
-        if mentions(condition, "filename") and not table.find("filename"):  # Such a column is not among those of *.
-            table = self.session.describe(f"(SELECT *, filename FROM {call})", table.label)
-        rows = user_columns.for_query(self, table, source, condition)
-        return call if rows == table.sql else rows
-
-    def _watch_files_in(self, sql: str, opened: Sequence[str] = ()) -> None:
-        """Watch what DuckDB reads by itself. It expands a glob for each statement, so a new file is a change too."""
-        named = [DUCKDB.literal(path) for path in files_named_in(sql) if path not in opened]
-        for paths in [*named, *(call.paths for call in reader_calls(sql))]:
-            self._snapshot.watch(partial(self._versions, paths))
-
-    def _versions(self, paths: str) -> Versions:
-        found = self.session.connection.execute(f"FROM glob({paths}\n)").fetchall()
-        return {path: local_version(path) for (path,) in found}
 
     def _attach(self, source: Source) -> None:
         if not (path := database_file(source)).is_file():
             raise SourceError(f"There is no file {path}. Check the path.")
-        self._snapshot.watch_files({str(path): path})
+        self.snapshot.watch_files({str(path): path})
         with self._errors():
             self.session.run(f"SET TimeZone = {DUCKDB.literal(str(self.request.window.zone))}")
             self.session.run(f"ATTACH {DUCKDB.literal(str(path))} (TYPE duckdb, READ_ONLY)")
@@ -196,14 +162,14 @@ class Embedded(ReadsText):
                 answer = self.session.connection.execute(sql)
                 batch = answer.fetchmany(BATCH)
             except (duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
-                if "CSV" not in str(error) or not self._files.tidy_up():
+                if "CSV" not in str(error) or not self.files.tidy_up():
                     raise
                 answer = self.session.connection.execute(sql)
                 batch = answer.fetchmany(BATCH)
             while len(batch) == BATCH:
                 yield batch
                 batch = answer.fetchmany(BATCH)
-            self._snapshot.refuse_changes()
+            self.snapshot.refuse_changes()
             yield batch
 
     def close(self) -> None:
@@ -220,10 +186,10 @@ class Embedded(ReadsText):
         except duckdb.InterruptException:
             raise self.timed_out() from None
         except DataError:
-            self._snapshot.refuse_changes()  # A file that is being written may look broken.
+            self.snapshot.refuse_changes()  # A file that is being written may look broken.
             raise
         except duckdb.Error as error:
-            self._snapshot.refuse_changes()
+            self.snapshot.refuse_changes()
             raise failure(self.request.source, re.sub(r"^[\w ]+ Error: ", "", str(error))) from error
         except RuntimeError as error:
             if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt) or "interrupted" in str(error):
@@ -232,8 +198,3 @@ class Embedded(ReadsText):
             raise
         finally:
             timer.cancel()
-
-
-def _words_in(query: str) -> list[str]:
-    """What may be column names. Values are left out, or a row that holds them could pass for the header."""
-    return re.findall(r"\b[^\W\d]\w*", re.sub(r"'[^']*'", "", query))

@@ -6,11 +6,13 @@ from typing import Any
 from pipeline_eval.counts.values import fold
 from pipeline_eval.query.dialects import DUCKDB
 
+_FIELD = r'"?\.(?:"|\w++(?!\s*\())'  # What follows a record's name in `m.score`, but not in `m.*` or `m.to_json()`.
 
-def without_nan(value: str, name: str, kind: Any, user_sql: str) -> str:
-    """A value of a DuckDB type, with NULL for each NaN in it that the user's SQL may see. `name` is what that calls it.
 
-    A value that needs no change comes back as it is.
+def without_nan(value: str, kind: Any, user_sql: str, name: str = "") -> str:
+    """A value of a DuckDB type, with NULL for each NaN in it that the user's SQL may see. It may come back as it is.
+
+    Give its `name` if the SQL can reach it by that alone, and not also through a `*`.
     """
     match kind.id:
         case "float" | "double":
@@ -22,28 +24,31 @@ def without_nan(value: str, name: str, kind: Any, user_sql: str) -> str:
             values = _list(f"MAP_VALUES({value})", kind.children[1][1], f"{kind.children[1][1]}[]", user_sql)
             return f"MAP(MAP_KEYS({value}), {values})" if values else value
         case "struct":
-            return _struct(value, name, kind, user_sql)
+            return _struct(value, kind, user_sql, name)
     return value
 
 
 def _list(value: str, item_kind: Any, kind: object, user_sql: str) -> str | None:
-    item = without_nan("pe_item", "", item_kind, user_sql)
+    item = without_nan("pe_item", item_kind, user_sql)
     return None if item == "pe_item" else f"LIST_TRANSFORM({value}, lambda pe_item: {item})::{kind}"
 
 
-def _struct(value: str, name: str, kind: Any, user_sql: str) -> str:
+def _struct(value: str, kind: Any, user_sql: str, name: str) -> str:
+    by_fields = bool(name) and not _has(user_sql, name, followed_by=f"(?!{_FIELD})")
     stored = {field: f"STRUCT_EXTRACT({value}, {DUCKDB.literal(field)})" for field, _ in kind.children}
-    fields = {
-        field: without_nan(stored[field], field, field_kind, user_sql) if _has(user_sql, field) else stored[field]
+    named = {
+        field: without_nan(stored[field], field_kind, user_sql, field if by_fields else "")
         for field, field_kind in kind.children
+        if _has(user_sql, field)
     }
-    if fields == stored:
+    if named.items() <= stored.items():
         return value
-    packed = f"{{{', '.join(f'{DUCKDB.literal(field)}: {sql}' for field, sql in fields.items())}}}"
-    # The test for NULL makes DuckDB read every field, so it is left out if the SQL only ever goes on to a field.
-    if _has(user_sql, name) and not _has(user_sql, name, followed_by=r"(?!\"?\.)"):
-        return packed
-    return f"CASE WHEN {value} IS NOT NULL THEN {packed} END"
+    # Where the SQL only picks fields, the others are left out, so that DuckDB need not read them.
+    return _packed(named) if by_fields else f"CASE WHEN {value} IS NOT NULL THEN {_packed(stored | named)} END"
+
+
+def _packed(fields: dict[str, str]) -> str:
+    return f"{{{', '.join(f'{DUCKDB.literal(field)}: {value}' for field, value in fields.items())}}}"
 
 
 def _has(sql: str, name: str, followed_by: str = "") -> bool:

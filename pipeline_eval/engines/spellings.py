@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from pipeline_eval.counts.values import NOT_AVAILABLE, is_number
 from pipeline_eval.engines import zones
 from pipeline_eval.engines.base import Engine, Place, Reading
-from pipeline_eval.engines.usage import Usage
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.scan import render
@@ -15,6 +14,7 @@ from pipeline_eval.query.table import Column, Kind
 
 if TYPE_CHECKING:
     from pipeline_eval.engines.embedded import ReadsText
+    from pipeline_eval.engines.usage import Usage
 
 _FIRST_ROWS = 20_000
 _SPACES = " \xa0\u202f\u2009’"  # Marks that can only mean thousands.
@@ -147,7 +147,7 @@ def _date_format(engine: Engine, place: Place, other: str) -> str | None:
     return best[0] if best else None
 
 
-def typed(engine: "ReadsText", place: Place, usage: Usage, *, shown: bool) -> str:
+def typed(engine: "ReadsText", place: Place, usage: "Usage", *, shown: bool) -> str:
     """A text column as what the user's SQL takes it for. One that is `shown` in the result loses no spelling."""
     name, column = place.sql, place.column
     text = f"NULLIF(TRIM({name}), '')"
@@ -183,7 +183,7 @@ def typed(engine: "ReadsText", place: Place, usage: Usage, *, shown: bool) -> st
     return f"CASE WHEN NOT {_no_value(name, column)} THEN COALESCE({value}, {error}) END"
 
 
-def as_precise_as_literals(time: str, usage: Usage) -> str:
+def as_precise_as_literals(time: str, usage: "Usage") -> str:
     """DuckDB would drop a literal's offset beside a time without a zone, and its clock beside a date."""
     literals = usage.days + usage.limiting_days
     if any(re.fullmatch(_ISO_WITH_ZONE, day) for day in literals):

@@ -4,7 +4,7 @@ Text becomes numbers and times, JSON becomes records and lists, and NaN becomes 
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from pipeline_eval.engines.base import Place
 from pipeline_eval.engines.files.filler import is_row
 from pipeline_eval.engines.json_types import typed_json
 from pipeline_eval.engines.nan import without_nan
+from pipeline_eval.engines.syntax import parsed
 from pipeline_eval.engines.usage import Usage
 from pipeline_eval.errors import GateError
 from pipeline_eval.query.dialects import DUCKDB
@@ -67,7 +68,7 @@ class _Reader:
         strings: Collection[str] = (),
     ) -> None:
         self._engine, self._table, self._source, self._condition = engine, table, source, condition
-        self._strings = strings
+        self._in_query, self._strings = in_query, strings
         self._shown = _shown_columns(engine.request) if in_query else []
         self._taken = [column.name for column in table.columns] if in_query else []
 
@@ -90,7 +91,7 @@ class _Reader:
             case "date" | "naive" if _CLOCK.search(self._condition):
                 return spellings.as_precise_as_literals(place.sql, self._usage(column))
             case "float" | "float32":
-                return without_nan(place.sql, column.name, self._type(place.sql), self._condition)
+                return without_nan(place.sql, self._type(place.sql), self._condition)
             case "nested" | "other":
                 return self._nested(place)
         return place.sql
@@ -99,14 +100,15 @@ class _Reader:
         column, kind = place.column, self._type(place.sql)
         # The gate's columns may be fields that the query unpacks, as with `SELECT m.*`.
         user_sql = " ".join([self._condition, *map(DUCKDB.identifier, self._shown)])
+        name = "" if self._has_star() else column.name
         if str(kind) != "JSON":
             self._refuse_position_0(column, kind)
-            return without_nan(place.sql, column.name, kind, user_sql)
+            return without_nan(place.sql, kind, user_sql, name)
         if self._usage(column).as_json:
             return place.sql
         typed = typed_json(self._engine, place, user_sql)
         self._refuse_position_0(column, kind := self._type(typed))
-        value = without_nan("pe_value", "", kind, user_sql)
+        value = without_nan("pe_value", kind, user_sql, name)
         return typed if value == "pe_value" else f"LIST_TRANSFORM([{typed}], lambda pe_value: {value})[1]"
 
     def _refuse_position_0(self, column: Column, kind: Any) -> None:
@@ -115,6 +117,11 @@ class _Reader:
             raise GateError(
                 f"The SQL asks for position 0 of a list in {column.name!r}. In `where` and `query`, lists count from 1."
             )
+
+    def _has_star(self) -> bool:
+        if not (self._in_query or picks_columns(self._condition)):
+            return False
+        return any(node["class"] == "STAR" for node in parsed(self._condition).expressions)
 
     def _usage(self, column: Column) -> Usage:
         return Usage(self._condition, column.name, self._taken, self._strings)
@@ -125,7 +132,7 @@ class _Reader:
 
 def _shown_columns(request: Request) -> list[str]:
     """The names of the columns whose values the result shows: labels and slices."""
-    models: Iterable[Any] = filter(None, (request.model, request.champion))
+    models = [model for model in (request.model, request.champion) if model]
     labels = [request.actual, *(model.column for model in models if not model.scored)]
     return labels + [part.column for grouping in request.groupings for part in grouping if not part.period]
 

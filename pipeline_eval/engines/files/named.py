@@ -1,10 +1,14 @@
 """The files that the user's SQL names: as tables, or in calls of DuckDB's readers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from pipeline_eval.engines.files.locate import format_of
+from pipeline_eval.engines.session import Session
+from pipeline_eval.engines.snapshot import Snapshot, Versions, local_version
+from pipeline_eval.query.dialects import DUCKDB
 
 _TOKEN = re.compile(
     r""""(?:[^"]|"")*"|'(?:[^']|'')*'|--.*|/\*(?s:.*?)\*/"""  # Names, strings and comments hide the rest.
@@ -47,3 +51,15 @@ def reader_calls(sql: str) -> Iterator[ReaderCall]:
             if depth == 0:
                 yield ReaderCall(reader.start(), token.end(), sql[reader.end() : argument_ends[0]])
                 break
+
+
+def watch_files_in(sql: str, session: Session, snapshot: Snapshot, opened: Collection[str] = ()) -> None:
+    """Watch what DuckDB reads by itself. It expands a glob for each statement, so a new file is a change too."""
+    named = [DUCKDB.literal(path) for path in files_named_in(sql) if path not in opened]
+    for paths in [*named, *(call.paths for call in reader_calls(sql))]:
+        snapshot.watch(partial(_versions, session, paths))
+
+
+def _versions(session: Session, paths: str) -> Versions:
+    found = session.connection.execute(f"FROM glob({paths}\n)").fetchall()
+    return {path: local_version(path) for (path,) in found}

@@ -5,6 +5,7 @@ only with proof that each line is one row of the header's width: it has as many 
 row is short or no row is long. Anything else is left to the strict reader.
 """
 
+import io
 import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,7 @@ from pipeline_eval.query.table import REPEATS, Column
 from pipeline_eval.text import GARBLED
 
 BLOCK = 16 << 20
+_CACHED = 1 << 20  # Bytes that stay in the processor's cache over several passes.
 _MOST_AT_ONCE = 8
 _EMPTY = "pe_empty"
 
@@ -110,12 +112,16 @@ def _proven(text: bytes, block: _Block) -> pl.DataFrame:
 
 def _quotes_enclose_fields(text: bytes, separator: str) -> bool:
     """Whether each quote starts a field, ends one or is doubled. Polars would read `"x"y"z"` as xyz."""
-    octets = pl.Series([text], dtype=pl.Binary).cast(pl.List(pl.UInt8))[0]
-    quote = octets == ord('"')
-    edge = quote | (octets == ord(separator)) | (octets == ord("\n")) | (octets == ord("\r"))
-    opening = edge.shift(1, fill_value=True).filter(quote).gather_every(2)
-    closing = edge.shift(-1, fill_value=True).filter(quote).gather_every(2, offset=1)
-    return bool(opening.all() and closing.all())
+    stream = io.BytesIO(text)
+    while lines := stream.read(_CACHED) + stream.readline():
+        octets = pl.Series([b"\n" + lines + b"\n"], dtype=pl.Binary).cast(pl.List(pl.UInt8))[0]
+        quote = octets == ord('"')
+        edge = quote | (octets == ord(separator)) | (octets == ord("\n")) | (octets == ord("\r"))
+        edge_before, edge_after = edge[:-2].filter(quote[1:-1]), edge[2:].filter(quote[1:-1])
+        # Quotes open and close in turn.
+        if not (edge_before.gather_every(2).all() and edge_after.gather_every(2, offset=1).all()):
+            return False
+    return True
 
 
 def _groups(text: bytes, block: _Block, *, quoted: bool, whole: bool) -> pl.DataFrame:

@@ -317,3 +317,17 @@ def test_a_column_of_nothing_but_nan_is_missing(save, cells, suffix):
 def test_a_time_with_an_offset_is_that_instant_beside_times_without_a_zone(save, slices, suffix):
     name = save(FORMATS[suffix](SMALL | {"t": [datetime(2026, 3, 1, hour) for hour in (8, 16, 23)]}), f"p.{suffix}")
     assert slices(name, "day(t)", where="t > '2026-03-01T09:00:00Z'", timezone="Asia/Tokyo") == {"2026-03-01": 1}
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT DISTINCT * FROM 'p.parquet' WHERE m.loss > 0",
+        "SELECT a, p FROM (SELECT DISTINCT a, p, m FROM 'p.parquet' WHERE m.loss > 0)",
+        "SELECT a, p FROM 'p.parquet' WHERE m.loss > 0",
+    ],
+)
+def test_a_record_loses_nothing_but_nan(save, cells, query):
+    records = [{"loss": 1.0, "n": 1}, {"loss": 1.0, "n": 2}, {"loss": float("nan"), "n": 3}]
+    save(parquet({"a": [1] * 3, "p": [1] * 3, "m": records}), "p.parquet")
+    assert cells({"query": query}) == {("1", "1"): 2}
