@@ -137,12 +137,10 @@ class Embedded(ReadsText):
     def _open_sql(self, source: Source, wanted: Wanted) -> Table:
         if source.url and not self._attached:
             patiently(lambda: self._attach(source))
-        if source.query is None:
-            return self.session.describe(str(source.table), str(source))
         if source not in self._queries:
-            from pipeline_eval.engines.user_query import open_query
+            from pipeline_eval.engines.user_query import open_query, open_table
 
-            self._queries[source] = open_query(self, source, wanted)
+            self._queries[source] = open_query(self, source, wanted) if source.query else open_table(self, source)
         return self._queries[source]
 
     def _attach(self, source: Source) -> None:

@@ -18,7 +18,7 @@ import polars as pl
 
 from pipeline_eval.counts.values import fold
 from pipeline_eval.engines.base import Wanted
-from pipeline_eval.engines.files.locate import format_of, refuse_copies
+from pipeline_eval.engines.files.locate import format_of, paths_of, refuse_copies
 from pipeline_eval.engines.reach import failure, needing, patiently
 from pipeline_eval.engines.snapshot import Snapshot, Versions
 from pipeline_eval.engines.usage import Usage
@@ -86,6 +86,8 @@ def _locate(source: Source, wanted: Wanted, window: Window, mirror: Path, snapsh
     if urlsplit(path).scheme not in ("s3", "s3a"):
         if (source.format or format_of(path) or "parquet") != "parquet":
             raise SourceError(f"Only Parquet, Delta and Iceberg can be read from {source}. Download the files first.")
+        if path.startswith("file://"):
+            snapshot.watch_files({str(file): file for file in paths_of(Source(path=path.removeprefix("file://")))})
         return pl.scan_parquet(path, **access)
 
     from pyarrow import fs

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from pipeline_eval.counts.values import NOT_AVAILABLE, is_number
 from pipeline_eval.engines import zones
 from pipeline_eval.engines.base import Engine, Place, Reading
-from pipeline_eval.errors import DataError
+from pipeline_eval.errors import DataError, listed
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.scan import render
 from pipeline_eval.query.table import Column, Kind
@@ -123,8 +124,8 @@ def moment(engine: "ReadsText", place: Place) -> Reading:
 
 def _parse(sql: str, *formats: str) -> str:
     # %Y would read the year 26 as such.
-    listed = ", ".join(map(DUCKDB.literal, formats))
-    return f"CASE WHEN REGEXP_MATCHES({sql}, '\\d{{4}}') THEN TRY_STRPTIME({sql}, [{listed}]) END"
+    each = ", ".join(map(DUCKDB.literal, formats))
+    return f"CASE WHEN REGEXP_MATCHES({sql}, '\\d{{4}}') THEN TRY_STRPTIME({sql}, [{each}]) END"
 
 
 def _with_clocks(engine: Engine, place: Place, date: str) -> list[str]:
@@ -173,6 +174,8 @@ def typed(engine: "ReadsText", place: Place, usage: "Usage", *, shown: bool) -> 
         time, what = moment(engine, place), "a date or time. Correct it, or set `time_format`."
         value = time.sql if time.kind == "instant" else as_precise_as_literals(time.sql, usage)
     elif (values and usage.ordered_as_number) or (numbers >= enough and (ordered or rounded or not keeps_spelling)):
+        if fractions and not ordered and not usage.equated and usage.matched_with_column:
+            _refuse_two_spellings(engine, place)
         value, what = number(engine, place).sql, "a number. Correct it, remove any unit, or set `decimal`."
     elif values:
         return text
@@ -181,6 +184,17 @@ def typed(engine: "ReadsText", place: Place, usage: "Usage", *, shown: bool) -> 
     before, after = f"{place.table.label}: the column {column.name!r} holds '", f"', which cannot be read as {what}"
     error = f"ERROR({DUCKDB.literal(before)} || {name} || {DUCKDB.literal(after)})"
     return f"CASE WHEN NOT {_no_value(name, column)} THEN COALESCE({value}, {error}) END"
+
+
+def _refuse_two_spellings(engine: Engine, place: Place) -> None:
+    """As versions 1.1 and 1.10 differ, and as amounts they do not."""
+    sql = render("two_spellings", column=place.sql, table=place.relation, fraction=_matches("pe_text", _FRACTION))
+    for spellings in chain.from_iterable(list(engine.fetch(sql))):
+        name = place.column.name
+        raise DataError(
+            f"{place.table.label}: the column {name!r} holds {listed(spellings)}, which are equal only as numbers, and"
+            f" the SQL matches it with another column. Write {name}::TEXT or {name}::DOUBLE on both sides."
+        )
 
 
 def as_precise_as_literals(time: str, usage: "Usage") -> str:

@@ -123,7 +123,8 @@ def _implied_comparisons(node: Node, names: list[tuple[str, Node]]) -> Iterator[
         alike = [_made("COLUMN_REF", column_names=[name]) for name in dict(names)]
     else:
         alike = [_made("COLUMN_REF", column_names=[name]) for name in node.get("using_columns", ())]
-    yield from (_made("COMPARE_EQUAL", left=values, right=values) for values in alike)
+    kind = "COMPARE_UNION" if "UNION" in node.get("setop_type", "") else "COMPARE_EQUAL"
+    yield from (_made(kind, left=values, right=values) for values in alike)
 
 
 def _made(kind: str, **parts: object) -> Node:

@@ -32,7 +32,10 @@ class Usage:
         self._names = {fold(column)}
         while aliases := self._known_as(self._gives) - self._names - set(map(fold, taken)):
             self._names |= aliases
-        self._sized_by, self._equal_to = self._rivals(by_size=True), self._rivals(by_size=False)
+        self._sized_by, self._equal_to = (
+            self._rivals(self._nodes, by_size=True),
+            self._rivals(self._nodes, by_size=False),
+        )
 
     @property
     def ordered(self) -> bool:
@@ -47,6 +50,12 @@ class Usage:
     def equated(self) -> bool:
         """Whether it is tested for being some number."""
         return any(map(_is_number, self._equal_to))
+
+    @property
+    def matched_with_column(self) -> bool:
+        """Whether it is tested for being equal to a column, as in a join."""
+        tests = [node for node in self._nodes if node["type"] != "COMPARE_UNION"]
+        return any(map(_column, self._rivals(tests, by_size=False)))
 
     @property
     def days(self) -> list[str]:
@@ -118,10 +127,10 @@ class Usage:
         renamed = [own["value"] for own in node.get("rename_list", ()) if fold(own["key"]["column"]) in self._names]
         return renamed + [own["key"] for own in node.get("replace_list", ()) if ours(own["value"])]
 
-    def _rivals(self, *, by_size: bool) -> list[Node]:
+    def _rivals(self, nodes: list[Node], *, by_size: bool) -> list[Node]:
         """What it is compared with, by size or else for equality."""
         rivals = []
-        for node in self._nodes:
+        for node in nodes:
             name = node.get("comparison_type") or name_of(node)
             if _EQUALS.fullmatch(name) and bool(_ORDERS.fullmatch(name)) == by_size:
                 sides = [[*values_of(operand)] for operand in operands_of(node)]

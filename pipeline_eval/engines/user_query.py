@@ -1,11 +1,11 @@
-"""The user's `query` in embedded DuckDB, with the files that it names read as any source is."""
+"""A `table` or `query` in embedded DuckDB. The files that a query names are read as any source is."""
 
 import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pipeline_eval.engines.base import Wanted
-from pipeline_eval.engines.files.named import files_named_in, reader_calls, watch_files_in
+from pipeline_eval.engines.files.named import files_named_in, own_reads, watch_files_in
 from pipeline_eval.engines.user_columns import for_query
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.request import Source
@@ -18,10 +18,15 @@ if TYPE_CHECKING:
 _LABEL = "The query"
 
 
+def open_table(engine: "Embedded", source: Source) -> Table:
+    watch_files_in(f"FROM {source.table}", engine.session, engine.snapshot)
+    return engine.session.describe(str(source.table), str(source))
+
+
 def open_query(engine: "Embedded", source: Source, wanted: Wanted) -> Table:
     query = with_values(str(source.query), engine.request.vars, DUCKDB)
     condition = f"EXISTS (SELECT 1 FROM (\n{query}\n)) AND (\n{wanted.where or 'TRUE'}\n)"
-    paths = [path for path, quoted in files_named_in(query).items() if quoted]
+    paths = sorted(files_named_in(query))
     watch_files_in(query, engine.session, engine.snapshot, opened=paths)
     in_files = Wanted((), [*wanted.names, *_words_in(query)], f"{query}\n{wanted.where or ''}")
     files = [replace(source, query=None, path=path) for path in paths]
@@ -31,7 +36,7 @@ def open_query(engine: "Embedded", source: Source, wanted: Wanted) -> Table:
     for file, table in tables.items():
         engine.files.check_quotes(file)
         engine.session.view(f"SELECT * FROM {for_query(engine, table, file, condition, strings)}", str(file.path))
-    for start, end, _ in reversed(list(reader_calls(query))):
+    for start, end, _ in reversed(own_reads(query)):
         query = query[:start] + _in_place_of(query[start:end], engine, source, condition) + query[end:]
     return engine.session.describe(f"(\n{query}\n) AS pe_query", _LABEL)
 

@@ -57,6 +57,7 @@ def test_a_source_that_changes_is_an_error(folder, refusal, before_counting, suf
         ("p.csv", {"truth": {"source": "t/1.csv", "key": "id"}}),
         ("p.csv", {"where": "id IN (SELECT id FROM 't/1.csv')"}),
         ({"query": "FROM 't/1.csv'"}, {}),
+        ({"table": "'t/1.csv'"}, {}),
         ({"query": "FROM read_csv('t/' || '*.csv', header = true)"}, {}),
         ({"query": "FROM 'p.csv' SEMI JOIN READ_CSV (['t/1.csv', 'p.csv']) USING (id)"}, {}),
     ],
@@ -74,6 +75,12 @@ def test_a_file_without_quotes_in_a_query_is_watched(save, refusal, before_count
     path = Path(save(TEXT))
     before_counting(lambda: append(path))
     assert "p.csv changed while" in refusal({"query": "FROM p.csv"})
+
+
+def test_a_file_that_is_given_by_its_url_is_watched(folder, refusal, before_counting):
+    ROWS.write_parquet(path := folder / "p.parquet")
+    before_counting(lambda: replace(path))
+    assert "p.parquet changed while" in refusal(path.as_uri())
 
 
 def test_a_new_part_waits_for_the_next_run_unless_duckdb_would_read_it(save, cells, refusal, before_counting):

@@ -350,7 +350,17 @@ def test_a_string_is_followed_through_a_query(save, cells, query):
     assert cells({"query": query}) == {("1", "0"): 1}
 
 
-def test_so_is_a_number(save, cells):
+def test_a_match_of_two_columns_that_depends_on_their_type_is_refused(save, cells, refusal):
+    save("a,p,v\n1,1,1.1\n1,0,1.10\n")
+    save("v\n1.10\n", "w.csv")
+    joined, both = "SELECT a, p FROM 'p.csv' AS x JOIN 'w.csv' AS w ", {("1", "1"): 1, ("1", "0"): 1}
+    assert "'v' holds '1.1', '1.10'" in refusal({"query": joined + "USING (v)"})
+    assert cells({"query": joined + "ON x.v::TEXT = w.v::TEXT"}) == {("1", "0"): 1}
+    assert cells({"query": joined + "ON x.v::DOUBLE = w.v::DOUBLE"}) == both
+    assert cells({"query": "SELECT a, p, v FROM 'p.csv' UNION SELECT a, p, v FROM 'p.csv'"}) == both
+
+
+def test_a_number_is_followed_through_a_query(save, cells):
     save("a,p,version\n1,1,1.4\n1,0,1.0\n")
     assert cells({"query": "FROM 'p.csv' JOIN (VALUES (1)) AS w(version) USING (version)"}) == {("1", "0"): 1}
 
