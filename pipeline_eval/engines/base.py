@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.dialects import Dialect
+from pipeline_eval.query.filters import with_nan_as_null
 from pipeline_eval.query.request import Request, Source
 from pipeline_eval.query.scan import KeyColumn, KeyTotals
 from pipeline_eval.query.table import Column, Kind, Table, find_column, mentions, picks_columns, require_column
@@ -81,6 +82,10 @@ class Engine(ABC):
     def one(self, sql: str) -> Row:
         """The only row of an answer."""
         return [row for batch in self.fetch(sql) for row in batch][-1]
+
+    def filter(self, table: Table, where: str) -> str:
+        """The user's `where` as it is sent."""
+        return with_nan_as_null(where, table, self.dialect)
 
     def try_filter(self, table: Table, condition: str) -> None:
         """Run a filter on no rows, so that a mistake in it is told apart from a fault of the source."""

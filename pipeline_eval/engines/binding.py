@@ -32,7 +32,7 @@ class _Side:
             self.table = engine.open(source, wanted)
         filters = []
         if wanted.where:
-            filters.append(f"(\n{wanted.where}\n)")
+            filters.append(f"(\n{engine.filter(self.table, wanted.where)}\n)")
             with blaming("where", wanted.where):
                 engine.try_filter(self.table, filters[0])
         if rows_only and self.table.delimited:

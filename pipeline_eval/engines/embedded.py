@@ -77,6 +77,10 @@ class Embedded(ReadsText):
                 self.files.check_quotes(source)
             return self._for_filter(table, source, wanted.where) if wanted.where else table
 
+    def filter(self, table: Table, where: str) -> str:
+        """The table was opened with NULL for NaN."""
+        return where
+
     def _for_filter(self, table: Table, source: Source, where: str) -> Table:
         from pipeline_eval.engines.files.named import watch_files_in
         from pipeline_eval.engines.user_columns import for_filter

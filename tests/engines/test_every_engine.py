@@ -143,6 +143,12 @@ def test_variables_are_values(gate):
     assert run(where="model = :v", vars={"v": "v9"}, rules=["fn == 0"]).verdict == "inconclusive"
 
 
+def test_in_a_filter_nan_is_missing(gate):
+    run = gate({"a": [1] * 3, "p": [0, 1, 1], "amount": [500.0, NAN, 5.0], "note": ["amount", "é", "é"]})
+    assert matrix(run(where="note <> 'é amount' AND amount > 100")) == {("1", "0"): 1}
+    assert [run(where=where).rows.total for where in ("NOT (ABS(amount) > 100)", "amount IS NULL")] == [1, 1]
+
+
 def test_rows_that_miss_a_label_are_counted_and_so_is_a_row_of_nulls(gate):
     result = gate({"a": [1, None, 1, None, None], "p": [1, 1, None, None, None], "note": [*"wxyz", None]})()
     assert (result.verdict, result.rows[:4]) == ("inconclusive", (5, 1, 3, 1))

@@ -1,0 +1,33 @@
+"""Make NaN a missing value in the user's `where`. Some databases take it for a number that exceeds all others."""
+
+import re
+
+from pipeline_eval.counts.values import fold
+from pipeline_eval.query.dialects import Dialect
+from pipeline_eval.query.table import Table, mentions
+
+_ASKS_FOR_NAN = re.compile(r"is_?nan|'nan'|nanvl", re.IGNORECASE)
+
+
+def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
+    """The filter with NULL for NaN in the table's columns of floats. One that looks for NaN itself is left as it is."""
+    floats = {fold(c.name) for c in table.columns if c.kind in ("float", "float32") and mentions(where, c.name)}
+    if not (floats and dialect.is_nan) or _ASKS_FOR_NAN.search(where):
+        return where
+    from sqlglot import exp, parse_one
+    from sqlglot.errors import SqlglotError
+
+    try:
+        columns = list(parse_one(where, dialect=dialect.name).find_all(exp.Column))
+    except SqlglotError:
+        return where  # The engine will say what is wrong with it.
+    # Only these places are rewritten, so that the rest stays in the user's words. A subquery has columns of its own.
+    places = [
+        (column.parts[0].meta["start"], column.parts[-1].meta["end"] + 1)
+        for column in columns
+        if fold(column.name) in floats and not column.find_ancestor(exp.Select)
+    ]
+    for start, end in sorted(set(places), reverse=True):
+        name = where[start:end]
+        where = f"{where[:start]}(CASE WHEN NOT {dialect.is_nan.format(name)} THEN {name} END){where[end:]}"
+    return where
