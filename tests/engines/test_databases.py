@@ -484,3 +484,25 @@ def test_the_callers_spark_session_is_left_as_it_was(load, spark):
     assert frame.storageLevel.useMemory
     assert session.conf.get("spark.sql.session.timeZone") == "Asia/Tokyo"
     assert [table.name for table in session.catalog.listTables()] == ["labels"]
+
+
+@on(loading.spark_frame)
+def test_the_output_of_a_fitted_spark_model(load):
+    from pyspark.ml.classification import LogisticRegression
+    from pyspark.ml.feature import VectorAssembler
+
+    frame = load({"label": [0, 0, 1, 1], "size": [0.1, 0.2, 0.8, 0.9]})
+    examples = VectorAssembler(inputCols=["size"], outputCol="features").transform(frame)
+    model = LogisticRegression(maxIter=3, regParam=0.1).fit(examples)
+    result = pe.check(model.transform(examples), actual="label", predicted="prediction", rules=["accuracy == 1"])
+    assert result.passed
+    assert [row.prediction for row in model.transform(examples).sort("size").collect()] == [0, 0, 1, 1]
+
+
+@on(loading.spark_frame)
+def test_the_timeout_stops_the_job_of_a_classic_spark_session(spark, engine):
+    session = spark[0]
+    with pytest.raises(SourceError, match="ran for more than"):
+        pe.check(session, query=ENDLESS["spark_connect"], timeout="8s", **KEYS)
+    wait_for(lambda: not session.sparkContext.statusTracker().getActiveJobsIds(), "the job to stop", 30)
+    assert session.range(3).count() == 3

@@ -1,11 +1,27 @@
 """Spark, by a DataFrame, a session or a Spark Connect URL. Only the counts reach the driver."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from pipeline_eval.engines.base import Row
 from pipeline_eval.engines.databases.remote import Remote
 from pipeline_eval.query.request import Source
+
+
+class _Tags(NamedTuple):
+    """How a session tags the jobs of a thread, and cancels the jobs that have a tag."""
+
+    add: Callable[[str], object]
+    remove: Callable[[str], object]
+    cancel: Callable[[str], object]
+
+
+def _tags_of(session: Any) -> _Tags:
+    """A classic session that has had a tag of its own cannot be serialized, as a fitted ML model's output needs."""
+    if context := getattr(session, "sparkContext", None):  # Spark Connect has none.
+        return _Tags(context.addJobTag, context.removeJobTag, context.cancelJobsWithTag)
+    return _Tags(session.addTag, session.removeTag, session.interruptTag)
 
 
 class Spark(Remote):
@@ -23,6 +39,7 @@ class Spark(Remote):
             self.cleanup.callback(self._spark.client.release_session)
         else:
             self._spark = source.connection if source.frame is None else source.frame.sparkSession
+        self._tags = _tags_of(self._spark)
         # Only the user's SQL depends on these, and the caller's other threads share them.
         if source.url or request.where or any(each.query for each in request.sources):
             self._set("spark.sql.session.timeZone", str(request.window.zone))
@@ -46,12 +63,12 @@ class Spark(Remote):
         return list(self._spark.sql(query).dtypes)
 
     def rows(self, sql: str) -> list[Row]:
-        self._spark.addTag(self._tag)
+        self._tags.add(self._tag)
         try:
             answer = self._spark.sql(sql).toArrow()  # `collect` would give times in the host's zone.
         finally:
-            self._spark.removeTag(self._tag)
+            self._tags.remove(self._tag)
         return list(zip(*(column.to_pylist() for column in answer.columns), strict=True))
 
     def cancel(self) -> None:
-        self._spark.interruptTag(self._tag)
+        self._tags.cancel(self._tag)
