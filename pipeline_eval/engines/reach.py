@@ -1,11 +1,13 @@
 """Reaching a source: its driver, what its errors mean, and trying again after a passing fault."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from time import sleep
 from typing import TYPE_CHECKING, TypeVar
 
+from pipeline_eval.engines.causes import Stage, cause_in_own_words, is_about_a_value, may_quote_a_row
 from pipeline_eval.errors import ConnectionLost, GateError, SourceError
 
 if TYPE_CHECKING:
@@ -24,9 +26,12 @@ _PASSING = re.compile(
     re.IGNORECASE,
 )
 _REFUSED = re.compile("authentication|access denied|password", re.IGNORECASE)
-_QUOTATION = re.compile(r"\n+(?:LINE \d|\[SQL|\(Background|JVM stacktrace|Possible [fS]|Try |Please try)| In scope ")
-# The product's own SQL converts nothing that could fail.
-_MISTYPED = re.compile("could not convert|invalid input syntax|cannot cast|cast_invalid_input", re.IGNORECASE)
+_QUOTATION = re.compile(
+    r"\n+(?:LINE \d|\[SQL|== SQL|\(Background|JVM stacktrace|Possible [fS]|Try |Please try)| In scope "
+)
+# MySQL and ClickHouse quote the SQL after a syntax error up to some length, and a secret that is cut cannot be hidden.
+_REST_OF_THE_SQL = re.compile(r"(to use near \\?'\w*|failed at position \d+ \(\w*).*", re.DOTALL)
+_LONGEST = 1000
 # For a URL that names no driver, the one that the extra installs.
 _DRIVERS = {
     "postgres": "postgresql+psycopg",
@@ -46,7 +51,10 @@ def parse_url(url: str, key: str = "url") -> "URL":
         parsed = make_url(url)
         if not (parsed.password and "@" in f"{parsed.host}{parsed.database}"):
             return parsed.set(drivername=_DRIVERS.get(parsed.drivername))
-    raise GateError(f"`{key}` is not a valid URL. Write an @, : or / in a password as %40, %3A or %2F.")
+    raise GateError(
+        f"`{key}` is not a valid URL. Write it as postgresql://user:password@host:5432/database, with an @, : or / in"
+        " the password as %40, %3A or %2F."
+    )
 
 
 def refuse_other_driver(url: "URL", key: str = "url") -> None:
@@ -59,13 +67,23 @@ def refuse_other_driver(url: "URL", key: str = "url") -> None:
         ) from None
 
 
-def failure(what: object, cause: object) -> SourceError:
-    """A driver's error in the product's terms, without the SQL or the stack that it quotes."""
-    text = _QUOTATION.split(str(cause))[0]
+def failure(what: object, cause: object, stage: Stage = "reaching") -> SourceError:
+    """The error that is being handled in the product's terms, without the SQL, the stack or the row that it quotes.
+
+    `cause` is that error or its text.
+    """
+    raised = sys.exception()
+    text = _REST_OF_THE_SQL.sub(r"\1…", _QUOTATION.split(str(cause))[0]).strip()
     words = re.sub(r"""(["'`])\w+\1""", "", text)  # A column or a value may be named "unavailable".
-    passing = _PASSING.search(words) and not _REFUSED.search(words)
-    cure = "\nCheck the types in `where` or `query`." if _MISTYPED.search(words) else ""
-    said = f"{text.strip()[:1000]}{cure}"
+    passing = None if _REFUSED.search(words) or is_about_a_value(words) else _PASSING.search(words)
+    if not may_quote_a_row(raised, words, stage):
+        said = (
+            text if len(text) <= _LONGEST else text[:_LONGEST].rpartition(" ")[0]
+        )  # A cut secret could not be hidden.
+    elif passing:
+        said = f"The engine stopped in mid-query: {passing[0].lower()}. Try again."
+    else:
+        said = cause_in_own_words(raised, text)
     error = (ConnectionLost if passing else SourceError)(f"{what} could not be read. {said}")
     error.refusal = "" if passing else said
     return error

@@ -17,10 +17,10 @@ class MySQL(Database):
     def rows(self, sql: str) -> list[Row]:
         rows = super().rows(sql)
         # A statement that reads no table leaves the warnings of the one before, which may be the caller's.
-        for _, code, message in super().rows("SHOW WARNINGS") if "FROM" in sql else ():
+        for _, code, _ in super().rows("SHOW WARNINGS") if "FROM" in sql else ():
             if code in _MISREAD:
                 raise DataError(
-                    f"The database could not convert a value, and would have guessed one: {message}. Correct the"
+                    f"The database could not convert a value, and would have guessed one (warning {code}). Correct the"
                     " value, or the types in `where` or `query`."
                 )
         return rows

@@ -8,6 +8,7 @@ from threading import Thread
 from typing import TypeVar
 
 from pipeline_eval.engines.base import BATCH, Engine, Row, Wanted
+from pipeline_eval.engines.causes import Stage
 from pipeline_eval.engines.reach import failure, needing, patiently
 from pipeline_eval.errors import PipelineEvalError
 from pipeline_eval.query.dialects import find_dialect
@@ -25,6 +26,7 @@ class Remote(Engine):
         self.dialect = find_dialect(dialect)
         self.cleanup = ExitStack()
         self._stuck = False
+        self._stage: Stage = "reading"  # Of what `fetch` sends.
         patiently(self._attempt)
 
     @abstractmethod
@@ -44,15 +46,23 @@ class Remote(Engine):
         """Stop the running query. It is called from another thread."""
 
     def open(self, source: Source, wanted: Wanted) -> Table:
-        sql = str(self._guarded(lambda: self.relation(source), source))
+        sql = str(self._guarded(lambda: self.relation(source), "describing", source))
         empty = f"SELECT * FROM {sql} WHERE 1 = 0 LIMIT 0 {self.dialect.suffix}"
-        types = self._guarded(lambda: self.describe(empty), source)
+        types = self._guarded(lambda: self.describe(empty), "describing", source)
         columns = [Column(name, self.dialect.kind(code)) for name, code in types]
         return Table(sql, columns, "The query" if source.query else source.table or "The frame")
 
     def fetch(self, sql: str) -> Iterator[Sequence[Row]]:
-        rows = self._guarded(lambda: self.rows(sql))
+        rows = self._guarded(lambda: self.rows(sql), self._stage)
         return (rows[at : at + BATCH] for at in range(0, len(rows), BATCH))
+
+    def try_filter(self, table: Table, condition: str) -> None:
+        """No row is read, so the engine's own words about a mistake can be shown."""
+        self._stage = "describing"
+        try:
+            super().try_filter(table, condition)
+        finally:
+            self._stage = "reading"
 
     def close(self) -> None:
         """A connection that is lost cannot be tidied, and one that does not answer must not be waited for."""
@@ -84,18 +94,18 @@ class Remote(Engine):
 
         self.setup.clear()
         try:
-            self._guarded(connect)
+            self._guarded(connect, "reaching")
         except BaseException:
             self.close()
             raise
 
-    def _guarded(self, work: Callable[[], T], source: Source | None = None) -> T:
+    def _guarded(self, work: Callable[[], T], stage: Stage, source: Source | None = None) -> T:
         try:
             return self.within(self.request.timeout, work)
         except PipelineEvalError:
             raise
         except Exception as error:  # Drivers share no base class.
-            raise failure(source or self.request.source, error) from None
+            raise failure(source or self.request.source, error, stage) from None
 
 
 def _in_background(work: Callable[[], T], task: Future[T]) -> None:

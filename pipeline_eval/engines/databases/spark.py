@@ -1,6 +1,8 @@
 """Spark, by a DataFrame, a session or a Spark Connect URL. Only the counts reach the driver."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from threading import get_ident
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -22,6 +24,22 @@ def _tags_of(session: Any) -> _Tags:
     if context := getattr(session, "sparkContext", None):  # Spark Connect has none.
         return _Tags(context.addJobTag, context.removeJobTag, context.cancelJobsWithTag)
     return _Tags(session.addTag, session.removeTag, session.interruptTag)
+
+
+@contextmanager
+def _errors_unlogged() -> Iterator[None]:
+    """PySpark prints a query's error, with any row that it quotes. Those of the caller's other threads still show."""
+    from pyspark.logger import PySparkLogger
+
+    def of_another_thread(record: Any) -> bool:
+        return bool(record.thread != thread)
+
+    thread = get_ident()
+    with ExitStack() as undo:
+        for logger in map(PySparkLogger.getLogger, ("SQLQueryContextLogger", "DataFrameQueryContextLogger")):
+            logger.addFilter(of_another_thread)
+            undo.callback(logger.removeFilter, of_another_thread)
+        yield
 
 
 class Spark(Remote):
@@ -65,7 +83,8 @@ class Spark(Remote):
     def rows(self, sql: str) -> list[Row]:
         self._tags.add(self._tag)
         try:
-            answer = self._spark.sql(sql).toArrow()  # `collect` would give times in the host's zone.
+            with _errors_unlogged():
+                answer = self._spark.sql(sql).toArrow()  # `collect` would give times in the host's zone.
         finally:
             self._tags.remove(self._tag)
         return list(zip(*(column.to_pylist() for column in answer.columns), strict=True))
