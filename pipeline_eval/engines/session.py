@@ -9,12 +9,11 @@ from pathlib import Path
 
 import duckdb
 
+from pipeline_eval.engines.memory import duckdb_share
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.table import Column, Table, kind_of
 
-# Past this, joins and large groupings spill to the scratch folder, so that memory does not grow with rows.
-_MEMORY_MB = max(600, 150 * (os.cpu_count() or 1))
 _SETTINGS = {
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
@@ -29,6 +28,14 @@ def _database_for_frames(process: int) -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={**_SETTINGS, "temp_directory": ""})
 
 
+def _limit_memory(connection: duckdb.DuckDBPyConnection) -> None:
+    """DuckDB's defaults tell the cores and the memory of the container, or else of the machine."""
+    defaults = "SELECT current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit'))"
+    [(cores, memory)] = connection.execute(defaults).fetchall()
+    share = duckdb_share(cores, memory)
+    connection.execute(f"SET memory_limit = '{share.memory}B'; SET threads = {share.threads}")
+
+
 class Session:
     def __init__(self, request: Request, setup: list[str]) -> None:
         self._setup = setup
@@ -36,8 +43,8 @@ class Session:
         if request.source.frame is not None and not request.truth:
             self.connection = _database_for_frames(os.getpid()).cursor()
         else:
-            limits = {"memory_limit": f"{_MEMORY_MB}MB", "temp_directory": str(self.scratch / "spill")}
-            self.connection = duckdb.connect(config={**_SETTINGS, **limits})
+            self.connection = duckdb.connect(config={**_SETTINGS, "temp_directory": str(self.scratch / "spill")})
+            _limit_memory(self.connection)
         self.connection.execute("SET enable_progress_bar = false")
         sources = [request.source, *([request.truth.source] if request.truth else [])]
         if request.where or request.truth or any(source.query for source in sources):

@@ -1,0 +1,31 @@
+"""How much memory a run may use, in bytes."""
+
+import math
+import sys
+from typing import NamedTuple
+
+# Past its share, DuckDB spills joins and large groupings to disk, so that memory does not grow with rows.
+_USUAL_SHARE = 600_000_000
+_PER_THREAD = 150_000_000
+
+
+class Share(NamedTuple):
+    memory: int
+    threads: int
+
+
+def address_space() -> float:
+    """What `ulimit -v` allows."""
+    if sys.platform == "win32":
+        return math.inf
+    import resource
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return math.inf if limit == resource.RLIM_INFINITY else limit
+
+
+def duckdb_share(cores: int, memory: int) -> Share:
+    """At most half of the memory and a quarter of the addresses, since Python and the libraries' code need the rest."""
+    wanted = max(_USUAL_SHARE, _PER_THREAD * cores)
+    share = int(min(wanted, memory / 2, address_space() / 4))
+    return Share(share, threads=min(cores, max(1, share // _PER_THREAD)))
