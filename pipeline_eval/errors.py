@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterable
 
+OUT_OF_MEMORY = "The run ran out of memory. Give it more, or use fewer slices."
+# The name of an option or a variable that holds a secret.
+SECRET_NAME = r"(?i:[\w-]{0,40}(?:pass|pwd|secret|token|key|credential|signature|sig(?![a-z]))[\w-]{0,40})"
+
 
 class PipelineEvalError(Exception):
     """Anything that the command reports as `error`."""
@@ -54,6 +58,8 @@ def redact(text: str, secrets: Iterable[str] = ()) -> str:
     """The text without the given secrets, or anything written like a password or a token."""
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", text)
-    text = re.sub(r"(://[^\s:/@]*:)\S*@", r"\1***@", text)
-    names = "password|passwd|pwd|secret|token|signature|credential|api_?key|private_key"
-    return re.sub(rf"(?i)((?:{names})\w{{0,40}}=)[^\s&;'\"]+", r"\1***", text)
+    not_a_variable = r"(?!\$\{\w+\})"
+    text = re.sub(rf"((?::/|//)[^\s:/@]*:){not_a_variable}\S*@", r"\1***@", text)
+    # Options follow a URL, a quote or another option. Elsewhere, `a.key=b.key` is SQL and `date_key=1` a folder.
+    before_an_option = r"""(?:[?&;'"]|(?<==)[^\s=,]* +)"""
+    return re.sub(rf"""({before_an_option}{SECRET_NAME}=){not_a_variable}[^\s&;'"]+""", r"\1***", text)

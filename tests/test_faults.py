@@ -127,3 +127,54 @@ def test_a_signal_leaves_no_pass(source, number):
     else:
         assert (code, json.loads(left()["result.json"])["verdict"], scratch()) == (2, "error", [])
         assert "interrupted" in errors
+
+
+CRASHES = {
+    "exit_0": "import ctypes; ctypes.CDLL(None).exit(0)",
+    "exit_1": "import ctypes; ctypes.CDLL(None).exit(1)",
+    "system_exit": "raise SystemExit(0)",
+    "import_error": "raise ImportError('no such library')",
+    "memory_error": "raise MemoryError",
+}
+
+
+def in_place_of(library, code, monkeypatch):
+    """The command imports this code when it asks for the library."""
+    Path("libraries").mkdir()
+    Path(f"libraries/{library}.py").write_text(code)
+    monkeypatch.setenv("PYTHONPATH", "libraries")
+
+
+@pytest.mark.parametrize("library", ["jinja2", "duckdb"])
+@pytest.mark.parametrize("crash", CRASHES)
+def test_a_library_that_crashes_is_an_error(library, crash, monkeypatch):
+    in_place_of(library, CRASHES[crash], monkeypatch)
+    code, _ = finish(start("p.csv", "--json=out/result.json"))
+    assert code == 2
+    assert all(json.loads(text)["verdict"] == "error" for text in left().values())
+
+
+@pytest.mark.parametrize("number", ["SIGINT", "SIGTERM"])
+def test_a_signal_before_the_outputs_are_known_leaves_no_pass(number):
+    os.mkfifo("gate.yaml")
+    process = start("gate.yaml")
+    with Path("gate.yaml").open("w") as gate:  # This waits until the command reads it.
+        process.send_signal(getattr(signal, number))
+        gate.write("source: p.csv\njson: out/result.json\n")
+    code, errors = finish(process)
+    assert (code, json.loads(left()["result.json"])["verdict"]) == (2, "error")
+    assert "interrupted" in errors
+
+
+def test_a_kill_within_the_imports_leaves_no_pass(monkeypatch):
+    in_place_of("jinja2", "import os; os.kill(os.getpid(), 9)", monkeypatch)
+    assert (finish(start("p.csv", "--json=out/result.json"))[0], left()) == (-9, {})
+
+
+@pytest.mark.parametrize(("megabytes", "expected"), [(60, 2), (1000, 3)])
+def test_a_limit_on_addresses(megabytes, expected):
+    """The gate is inconclusive, and its bounds need NumPy and SciPy."""
+    flags = ["--rule=macro_f1 >= 0.9", "--confidence=95%", "--json=out/result.json"]
+    code, _ = finish(start("p.csv", *flags, under=["prlimit", f"--as={megabytes << 20}"]))
+    assert code == expected
+    assert EARLIER not in left().values()

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from pipeline_eval.api.result import Result
 from pipeline_eval.api.run import as_product_error, run_gate
-from pipeline_eval.config.draft import Draft, is_gate_file
+from pipeline_eval.config.draft import Draft, draft_of
 from pipeline_eval.config.settings import settle
 from pipeline_eval.errors import GateError, SourceError
 from pipeline_eval.query.dialects import find_dialect
@@ -29,8 +29,7 @@ class Gate:
             settle(self.draft, judging=False, reading=False)
         except GateError:
             # An earlier `pass` must not stay in the gate's files. No run has begun, so no one is mailed.
-            quiet = {key: value for key, value in self.draft.values.items() if key not in ("email", "history")}
-            _run(replace(self.draft, values=quiet), None, judging=False)
+            _run(self.draft.without("email", "history"), None, judging=False)
             raise
 
     @classmethod
@@ -62,13 +61,6 @@ def check(data: Any = None, /, *, counts: Paths | None = None, accept: bool = Fa
 def report(data: Any = None, /, *, counts: Paths | None = None, **keys: Any) -> Result:
     """The figures of a source or a gate file. Nothing is judged."""
     return _run(draft_of(data, keys), counts, judging=False)
-
-
-def draft_of(data: Any, keys: dict[str, Any]) -> Draft:
-    """The settings of a gate file or a source, with keywords or flags on top."""
-    if isinstance(data, Draft):
-        return data.overridden(keys)
-    return Draft.load(Path(data)).overridden(keys) if is_gate_file(data) else Draft().overridden(_given(data) | keys)
 
 
 def sql_of(draft: Draft, dialect: str | None) -> str:

@@ -33,6 +33,8 @@ class Outputs:
                     except OSError:  # The file may be writable although its folder is not.
                         target.write_bytes(b"")
                     self._stale.remove(kind)
+
+    def refuse_clashes(self) -> None:
         if self._clashes:
             raise GateError("\n".join(self._clashes.values()))
 
@@ -95,7 +97,7 @@ def _clashes(draft: Draft, stored: Sequence[Path]) -> Iterator[tuple[str, str]]:
             or any(_reads(source, path) for source in draft.sources)
         ):
             yield kind, f"`{kind}` would be written to {path}, which the gate reads. Write it elsewhere."
-        elif _holds_input(path, sourceless=not (draft.sources or draft.file or stored)):
+        elif _holds_input(path, sourceless=not ("source" in draft.values or draft.file or stored)):
             yield kind, f"`{kind}` is a file to write, and {path} looks like an input. Give `{kind}` a path of its own."
         taken[real] = kind
 

@@ -1,7 +1,7 @@
 """One run of a gate. Whatever happens, its outputs are delivered."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +14,8 @@ from pipeline_eval.api.outputs import Outputs
 from pipeline_eval.api.result import Result
 from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.settings import settle
-from pipeline_eval.errors import PipelineEvalError
+from pipeline_eval.engines.causes import unexpected
+from pipeline_eval.errors import OUT_OF_MEMORY, PipelineEvalError
 from pipeline_eval.result.model import Evaluation, Run
 from pipeline_eval.version import VERSION
 
@@ -22,12 +23,23 @@ _STILL_ACCEPTED = "It had already been judged and stored, and it is now the base
 
 
 def run_gate(
-    draft: Draft, *, judging: bool, stored: Sequence[Path] = (), accept: bool = False
+    draft: Draft,
+    *,
+    judging: bool,
+    stored: Sequence[Path] = (),
+    accept: bool = False,
+    outputs: Outputs | None = None,
+    ready: Callable[[], None] = lambda: None,
 ) -> tuple[Result, BaseException | None]:
-    """The result, and for the verdict `error` the exception to raise from Python."""
-    outputs, judged = Outputs(draft, stored), None
+    """The result, and for the verdict `error` the exception to raise from Python.
+
+    `ready` is called once an interrupt would be delivered as an `error`.
+    """
+    outputs, judged = outputs or Outputs(draft, stored), None
     try:
         outputs.clear()
+        ready()
+        outputs.refuse_clashes()
         evaluation, error = assess(draft, judging=judging, stored=stored, accept=accept)
         judged = evaluation.run
         return publish(evaluation, draft, outputs, judging=judging, accept=accept and not error), error
@@ -77,5 +89,5 @@ def as_product_error(cause: BaseException, draft: Draft) -> BaseException:
         return cause
     if isinstance(cause, PipelineEvalError):
         return type(cause)(draft.redacted(str(cause))).with_traceback(cause.__traceback__)
-    text = f"An unexpected {type(cause).__name__} ended the run: {cause}"
+    text = OUT_OF_MEMORY if isinstance(cause, MemoryError) else unexpected(cause)
     return PipelineEvalError(draft.redacted(text)).with_traceback(cause.__traceback__)

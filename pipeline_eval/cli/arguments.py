@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from pipeline_eval.config.draft import SOURCE_OPTIONS, is_gate_file
 from pipeline_eval.config.keys import GATE, OUTPUTS, SOURCE
+from pipeline_eval.config.places import resembles_url
 from pipeline_eval.config.shapes import Scalar
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.version import VERSION
@@ -56,6 +57,7 @@ class Arguments(NamedTuple):
     keys: dict[str, Any]  # The gate's keys that flags give.
     options: dict[str, Any]  # The command's own flags.
     mistakes: list[str]  # Reported with the gate's own, so that the outputs say `error` too.
+    displaced: list[dict[str, str]]  # Each output that a repeat of its flag has displaced.
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,12 +65,18 @@ class _Parser(argparse.ArgumentParser):
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(prog, None, description, _EPILOG, formatter_class=formatter, allow_abbrev=False)
         self._lenient, self.flags = lenient, ["--help"]
+        self.singles: dict[str, str] = {}  # The flags that take one value, by the name that holds it.
 
     def flag(self, name: str, about: str, **options: Any) -> None:
         if self._lenient and "metavar" in options:
             options["nargs"] = "*" if "nargs" in options else "?"
         self.flags.append(name)
         self.add_argument(name, help=about.replace("%", "%%"), **options)
+
+    def single(self, name: str, about: str, metavar: str) -> None:
+        """A flag that takes one value. All that it is given are kept, so that a repeat shows."""
+        self.singles[name.removeprefix("--").replace("-", "_")] = name
+        self.flag(name, about, metavar=metavar, action="append")
 
     def error(self, message: str) -> NoReturn:
         raise GateError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
@@ -82,8 +90,12 @@ def _parser(command: str, *, lenient: bool = False) -> _Parser:
     parser.usage = f"%(prog)s {target} [flags]"
     parser.add_argument("target", nargs="?", metavar=target, help=about)
     for flag, about, value in _OWN[command]:
-        kind = {"action": "extend", "nargs": "+"} if flag == "--counts" else {}
-        parser.flag(flag, about, **({"metavar": value, **kind} if value else {"action": "store_true"}))
+        if value is None:
+            parser.flag(flag, about, action="store_true")
+        elif flag == "--counts":
+            parser.flag(flag, about, metavar=value, action="extend", nargs="+")
+        else:
+            parser.single(flag, about, value)
     for name, key in _KEYS.items():
         if command == "history" and name not in ("name", "history"):
             continue
@@ -96,7 +108,7 @@ def _parser(command: str, *, lenient: bool = False) -> _Parser:
             parser.flag(f"--{name}", key.about, metavar="A,B", action="append")
         elif name in _SINGLE:
             about = key.about + (", or - for standard output" if name in OUTPUTS else "")
-            parser.flag(f"--{name.replace('_', '-')}", about, metavar=_SINGLE[name])
+            parser.single(f"--{name.replace('_', '-')}", about, _SINGLE[name])
     return parser
 
 
@@ -114,11 +126,16 @@ def parse(argv: Sequence[str]) -> Arguments:
     if stray := [word.partition("=")[0] for word in unknown if word.startswith("--")]:
         mistakes += [f"There is no flag {flag}. {nearest(flag, parser.flags)}" for flag in stray]
     elif unknown:
-        mistakes.append(
-            f"{unknown[0]!r} is one argument too many. Quote a glob or a rule, so that the shell leaves it whole."
-        )
+        cure = "Quote a glob or a rule, so that the shell leaves it whole."
+        mistakes.append(f"{_shown(unknown[0])} is one argument too many. {cure}")
 
-    options = vars(found)
+    options, displaced = vars(found), []
+    for name, flag in parser.singles.items():
+        *earlier, options[name] = options[name] or [None]
+        if earlier:
+            mistakes.append(f"{flag} takes one value, and is given {len(earlier) + 1} times. Keep one.")
+        if name in OUTPUTS:
+            displaced += [{name: path} for path in earlier if path and path != "-"]
     target = options.pop("target", None)
     if not target and is_gate_file((options.get("counts") or [None])[-1]):  # --counts a.json gate.yaml
         target = options["counts"].pop()
@@ -132,9 +149,13 @@ def parse(argv: Sequence[str]) -> Arguments:
     for name in keys.keys() & set(_LISTS):
         keys[name] = [label for text in keys[name] for row in csv.reader(text.splitlines()) for label in row]
     if "vars" in keys:
-        mistakes += [f"--var takes NAME=VALUE, not {text!r}." for text in keys["vars"] if "=" not in text]
+        mistakes += [f"--var takes NAME=VALUE, not {_shown(text)}." for text in keys["vars"] if "=" not in text]
         keys["vars"] = dict(text.split("=", 1) for text in keys["vars"] if "=" in text)
-    return Arguments(command, target, keys, options, mistakes)
+    return Arguments(command, target, keys, options, mistakes, displaced)
+
+
+def _shown(argument: str) -> str:
+    return "<a URL>" if resembles_url(argument) else repr(argument)
 
 
 def _without_command(argv: Sequence[str]) -> NoReturn:
@@ -144,7 +165,7 @@ def _without_command(argv: Sequence[str]) -> NoReturn:
     parser.add_argument("--version", action="version", version=f"pipeline-eval {VERSION}")
     parser.parse_known_args(argv[:1])
     offer = (
-        f"There is no command {argv[0]!r}. {nearest(argv[0], COMMANDS)}"
+        f"There is no command {_shown(argv[0])}. {nearest(argv[0], COMMANDS)}"
         if argv
         else f"Give a command: {', '.join(COMMANDS)}."
     )

@@ -23,7 +23,7 @@ def listing(draft: Draft, options: dict[str, Any]) -> str:
     if not (limit := options["limit"] or "20").isdecimal() or not 0 < int(limit) < 2**31:
         raise GateError(f"--limit takes a number of runs, such as 50, not {limit!r}.")
     gate = draft.name if draft.file or draft.get("name") or draft.get("source") else None
-    with open_history(draft) as history:
+    with open_history(draft, must_exist=True) as history:
         if options["run"]:
             return history.result(options["run"]).decode().rstrip()
         if runs := history.runs(gate, int(limit)):

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from pipeline_eval.config.environment import fill, names_in
 from pipeline_eval.config.shapes import Text
 from pipeline_eval.errors import GateError
 from pipeline_eval.text import encoding_of
@@ -16,30 +17,29 @@ MOST_BYTES = 1_000_000
 MOST_DEPTH = 20
 MOST_VALUES = 200_000  # With aliases expanded, as is the next.
 MOST_CHARACTERS = 10_000_000
-_SECRET_NAME = re.compile("PASS|PWD|SECRET|TOKEN|KEY|CREDENTIAL", re.IGNORECASE)
 _UNREADABLE = (yaml.YAMLError, GateError, ValueError, OverflowError)  # The last two for an escape past Unicode.
 Report = Callable[[int, str], None]  # Takes a line and a mistake.
 
 
-def read_document(path: Path, report: Report, secrets: set[str]) -> dict[Any, Any]:
-    """As much of the file as can be read. Secrets that it takes from the environment are added to `secrets`."""
+def read_document(path: Path, report: Report) -> dict[Any, Any]:
+    """As much of the file as can be read."""
     try:
         with path.open("rb") as stream:
             data = stream.read(MOST_BYTES + 1)
         if len(data) > MOST_BYTES:
             raise GateError(f"The gate file {path} is larger than {MOST_BYTES:,} bytes, the most that one may be.")
-        return parse_document(data.decode(encoding_of([data])), report, secrets)
+        return parse_document(data.decode(encoding_of([data])), report)
     except OSError as error:
         raise GateError(f"The gate file {path} could not be read: {error.strerror}.") from error
     except UnicodeError as error:
         raise GateError(f"The gate file {path} is not text. Save it as UTF-8.") from error
 
 
-def parse_document(text: str, report: Report, secrets: set[str]) -> dict[Any, Any]:
+def parse_document(text: str, report: Report) -> dict[Any, Any]:
     # Text pasted from a web page has no-break spaces where YAML needs plain ones.
     text = re.sub(r"(?m)^[ \xa0]+|(?<=[:,-])\xa0", lambda m: " " * len(m[0]), text.removeprefix("\ufeff"))
     try:
-        return _Builder(report, secrets).document(text)
+        return _Builder(report).document(text)
     except _UNREADABLE as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or getattr(error, "reason", None)
@@ -52,7 +52,7 @@ def parse_document(text: str, report: Report, secrets: set[str]) -> dict[Any, An
         r"(?m)^(?:name|html|json|junit|markdown|eml|email|source|baseline|history):.*(?:\n[ -].*)*", text
     )[:20]:
         try:
-            salvaged |= _Builder(lambda *_: None, secrets).document(block)
+            salvaged |= _Builder(lambda *_: None).document(block)
         except _UNREADABLE:
             continue
     return {**{str(key): value for key, value in salvaged.items()}, BROKEN: True}
@@ -62,8 +62,8 @@ BROKEN = object()  # A key that marks a document as salvaged.
 
 
 class _Builder:
-    def __init__(self, report: Report, secrets: set[str]) -> None:
-        self._report, self._secrets, self._values, self._characters = report, secrets, 0, 0
+    def __init__(self, report: Report) -> None:
+        self._report, self._values, self._characters = report, 0, 0
 
     def document(self, text: str) -> dict[Any, Any]:
         depth = 0
@@ -104,20 +104,14 @@ class _Builder:
         return {key: value for key, value in merged.items() if key not in mapping} | mapping
 
     def _text(self, written: str, line: int, *, plain: bool) -> Text:
-        def value_of(match: re.Match[str]) -> str:
-            escaped, name = match.groups()
-            if escaped:
-                return match[0][1:]
-            if name not in os.environ:
-                unset.append(name)
-                self._report(line, f"The environment variable {name} is not set.")
-            elif _SECRET_NAME.search(name):
-                self._secrets.add(os.environ[name])
-            return os.environ.get(name, "")
-
         if re.search("[\0\ud800-\udfff]", written):
             raise GateError(f"Line {line} has an escape that is no character. Put backslashes in single quotes.")
-        unset: list[str] = []
-        text = Text(re.sub(r"(\$?)\$\{(\w+)\}", value_of, written))
+        names = names_in(written)
+        unset = [name for name in names if name not in os.environ]
+        for name in unset:
+            self._report(line, f"The environment variable {name} is not set.")
+        variables = {name: os.environ[name] for name in names if name in os.environ}
+        text = Text(fill(written, variables))
+        text.written, text.variables = written, variables
         text.line, text.plain, text.reported = line, plain and text == written, bool(unset)
         return text

@@ -1,18 +1,26 @@
 """Settings as they are gathered from a gate file, flags and keywords, with every mistake found so far."""
 
+import glob
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import parse_qsl, unquote
 
+from pipeline_eval.config.environment import Written, written_in
 from pipeline_eval.config.keys import GATE, OUTPUTS, SOURCE
+from pipeline_eval.config.masks import Mask, environment_masks, masked, sql_masks, url_masks
+from pipeline_eval.config.places import is_url, resembles_url
+from pipeline_eval.config.scalars import not_a_url
+from pipeline_eval.config.secrets import secret_values, secrets_in
 from pipeline_eval.config.shapes import INVALID, Spot
 from pipeline_eval.errors import GateError, nearest, redact
 from pipeline_eval.query.request import DEFAULT_TIMEOUT, Predictor, Source
 from pipeline_eval.rules.rule import Rule
 
+_SHORTEST_SECRET = 4  # Of those that are hidden outside their URL too. A shorter one would garble figures.
 _ADD_UP = ("rules", "slices")
 # A key that is given later replaces these as well as itself.
 _REPLACES = {
@@ -35,7 +43,7 @@ class Draft:
     mistakes: tuple[str, ...] = ()
     file: Path | None = None
     lines: Mapping[str, int] = field(default_factory=dict)
-    from_environment: frozenset[str] = frozenset()  # Secrets.
+    written: tuple[Written, ...] = ()  # The file's texts, with what each took from the environment.
     readable: bool = True  # False if the file could not be read whole, so that nothing can be said to be missing.
 
     @classmethod
@@ -43,16 +51,15 @@ class Draft:
         from pipeline_eval.config.document import BROKEN, read_document
 
         found: list[tuple[int, str]] = []
-        secrets: set[str] = set()
         try:
-            document = read_document(path, lambda *mistake: found.append(mistake), secrets)
+            document = read_document(path, lambda *mistake: found.append(mistake))
         except GateError as error:
             return cls(mistakes=(str(error),), file=path, readable=False)
         readable = not document.pop(BROKEN, False)
         values = GATE.fields(document, Spot(lambda *mistake: found.append(mistake) if readable else None, path.parent))
         mistakes = tuple(f"{path}{f', line {line}' if line else ''}: {text}" for line, text in sorted(found))
         lines = {str(key): getattr(key, "line", 0) for key in document}
-        return cls(values, mistakes, path, lines, frozenset(secrets), readable)
+        return cls(values, mistakes, path, lines, tuple(written_in(document)), readable)._without_mistyped_urls()
 
     def overridden(self, given: Mapping[str, Any]) -> "Draft":
         """With flags or keywords on top. Rules, slices and vars add up, and a source's keys may be given alone."""
@@ -71,7 +78,17 @@ class Draft:
             values["source"] = replace(values.get("source") or Source(), **other | options)
         lines = {key: line for key, line in self.lines.items() if key not in new}
         draft = replace(self, values=values, lines=lines)
-        return replace(draft, mistakes=(*found, *draft._stray_vars(self.get("vars", {}))))
+        return replace(draft, mistakes=(*found, *draft._stray_vars(self.get("vars", {}))))._without_mistyped_urls()
+
+    def without(self, *keys: str) -> Self:
+        return replace(self, values={key: value for key, value in self.values.items() if key not in keys})
+
+    def _without_mistyped_urls(self) -> Self:
+        """Any part of one may be its password, so it is dropped before it can reach a message or a name."""
+        sources = {"source": self.get("source"), "truth": self.truth_source}
+        keys = [key for key, source in sources.items() if source and _is_mistyped(source)]
+        mistakes = (*self.mistakes, *(self.placed(key, not_a_url(key)) for key in keys))
+        return replace(self, values={**self.values, **dict.fromkeys(keys, INVALID)}, mistakes=mistakes)
 
     def _stray_vars(self, defaults: Mapping[str, Any]) -> list[str]:
         """An override with a misspelt name would leave the default in force."""
@@ -92,9 +109,11 @@ class Draft:
 
     @property
     def name(self) -> str:
+        """With its variables filled in, since it must tell gates apart."""
         source = self.get("source", Source())
-        fallback = self.file.stem if self.file else source.table or Path(source.path or "").stem.strip("*-")
-        return self.redacted(self.get("name") or fallback or "model")
+        path = Path(_redact(source.path or "", self._secrets))
+        fallback = self.file.stem if self.file else source.table or path.stem.strip("*-")
+        return _redact(self.get("name") or fallback or "model", self._secret_variables)
 
     @property
     def model(self) -> Predictor:
@@ -131,18 +150,56 @@ class Draft:
         return self.file.parent if self.file and key in self.lines else Path()
 
     def redacted(self, text: str) -> str:
-        """The text without any secret that these settings hold."""
-        secrets = set(self.from_environment)
-        for url in (*(source.url or source.path or "" for source in self.sources), str(self.get("history", ""))):
-            login, _, rest = url.partition("://")[2].rpartition("@")
-            password = login.partition(":")[2]
-            secrets |= {password, unquote(password)}
-            secrets |= _secret_values(dict(parse_qsl(rest.replace(";", "&").replace("?", "&"))))
-        for source in self.sources:
-            secrets |= _secret_values(source.storage)
-        return redact(text, secrets)
+        """The text as outputs may show it: with ${NAME} for values from the environment, and *** for secrets."""
+        return _redact(masked(text, self._masks), self._secrets)
+
+    def holds_secret(self, text: str) -> bool:
+        """Whether a text has a password, a token, or the value of a variable that is named like one."""
+        return redact(text, self._secrets) != text
+
+    @property
+    def _secret_variables(self) -> set[str]:
+        return {value for setting in self.written for value in secret_values(setting.variables)}
+
+    @property
+    def _urls(self) -> list[str]:
+        places = [*(source.url or source.path or "" for source in self.sources), str(self.get("history", ""))]
+        return [place for place in places if "://" in place]
+
+    @cached_property
+    def _secrets(self) -> set[str]:
+        in_urls = {secret for url in self._urls for secret in secrets_in(url)}
+        in_options = {secret for source in self.sources for secret in secret_values(source.storage)}
+        malformed = {url for url in self._urls if not is_url(url)}
+        return self._secret_variables | in_urls | in_options | malformed
+
+    @cached_property
+    def _masks(self) -> list[Mask]:
+        statements = filter(None, [self.get("where"), *(source.query for source in self.sources)])
+        return [
+            *sql_masks(statements, self.get("vars", {}), self.written),
+            *environment_masks(self.written, self.file.parent if self.file else Path()),
+            *(mask for url in self._urls for mask in url_masks(url, url)),
+        ]
 
 
-def _secret_values(options: Mapping[str, str]) -> set[str]:
-    words = ("pass", "pwd", "secret", "token", "key", "sig", "credential")
-    return {value for name, value in options.items() if any(word in name.lower() for word in words)}
+def draft_of(data: Any, keys: dict[str, Any]) -> Draft:
+    """The settings of a gate file or a source, with keywords or flags on top."""
+    if isinstance(data, Draft):
+        return data.overridden(keys)
+    if is_gate_file(data):
+        return Draft.load(Path(data)).overridden(keys)
+    return Draft().overridden(keys if data is None else {"source": data} | keys)
+
+
+def _redact(text: str, secrets: set[str]) -> str:
+    return redact(text, [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET])
+
+
+def _is_mistyped(source: Source) -> bool:
+    """Whether a source has a malformed URL, or a path that reads as one and names no file."""
+    if source.url and not is_url(source.url):
+        return True
+    if not source.path or is_url(source.path) or not resembles_url(source.path):
+        return False
+    return not (os.path.lexists(source.folder / source.path) or glob.glob(source.path, root_dir=source.folder))  # noqa: PTH207

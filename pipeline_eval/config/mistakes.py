@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pipeline_eval.config.draft import Draft
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.counts.values import identity
-from pipeline_eval.errors import GateError, nearest, redact
+from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.query.request import Predictor, Source
 
 MOST_SLICE_COLUMNS = 24
@@ -54,7 +54,7 @@ def _at_odds(draft: Draft) -> Mistakes:
         yield "cutoff", "`cutoff` needs `score`."
     if draft.model.column:
         yield from self_comparisons(None if get("truth") else get("actual"), draft.model, get("champion"))
-    if get("history") and (name := get("name", "")) != redact(name, draft.from_environment):
+    if get("history") and get("name", draft.name) != draft.name:
         cause = "`name` holds a secret, which is hidden, so the history could not tell this gate from others."
         yield "name", f"{cause} Take it from a variable that is not named like a key, a token or a password."
     for key in _TIME_KEYS:
@@ -64,6 +64,10 @@ def _at_odds(draft: Draft) -> Mistakes:
         yield "window", "Give `window`, or `start` and `end`, but not both."
     if get("truth") and not get("truth").key:
         yield "truth", "`key` names no column."
+    if get("repeats") in ("latest", "first") and "time" not in given:
+        yield "repeats", f"`repeats: {get('repeats')}` needs `time`, the column that places a row in time."
+    if "repeats" in given and not given.keys() & {"truth", "id"}:
+        yield "repeats", "`repeats` needs `truth` or `id`, which say what rows are about the same case."
     if get("email") and not get("email").to:
         yield "email", "`to` names no recipient."
     for key, source in (("source", get("source")), ("truth", draft.truth_source)):
@@ -90,6 +94,11 @@ def _rule_mistakes(draft: Draft) -> Mistakes:
             yield "rules", f"The rule {rule.text!r} needs `score`, a column of scores."
         if rule.metric.scope == "costs" and "costs" not in given:
             yield "rules", f"The rule {rule.text!r} needs `costs`, such as {{fraud -> legit: 100}}."
+        if rule.metric.scope == "keys" and "truth" not in given:
+            if rule.metric.name != "repeated_keys":
+                yield "rules", f"The rule {rule.text!r} needs `truth`, a table of actual labels to join."
+            elif "id" not in given:
+                yield "rules", f"The rule {rule.text!r} needs `truth` or `id`, whose keys it counts."
         if rule.confidence and rule.op == "==":
             cure = "Use <= or >=, or give it `confidence: none`."
             yield "rules", f"The rule {rule.text!r} cannot be shown with confidence. {cure}"

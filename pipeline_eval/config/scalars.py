@@ -8,6 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from pipeline_eval.config.places import resembles_url
 from pipeline_eval.config.shapes import Scalar, Spot
 from pipeline_eval.counts.model import Slice
 from pipeline_eval.counts.values import spell
@@ -31,9 +32,25 @@ def _label(value: Any, _: Spot) -> str:
     return label
 
 
+def not_a_url(key: str) -> str:
+    return (
+        f"`{key}` is neither a file nor a valid URL. It is not shown, since it may hold a password. Write a URL as"
+        " postgresql://user:password@host:5432/database, or start a path with ./"
+    )
+
+
 def _path(value: Any, spot: Spot) -> Path:
-    text = _text(value, spot)
+    if resembles_url(text := _text(value, spot)):
+        raise ValueError("a local path, and not a URL. Copy the file in a step of its own, or start a path with ./")
     return STDOUT if text == "-" else spot.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
+
+
+def _database(value: Any, spot: Spot) -> str | Path:
+    if "://" in (text := _text(value, spot)):
+        return text
+    if resembles_url(text):
+        raise GateError(not_a_url(spot.key))
+    return _path(value, spot)
 
 
 def _number(value: Any, spot: Spot) -> float:
@@ -181,4 +198,4 @@ RULE = Scalar(lambda value, spot: parse_rule(_text(value, spot)), "RULE", {"type
 ERROR_PAIR = Scalar(_error_pair)
 PRICE = Scalar(_price)
 ADDRESS = Scalar(_address, "ADDRESS", {"type": "string"})
-DATABASE = Scalar(lambda value, spot: text if "://" in (text := _text(value, spot)) else _path(value, spot), "PATH|URL")
+DATABASE = Scalar(_database, "PATH|URL")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
 from pipeline_eval.errors import GateError, PipelineEvalError, nearest
@@ -13,6 +14,8 @@ class Text(str):
     """A value as it was typed in a gate file."""
 
     line = 0
+    written = ""  # Before each ${NAME} was filled in.
+    variables: Mapping[str, str] = MappingProxyType({})  # What they were filled with.
     plain = False  # Typed without quotes.
     reported = False  # Already known to be wrong.
 

@@ -26,8 +26,6 @@ def home_of(source: Source) -> str:
         return _of_connection(source.connection)
     if source.url is None:
         return "spark" if "pyspark" in packages_of(source.frame) else EMBEDDED
-    if "://" not in source.url:
-        raise GateError("`url` must be a URL, such as postgresql://user@host/database or sqlite:///file.db.")
     home = _named(source.url.partition("://")[0].partition("+")[0].lower())
     return EMBEDDED if home == "duckdb" or (home == "sqlite" and _is_duckdb(database_file(source))) else home
 

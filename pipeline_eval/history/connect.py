@@ -21,15 +21,17 @@ _PATIENCE = {
 
 
 @contextmanager
-def open_history(draft: Draft, *, writing: bool = False) -> Iterator[History]:
-    """The gate's history. Only `writing` makes a file or a table."""
+def open_history(draft: Draft, *, writing: bool = False, must_exist: bool = False) -> Iterator[History]:
+    """The gate's history. Only `writing` makes a file or a table. Unless it `must_exist`, an absent file is empty."""
     url = _url(draft)
     file = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
-    label = str(file or url.set(query={}))
+    label = str(file) if file else draft.redacted(draft.get("history")).partition("?")[0]
     try:
         if file and writing:
             file.parent.mkdir(parents=True, exist_ok=True)
         elif file and not file.exists():
+            if must_exist:
+                raise SourceError(f"There is no history file {file}. Check the path, or run `check` to start one.")
             url = url.set(database=":memory:")
         with _connect(url, label) as connection:
             yield History(connection, label)

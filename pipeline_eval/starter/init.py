@@ -8,9 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pipeline_eval.api.gate import draft_of
 from pipeline_eval.config.document import parse_document
-from pipeline_eval.config.draft import SOURCE_OPTIONS, Draft, is_gate_file
+from pipeline_eval.config.draft import SOURCE_OPTIONS, Draft, draft_of, is_gate_file
 from pipeline_eval.config.keys import GATE, OUTPUTS
 from pipeline_eval.config.places import moved
 from pipeline_eval.config.scalars import STDOUT
@@ -86,7 +85,7 @@ def _read_back(text: str, output: Path) -> Draft:
     def refuse(_: int, mistake: str) -> None:
         raise GateError(mistake)
 
-    return Draft(GATE.fields(parse_document(text, refuse, set()), Spot(refuse, output.parent)))
+    return Draft(GATE.fields(parse_document(text, refuse), Spot(refuse, output.parent)))
 
 
 def _relocated(keys: Keys, folder: Path) -> Keys:
@@ -97,7 +96,7 @@ def _relocated(keys: Keys, folder: Path) -> Keys:
 
 
 def _holds_secret(value: object, draft: Draft) -> bool:
-    return isinstance(value, str) and "://" in value and draft.redacted(value) != value
+    return isinstance(value, str) and "://" in value and draft.holds_secret(value)
 
 
 def _variable(key: str, url: str) -> Variable:

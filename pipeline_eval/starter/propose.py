@@ -4,9 +4,8 @@ import shlex
 from dataclasses import replace
 from typing import Any
 
-from pipeline_eval.api.gate import draft_of
 from pipeline_eval.api.run import assess
-from pipeline_eval.config.draft import Draft
+from pipeline_eval.config.draft import Draft, draft_of
 from pipeline_eval.errors import DataError, nearest
 from pipeline_eval.query.request import DEFAULT_CUTOFF
 from pipeline_eval.result.model import Evaluation

@@ -101,6 +101,11 @@ print(*sys.modules)"""
     assert not heavy & set(loaded)
 
 
+def test_report_stays_the_function_whatever_is_imported_first():
+    script = "import pipeline_eval.report.page, pipeline_eval as pe; from pipeline_eval import *; print(pe.report)"
+    assert "<function report" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+
+
 def test_a_schedulers_timeout_is_written_as_an_error_and_raised_again(folder, monkeypatch):
     class Timeout(BaseException):
         pass

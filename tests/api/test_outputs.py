@@ -138,3 +138,24 @@ def test_an_earlier_output_is_replaced_whatever_its_name(command):
     outputs = ["--json=out.jsonl", "--markdown=out.txt"]
     assert [command("check", "p.csv", *GATE, *outputs).code for _ in range(2)] == [0, 0]
     assert (command("check", *GATE, "--json=out.jsonl").code, verdict("out.jsonl")) == (2, "error")
+
+
+@pytest.mark.parametrize("key", ["html", "junit", "baseline"])
+@pytest.mark.parametrize("url", ["s3://reports/a", "s3:/reports/a", "https://bob:S3cr3tPW@127.0.0.1/a", "file:///a"])
+def test_a_url_is_no_folder(command, key, url):
+    before = files()
+    done = command("check", "p.csv", *GATE, f"--{key}", url, "--json=out.json")
+    assert (done.code, verdict("out.json"), files().keys() - before.keys()) == (2, "error", {Path("out.json")})
+    assert f"`{key}` must be a local path" in done.err
+    assert "S3cr3tPW" not in done.text
+
+
+@posix
+@pytest.mark.parametrize("path", ["out//a.html", "out/2026-03-01T06:00-m@v2.html", "day_key=1/a.html", "./s3:/a.html"])
+def test_an_odd_path_is_no_url(command, path):
+    assert (command("check", "p.csv", *GATE, "--html", path).code, Path(path).is_file()) == (0, True)
+
+
+def test_a_source_that_is_refused_leaves_no_earlier_pass(command):
+    Path("out.json").write_text('{"verdict": "pass"}')
+    assert (command("check", "--url=nosuch", *GATE, "--json=out.json").code, verdict("out.json")) == (2, "error")

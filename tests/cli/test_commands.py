@@ -85,10 +85,9 @@ def test_wrong_usage(command, args, says):
 
 
 @pytest.mark.parametrize("args", [["--help"], ["check", "--help"]])
-def test_help_has_examples(command, capsys, args):
-    with pytest.raises(SystemExit, match="0"):
-        command(*args)
-    assert '--rule "fnr <= 5%"' in capsys.readouterr().out
+def test_help_has_examples(command, args):
+    done = command(*args)
+    assert (done.code, '--rule "fnr <= 5%"' in done.out) == (0, True)
 
 
 def on_a_terminal(*args, **environment):
@@ -122,3 +121,25 @@ def test_acceptance_cases(shared, cases):
     runner = [sys.executable, shared / "cases" / "run", shared / "cases" / f"{cases}.toml"]
     done = subprocess.run(runner, env=os.environ | {"PATH": path}, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("repeat", [["--predicted=label"], ["--where=1 = 1", "--where=2 = 2"], ["--json=first.json"]])
+def test_a_flag_of_one_value_is_not_repeated(command, folder, repeat):
+    (folder / "first.json").write_text('{"verdict": "pass"}')
+    done = command("check", *SPAM, "--rule", "fnr <= 25%", *repeat, "--json", "r.json")
+    assert (done.code, "takes one value, and is given 2 times" in done.err) == (2, True)
+    for name in ["r.json", "first.json"] if "--json=first.json" in repeat else ["r.json"]:
+        assert json.loads((folder / name).read_text())["verdict"] == "error"
+
+
+def test_nor_is_a_commands_own_flag(command):
+    done = command("sql", *SPAM, "--dialect=trino", "--dialect=spark")
+    assert (done.code, "--dialect takes one value" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("history", ["runs.db", "sqlite:///runs.db", "gate.yaml"])
+def test_a_history_file_that_is_not_there_is_an_error(command, folder, history):
+    (folder / "gate.yaml").write_text("history: runs.db")
+    done = command("history", history)
+    assert (done.code, "There is no history file runs.db" in done.err) == (2, True)
+    assert not (folder / "runs.db").exists()

@@ -183,7 +183,7 @@ def test_odd_names_and_labels_stay_text(init, odd):
 @example("a,\xa0b")
 def test_any_text_reads_back_as_itself(text):
     written = gate_text({"actual": Guess(text, text), "classes": [text], "vars": {text: text}}, {"time": text})
-    read = parse_document(written, lambda *mistake: pytest.fail(str(mistake)), set())
+    read = parse_document(written, lambda *mistake: pytest.fail(str(mistake)))
     assert read == {"actual": text, "classes": [text], "vars": {text: text}}
 
 

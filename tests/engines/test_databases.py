@@ -1,22 +1,27 @@
 """Connections, safety and the traps of single databases."""
 
 import os
+import re
 import signal
 import sqlite3
 import subprocess
 import sys
+import traceback
 from base64 import b64decode
 from contextlib import closing
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from threading import Event, Thread
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import duckdb
+import polars as pl
 import pyarrow as pa
 import pytest
 import sqlalchemy as sa
+import yaml
 
 import pipeline_eval as pe
 from pipeline_eval.engines import reach
@@ -372,8 +377,104 @@ def test_text_is_never_taken_for_zero(load):
 @on(loading.mariadb)
 def test_mysql_may_not_guess_in_the_users_sql(load):
     source = load({"a": [1, 0], "p": [1, 0], "model": ["v7", "0"]})
-    with pytest.raises(DataError, match="'v7'"):
+    with pytest.raises(DataError, match="could not convert a value") as caught:
         pe.check(source, where="model = 0", **KEYS)
+    assert "v7" not in str(caught.value)
+
+
+PRIVATE = ROWS | {"note": ["jane.doe"] * 3, "state": ["jane timed out"] * 3, "big": [7_654_321_987] * 3}
+TYPES, AT_A_ROW = "types in `where` or `query`", "stopped at a row"
+# By engine, filters whose errors quote a row, each with what the message says instead.
+QUOTING = {
+    "duckdb_file": {
+        "CAST(big AS INTEGER) = 1": TYPES,
+        "big * big > a": TYPES,
+        "STRPTIME(note, '%Y') > NOW()": TYPES,
+        "JSON_EXTRACT_STRING(note, '$.a') = 'x'": TYPES,
+        "TIMEZONE(note, NOW()) > NOW()": AT_A_ROW,
+    },
+    "postgres": {"CAST(note AS JSON) IS NULL": TYPES, "CAST(note AS REGCLASS) IS NULL": "InvalidSchemaName"},
+    "mariadb": {"big * 9000000000 > 0": TYPES},
+    "trino": {"CAST(big AS INTEGER) = 1": TYPES, "AT_TIMEZONE(NOW(), note) IS NULL": "TrinoUserError"},
+    "clickhouse": {"a = (SELECT MAX(toInt32(note)) FROM {table})": TYPES, "toUUID(note) = toUUID(note)": TYPES},
+    "spark_connect": {"CAST(big AS INTEGER) = 1": TYPES, "RAISE_ERROR(note) IS NULL": "USER_RAISED_EXCEPTION"},
+}
+
+
+@on(*(engine for engine in DATABASES if engine is not loading.sqlite))
+def test_an_engines_error_quotes_no_row(load, engine, folder):
+    source = load(PRIVATE)
+    casts = ["CAST(state AS INTEGER) = 1", "CAST(note AS DATE) > DATE '2026-01-01'"]
+    for where, says in (dict.fromkeys(casts, TYPES) | QUOTING[engine.__name__]).items():
+        where = where.format(table=source["table"])
+        query = {"table": None, "query": f"SELECT * FROM {source['table']} WHERE {where}"}
+        for keys in ({"source": source, "where": where}, {"source": source | query}):
+            with pytest.raises(pe.PipelineEvalError, match=says) as caught:
+                pe.check(**keys, **KEYS, json="r.json", html="r.html")
+            shown = "".join([*traceback.format_exception(caught.value), *map(Path.read_text, folder.glob("r.*"))])
+            assert not re.search("jane|7654321987", shown), where
+            assert not isinstance(caught.value, ConnectionLost), where
+
+
+def lazy_polars():
+    return pl.LazyFrame(PRIVATE).with_columns(p=pl.col("note").cast(pl.Int64))
+
+
+def duckdb_relation():
+    return duckdb.from_arrow(pa.table(PRIVATE)).project("a, CAST(note AS INTEGER) AS p")
+
+
+@pytest.mark.parametrize("frame", [lazy_polars, duckdb_relation])
+def test_a_lazy_frames_error_quotes_no_row(frame):
+    with pytest.raises(SourceError, match=TYPES) as caught:
+        pe.check(frame(), **KEYS)
+    assert "jane" not in "".join(traceback.format_exception(caught.value))
+
+
+@on(loading.spark_connect)
+def test_pyspark_prints_no_row(load):
+    source = load(PRIVATE)
+    flags = [f"--table={source['table']}", "--where=CAST(note AS INTEGER) = 1", "--actual=a", "--predicted=p"]
+    command = [sys.executable, "-m", "pipeline_eval", "report", source["url"], *flags]
+    errors = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    assert TYPES in errors and "jane" not in errors
+
+
+@on(loading.spark_frame)
+def test_a_spark_frames_error_quotes_no_row(load):
+    with pytest.raises(SourceError, match=TYPES) as caught:
+        pe.check(load(PRIVATE).selectExpr("a", "CAST(note AS INTEGER) AS p"), **KEYS)
+    assert "jane" not in "".join(traceback.format_exception(caught.value))
+
+
+@on(*DATABASES, loading.s3_parquet)
+def test_no_part_of_a_place_from_the_environment_is_shown(load, command, folder, monkeypatch):
+    source = load(ROWS)
+    key = "url" if "url" in source else "path"
+    monkeypatch.setenv("PLACE", source[key])
+    monkeypatch.setenv("PEPPER", "zq81'hun\\ter" + "0" * 200)
+    monkeypatch.setenv("RELATION", source.get("table", ""))
+    hidden = {key: "${PLACE}"} | ({"table": "${RELATION}"} if "table" in source else {})
+    gate = KEYS | {"source": source | hidden, "vars": {"pepper": "${PEPPER}"}, "json": "r.json", "html": "r.html"}
+    for where, code in [(":pepper <> 'x'", 1), ("absent = :pepper", 2), ("a a :pepper", 2), ("'${PEPPER}' = 'x", 2)]:
+        Path("gate.yaml").write_text(yaml.safe_dump(gate | {"where": where}))
+        runs = [command("check", "gate.yaml"), command("sql", "gate.yaml")]
+        shown = "".join([*(run.text for run in runs), *map(Path.read_text, folder.glob("r.*"))])
+        assert runs[0].code == code, shown
+        assert not re.findall(rf".*(?:zq81|hun\\|127\.0\.0\.1|rows_[0-9a-f]{{12}}|warehouse\.d|{PASSWORD}).*", shown)
+        assert "${PLACE}" in Path("r.json").read_text()
+
+
+@on(loading.postgres, loading.mariadb)
+def test_a_refused_login_shows_no_part_of_a_url_from_the_environment(load, command, monkeypatch):
+    url = sa.make_url(load(ROWS)["url"])
+    gate = KEYS | {"source": {"url": "${PLACE}", "table": "t"}, "history": "${PLACE}"}
+    Path("gate.yaml").write_text(yaml.safe_dump(gate))
+    for wrong in (url.set(username="jane"), url.set(database="takeover")):
+        monkeypatch.setenv("PLACE", wrong.render_as_string(hide_password=False))
+        done = command("check", "gate.yaml", "--json", "-")
+        assert (done.code, "The history ${PLACE} could not be written" in done.err) == (2, True)
+        assert not re.findall(r".*(?:jane|takeover|127\.0\.0\.1).*", done.text)
 
 
 @on(loading.mariadb)

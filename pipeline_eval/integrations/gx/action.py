@@ -47,6 +47,7 @@ class ReportAction(ValidationAction):  # type: ignore[misc]
         (evaluation,) = filter(None, found)
         outputs = Outputs(draft, ())
         outputs.clear()
+        outputs.refuse_clashes()
         result = publish(evaluation, draft, outputs)
         if result.undelivered and checkpoint_result.success:
             raise DeliveryError("\n".join(result.undelivered))

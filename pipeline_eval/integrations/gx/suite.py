@@ -21,6 +21,10 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
 
     Keywords replace the file's keys, and None takes one out. The suite holds all that it needs of the file.
     """
+    taken_out = [key for key in ("source", "query") if key in keys]
+    if any(keys[key] is not None for key in taken_out):
+        raise GateError("The batch is a suite's source, so `source` and `query` can only be taken out, with None.")
+    keys = {key: value for key, value in keys.items() if key not in taken_out}
     for key in keys:
         if key in ("rule", "rules"):
             raise GateError(f"`gate_suite` takes no `{key}`. Put the rule in the file, or add it as an expectation.")
@@ -28,12 +32,17 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
             raise GateError(f"A suite has no key {key!r}. {nearest(key, GATE_KEYS)}")
     draft = Draft.load(Path(gate))
     settings = settle(draft, judging=True, reading=False)
-    written = json.loads(json.dumps(read_document(Path(gate), lambda *_: None, set())))
+    if not taken_out and (source := draft.get("source")) and source.query:
+        raise GateError(
+            "A suite judges its batch, without the file's `source.query`, so it could pass where the gate fails. Move"
+            " the query's filter to `where`; or make the batch from that query, and give gate_suite(..., query=None)."
+        )
+    written = json.loads(json.dumps(read_document(Path(gate), lambda *_: None)))
     confidence = keys.pop("confidence", written.get("confidence"))
     shared = {key: written[key] for key in GATE_KEYS if key in written}
     shared |= _resolved(draft, settings, written, Path(gate).parent) | keys
     for key, value in shared.items():
-        if value is not None and draft.redacted(text := json.dumps(value, ensure_ascii=False, default=str)) != text:
+        if value is not None and draft.holds_secret(json.dumps(value, ensure_ascii=False, default=str)):
             raise GateError(
                 f"`{key}` holds a secret, which would be saved with the suite. Pass it when the suite runs:"
                 f' gate_suite(..., {key}={{"$PARAMETER": "{key}"}}).'
