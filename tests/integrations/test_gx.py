@@ -364,7 +364,31 @@ def test_no_secret_is_saved_with_a_suite(gate):
     assert "hunter2" not in str(gate_suite(path, history={"$PARAMETER": "history"}))
 
 
+def test_an_ordinary_variable_is_filled_in_and_a_secret_one_refused(gate, validate, monkeypatch):
+    monkeypatch.setenv("LANGUAGE_JUDGED", "Spanish")
+    monkeypatch.setenv("HASH_KEY", "zq81hunter")
+    assert validate(gate_suite(gate("rows == 167", where="language = '${LANGUAGE_JUDGED}'"))).success
+    with pytest.raises(pe.GateError, match="`where` holds a secret"):
+        gate_suite(gate("rows >= 1", where="language <> '${HASH_KEY}'"))
+
+
+@pytest.mark.parametrize("key", ["query", "source"])
+def test_a_sources_query_is_refused_unless_it_is_taken_out(gate, validate, key):
+    path = gate("rows == 1000", source={"query": f"SELECT * FROM '{CSV}' WHERE language = 'Spanish'"})
+    with pytest.raises(pe.GateError, match="query=None"):
+        gate_suite(path)
+    with pytest.raises(pe.GateError, match="can only be taken out"):
+        gate_suite(path, **{key: "SELECT 1"})
+    assert validate(gate_suite(path, **{key: None})).success
+
+
 # The action
+
+
+def test_a_batchs_select_is_no_setting_of_the_run(context, table, folder):
+    data, action = table.add_batch_definition_whole_table("all"), ReportAction(name="r", keys={"json": "result.json"})
+    assert checkpoint_of(context, data, suite_of(rule("fnr <= 50%")), action).run().success
+    assert "source.query" not in json.loads((folder / "result.json").read_text())["run"]["settings"]
 
 
 def test_the_action_writes_mails_and_keeps_one_report_of_all_rules(checkpoint, inbox, folder, monkeypatch, command):
@@ -455,7 +479,7 @@ ways = {
     "suite": lambda: batch.validate(context.suites.get("spam")),
     "validation": lambda: context.validation_definitions.get("spam").run(batch_parameters=frame),
     "checkpoint": lambda: context.checkpoints.get("spam").run(frame),
-    "unguarded": lambda: batch.validate(context.suites.get("rules")),
+    **{name: lambda name=name: batch.validate(context.suites.get(name)) for name in ("rules", "grown", "updated")},
 }
 
 def attempt(way):
@@ -474,16 +498,27 @@ def test_a_saved_suite_does_not_load_without_the_import(folder, gate):
     context, path = gx.get_context(mode="file", project_root_dir=folder), gate("fnr <= 5%")
     checkpoint_of(context, frames_of(context), gate_suite(path))
     context.suites.add(suite_of(rule("fnr <= 5%")))
+    context.suites.add(gx.ExpectationSuite("grown")).add_expectation(rule("fnr <= 5%"))
+    for text in ("fnr <= 50%", "fnr <= 5%"):
+        context.suites.add_or_update(gx.ExpectationSuite("updated", expectations=[rule(text)]))
     path.unlink()
 
     done = subprocess.run([sys.executable, "-c", LOAD, CSV], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     without, imported = json.loads(done.stdout.splitlines()[-1])
-    assert without.pop("unguarded") is True  # What the guard is for.
     for said in without.values():
         assert "first_import_pipeline_eval_integrations_gx" in said
-    assert list(imported.values()) == [False] * 4
+    assert list(imported.values()) == [False] * 6
     assert "Overwriting" not in done.stderr
+
+
+def test_a_suite_is_loaded_as_it_was_saved(folder):
+    context = gx.get_context(mode="file", project_root_dir=folder)
+    suite = context.suites.add(suite_of(rule("fnr <= 5%")))
+    assert [expectation.rule for expectation in suite.expectations] == ["fnr <= 5%"]
+    assert suite.is_fresh().success
+    suite.delete_expectation(suite.expectations[0])
+    assert "pipeline_eval" not in (folder / "gx" / "expectations" / "rules.json").read_text()
 
 
 def test_the_guard_leaves_expectations_of_its_type_as_they_were(checkpoint, context):

@@ -1,6 +1,6 @@
 """One run of a gate on a batch, in the batch's engine, for all the expectations that share its keys."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import sqlalchemy as sa
@@ -11,7 +11,7 @@ from great_expectations.expectations.metrics.table_metric_provider import TableM
 
 from pipeline_eval.api.run import assess
 from pipeline_eval.config.draft import Draft
-from pipeline_eval.result.model import Evaluation
+from pipeline_eval.result.model import Evaluation, Run
 
 METRIC = "table.pipeline_eval_gate"
 Keys = dict[str, Any]
@@ -67,7 +67,15 @@ def _judge(source: Keys, call: Keys) -> Judged:
     evaluation, error = assess(Draft().overridden({**keys, "source": source}), judging=True)
     if error and not isinstance(error, Exception):
         raise error
-    return Judged(keys["rules"], evaluation)
+    return Judged(keys["rules"], replace(evaluation, run=_without_query(evaluation.run)))
+
+
+def _without_query(run: Run) -> Run:
+    """The batch's SELECT is not the user's query, so it must not set this run apart from the gate's other runs."""
+    settings, digests = dict(run.settings), dict(run.digests)
+    for recorded in (settings, digests):
+        recorded.pop("source.query", None)
+    return run._replace(settings=settings, digests=digests)
 
 
 def _query(batch: Any, dialect: sa.Dialect) -> str:
