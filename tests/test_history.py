@@ -289,7 +289,7 @@ def test_a_baseline_on_a_server_that_is_down_is_worth_another_try(local):
 
 def test_errors_are_recorded_and_reports_are_not(local, command):
     assert command("report", "gate.yaml").code == 0
-    assert "no run of daily" in command("history", "gate.yaml").out
+    assert "no history file" in command("history", "gate.yaml").err
     assert not Path("runs.db").exists()
     Path("p.csv").unlink()
     assert command("check", "gate.yaml").code == 2

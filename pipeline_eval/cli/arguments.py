@@ -5,7 +5,7 @@ import csv
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from pipeline_eval.config.draft import SOURCE_OPTIONS, is_gate_file
+from pipeline_eval.config.draft import SOURCE_OPTIONS, TRUTH_OPTIONS, is_gate_file
 from pipeline_eval.config.keys import GATE, OUTPUTS, SOURCE
 from pipeline_eval.config.places import resembles_url
 from pipeline_eval.config.shapes import Scalar
@@ -44,7 +44,7 @@ _EPILOG = """examples:
 
 exit codes:
   0 pass    1 fail    2 error    3 inconclusive    4 passed, but an output was not delivered"""
-_KEYS = {**GATE.keys, **{name: SOURCE.keys[name] for name in SOURCE_OPTIONS}}
+_KEYS = {**GATE.keys, **{name: SOURCE.keys[name] for name in SOURCE_OPTIONS}, **TRUTH_OPTIONS}
 _SINGLE = {name: key.shape.metavar for name, key in _KEYS.items() if isinstance(key.shape, Scalar)}
 _SINGLE |= {"source": "PATH", "champion": "COLUMN"}
 _LISTS = ("classes", "missing")

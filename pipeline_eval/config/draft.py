@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from pipeline_eval.config.environment import Written, written_in
-from pipeline_eval.config.keys import GATE, OUTPUTS, SOURCE
+from pipeline_eval.config.keys import GATE, OUTPUTS, SOURCE, TRUTH
 from pipeline_eval.config.masks import Mask, environment_masks, masked, sql_masks, url_masks
 from pipeline_eval.config.places import is_url, resembles_url
 from pipeline_eval.config.scalars import not_a_url
 from pipeline_eval.config.secrets import secret_values, secrets_in
-from pipeline_eval.config.shapes import INVALID, Spot
+from pipeline_eval.config.shapes import INVALID, Record, Spot
 from pipeline_eval.errors import GateError, nearest, redact
 from pipeline_eval.query.request import DEFAULT_TIMEOUT, Predictor, Source
 from pipeline_eval.rules.rule import Rule
@@ -31,6 +31,8 @@ _REPLACES = {
     "end": ("window",),
 }
 SOURCE_OPTIONS = tuple(name for name in SOURCE.keys if name not in ("path", "frame", "storage"))
+TRUTH_OPTIONS = {"truth_match": TRUTH.keys["match"]}
+_TRUTH_OPTIONS = Record(TRUTH_OPTIONS, lambda keys, _: keys)
 
 
 def is_gate_file(source: object) -> bool:
@@ -66,7 +68,8 @@ class Draft:
         found = list(self.mistakes)
         spot = Spot(lambda _, text: found.append(text), Path())
         options = SOURCE.fields({key: given[key] for key in SOURCE_OPTIONS if key in given}, spot)
-        new = GATE.fields({key: value for key, value in given.items() if key not in SOURCE_OPTIONS}, spot)
+        joining = _TRUTH_OPTIONS.fields({key: given[key] for key in TRUTH_OPTIONS if key in given}, spot)
+        new = GATE.fields({key: given[key] for key in given if key not in (*SOURCE_OPTIONS, *TRUTH_OPTIONS)}, spot)
         values = {key: value for key, value in self.values.items() if not any(key in _REPLACES.get(k, ()) for k in new)}
         for key, value in new.items():
             old = values.get(key, INVALID)
@@ -76,6 +79,10 @@ class Draft:
         if options and not any(value is INVALID for value in (values.get("source"), *options.values())):
             other = {"table": None, "query": None} if options.keys() & {"table", "query"} else {}
             values["source"] = replace(values.get("source") or Source(), **other | options)
+        if joining and "truth" not in values:
+            found.append("`truth_match` says how to join `truth`, and the gate has none. Add `truth`, or leave it out.")
+        elif joining and not any(value is INVALID for value in (values["truth"], *joining.values())):
+            values["truth"] = values["truth"]._replace(match=joining["truth_match"])
         lines = {key: line for key, line in self.lines.items() if key not in new}
         draft = replace(self, values=values, lines=lines)
         return replace(draft, mistakes=(*found, *draft._stray_vars(self.get("vars", {}))))._without_mistyped_urls()

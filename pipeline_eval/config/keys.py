@@ -78,7 +78,7 @@ SOURCE = Record(
     lambda keys, spot: Source(**keys, folder=spot.folder),
     short=_short_source,
 )
-_TRUTH = Record(
+TRUTH = Record(
     {
         "source": Key(SOURCE, "where the actual labels are"),
         "key": Key(ListOf(is_a.COLUMN), "the columns to join on"),
@@ -142,7 +142,7 @@ GATE = Record(
         "matures_after": Key(is_a.DELAY, "leave out rows newer than this, such as 30d"),
         "as_of": Key(is_a.MOMENT, "what `window` and `matures_after` count back from; default: now"),
         "timezone": Key(is_a.ZONE, "the zone of days, and of times that have none; default: UTC"),
-        "truth": Key(_TRUTH, "another table that holds the actual labels"),
+        "truth": Key(TRUTH, "another table that holds the actual labels"),
         "repeats": Key(choice("latest", "first", "all"), "which of the predictions that share a key or an id count"),
         "actual": Key(is_a.COLUMN, "the actual labels"),
         "predicted": Key(is_a.COLUMN, "the predicted labels"),

@@ -21,7 +21,7 @@ _NO_VERDICT = {"report": "No rule was judged", "error": "The run ended before it
 _MOST_QUERY_LINES = 200
 # What only the provenance says of the source.
 _UPPER_FOLDERS = re.compile(r"(?<!\S)/(?:[^/\s]+/)+(?=[^/\s]+/)")
-_CONNECTION = re.compile(r" on (?:\S+://|\*\*\*)\S*?(?=,? |$)")
+_CONNECTION = re.compile(r" on (?:\S+://|\*\*\*|\$\{\w+\})\S*?(?=,? |$)")
 
 
 def view(result: Evaluation, room: Room) -> View:

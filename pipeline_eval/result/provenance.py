@@ -8,10 +8,12 @@ from typing import Any
 
 from pipeline_eval.result.model import Run
 
+_MAY_HIDE = ("where", "vars", "source.query", "truth.query")
+
 
 def recorded(run: Run, settings: Mapping[str, Any], hide: Callable[[str], str]) -> Run:
     """The run with its settings as outputs may show them, and a digest of each that has something hidden."""
-    shown = {key: _hidden(value, hide) for key, value in settings.items()}
+    shown = {key: _hidden(value, hide) if key in _MAY_HIDE else value for key, value in settings.items()}
     digests = {key: digest(value) for key, value in settings.items() if shown[key] != value}
     return run._replace(settings=shown, digests={**run.digests, **digests})
 

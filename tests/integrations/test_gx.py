@@ -347,18 +347,23 @@ def test_a_suite_whose_name_is_taken_out_is_named_after_its_file(gate):
 
 @pytest.mark.parametrize("history", ["runs.db", "sqlite:///runs.db"])
 def test_the_baseline_may_be_in_the_history(gate, validate, command, mail, history):
-    path = gate("recall >= baseline", history=history)
+    path = gate("recall >= baseline", history=history, name="spam")
     assert not validate(gate_suite(path)).success
     command("check", path, "--accept")
     assert validate(gate_suite(path)).success
     assert not validate(gate_suite(path), mail.assign(guess="ham")).success
 
 
+def test_a_suite_takes_no_baseline_by_a_name_that_other_gates_may_have(gate):
+    with pytest.raises(pe.GateError, match="its own `name`"):
+        gate_suite(gate("recall >= baseline", history="runs.db"))
+
+
 def test_no_secret_is_saved_with_a_suite(gate):
     url = "postgresql://gate:hunter2@127.0.0.1/db"
     path = gate("fnr <= 5%", source={"url": url, "table": "mail"}, history=url)
     assert "hunter2" not in str(gate_suite(path))
-    path = gate("fnr <= baseline", history=url)
+    path = gate("fnr <= baseline", history=url, name="spam")
     with pytest.raises(pe.GateError, match="`history` holds a secret"):
         gate_suite(path)
     assert "hunter2" not in str(gate_suite(path, history={"$PARAMETER": "history"}))

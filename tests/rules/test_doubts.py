@@ -200,3 +200,15 @@ def test_only_evaluated_rows_need_a_weight(folder):
     for counts in (None, "r.json"):
         with pytest.raises(pe.DataError, match="'w' is missing in 1 of the evaluated rows"):
             check(rows, "recall >= 20%", **keys, no_actual=0, counts=counts)
+
+
+def test_a_flag_says_how_keys_match(command, folder):
+    (folder / "p.csv").write_text("id,p\nA1,1\nb2,0\n")
+    (folder / "t.csv").write_text("id,a\na1,1\n")
+    (folder / "gate.yaml").write_text(
+        "source: p.csv\ntruth: {source: t.csv, key: id}\nactual: a\npredicted: p\nno_actual: 0\nrules: [fpr <= 0%]"
+    )
+    assert command("check", "gate.yaml").code == 2
+    assert command("check", "gate.yaml", "--truth-match", "loose").code == 0
+    assert pe.check("gate.yaml", truth_match="exact").verdict == "fail"
+    assert "the gate has none" in command("check", "p.csv", "--truth-match", "loose").err

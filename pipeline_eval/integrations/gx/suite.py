@@ -41,6 +41,11 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
     confidence = keys.pop("confidence", written.get("confidence"))
     shared = {key: written[key] for key in GATE_KEYS if key in written}
     shared |= _resolved(draft, settings, written, Path(gate).parent) | keys
+    if shared["history"] and not (draft.get("name") or keys.get("name")):
+        raise GateError(
+            f"A suite finds its baseline in the history by name, and other gates may be called {draft.name!r} too. Give"
+            f" the gate its own `name`. To keep its runs, write `name: {draft.name}`."
+        )
     for key, value in shared.items():
         if value is not None and draft.holds_secret(json.dumps(value, ensure_ascii=False, default=str)):
             raise GateError(
