@@ -26,7 +26,7 @@ from sklearn import metrics as sk
 from pipeline_eval.counts.labels import LabelPolicy
 from pipeline_eval.counts.model import Counts, Slice
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.metrics.sample import CHAMPION
+from pipeline_eval.metrics.slice_counts import CHAMPION
 from pipeline_eval.rules.decide import Measured, Reference, decide
 from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.parse import parse_rule

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 
 import pipeline_eval as pe
-from pipeline_eval.config.draft import Draft
+from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.rules.parse import parse_rule
 
 ROOT = Path(__file__).parent.parent
@@ -77,7 +77,7 @@ class Reader:
     def yaml(self, text):
         """Keys without a mistake. With a source and rules they are a whole gate, which passes and is `gate.yaml`."""
         Path("keys.yaml").write_text(text, encoding="utf-8")
-        draft = Draft.load(Path("keys.yaml"))
+        draft = RawSettings.load(Path("keys.yaml"))
         assert not draft.mistakes, draft.mistakes
         if draft.sources and draft.rules:
             places = {source.url or source.path or "" for source in draft.sources} - {os.environ.get("WAREHOUSE_URL")}

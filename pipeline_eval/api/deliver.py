@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from pipeline_eval.api.outputs import Outputs
-from pipeline_eval.config.draft import Draft
+from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.errors import DeliveryError
 from pipeline_eval.report.formats import render
 from pipeline_eval.result.model import Evaluation
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from email.message import EmailMessage
 
 
-def deliver(evaluation: Evaluation, draft: Draft, outputs: Outputs) -> tuple[str, ...]:
+def deliver(evaluation: Evaluation, raw: RawSettings, outputs: Outputs) -> tuple[str, ...]:
     """Deliver all that can be, and say what could not. Files come first, since a mail server may take minutes."""
     undelivered = []
-    email = draft.get("email")
+    email = raw.get("email")
 
     @contextmanager
     def trying(failure: str) -> Iterator[None]:
@@ -48,4 +48,4 @@ def deliver(evaluation: Evaluation, draft: Draft, outputs: Outputs) -> tuple[str
             from pipeline_eval.mail import send
 
             send(message())
-    return tuple(map(draft.redacted, undelivered))
+    return tuple(map(raw.redacted, undelivered))

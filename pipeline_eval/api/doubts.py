@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import Lens
 from pipeline_eval.errors import DataError, listed
+from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.query.request import DEFAULT_CUTOFF, Predictor
-from pipeline_eval.rules.figures import plural
+from pipeline_eval.query.request import DEFAULT_CUTOFF, Model
 
 _ENOUGH_ROWS = 20  # Fewer may all score high by chance.
 _NEAR = "only by letter case, leading zeros, spaces, Unicode form or the spelling of a number"
@@ -56,7 +56,7 @@ def _refuse_near_keys(settings: Settings, evidence: Evidence) -> None:
     )
 
 
-def _refuse_confidences(model: Predictor, evidence: Evidence, lens: Lens) -> None:
+def _refuse_confidences(model: Model, evidence: Evidence, lens: Lens) -> None:
     """A model's confidence in whichever class it predicts is never under one half."""
     if not model.scored or model.cutoff is not None or not (scores := evidence.whole.scores(lens)):
         return

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from pipeline_eval.api.baseline import baseline_evidence, origin_of
 from pipeline_eval.api.doubts import refuse_doubtful, repeat_gaps
-from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.mistakes import self_comparisons
+from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import Lens, Slice
-from pipeline_eval.counts.values import fold
+from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError, GateError, redact
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.query.plan import Zoom
-from pipeline_eval.query.request import Predictor, Request
+from pipeline_eval.query.plan import Refinement
+from pipeline_eval.query.request import Model, Request
 from pipeline_eval.query.scan import Scan
 from pipeline_eval.query.window import periods_between, whole_periods_between
 from pipeline_eval.result.build import evaluation
@@ -32,19 +32,19 @@ _MOST_ZOOMS = 6
 _LENSES: tuple[Lens, ...] = ("score", "champion")
 
 
-def evaluate(draft: Draft, settings: Settings, run: Run, stored: Sequence[Path] = ()) -> Evaluation:
+def evaluate(raw: RawSettings, settings: Settings, run: Run, stored: Sequence[Path] = ()) -> Evaluation:
     """Evaluate the source or, if there are any, the sum of some stored results."""
     now = datetime.fromisoformat(run.started)
-    run = run._replace(timezone=str(settings.timing.timezone), origin=origin_of(draft))
-    run = recorded(run, settings.fingerprint(), draft.redacted)
-    baseline = baseline_evidence(draft, settings, run)
+    run = run._replace(timezone=str(settings.timing.timezone), origin=origin_of(raw))
+    run = recorded(run, settings.fingerprint(), raw.redacted)
+    baseline = baseline_evidence(raw, settings, run)
     notes: list[str] = []
     if stored:
-        evidence, run, notes = _add_up(draft, settings, run, stored, now)
+        evidence, run, notes = _add_up(raw, settings, run, stored, now)
     else:
         request = settings.request(now)
         evidence, query = _count(settings, request)
-        run = _with_source(run, request, draft)._replace(query=draft.redacted(query))
+        run = _with_source(run, request, raw)._replace(query=raw.redacted(query))
     refuse_doubtful(settings, evidence)
     model = settings.counting.model
     run = run._replace(scored_class=evidence.labels.positive if model.scored else None, baseline=baseline.run)
@@ -54,16 +54,16 @@ def evaluate(draft: Draft, settings: Settings, run: Run, stored: Sequence[Path] 
     gaps = [*gaps_in(evidence), *repeat_gaps(settings, evidence)]
     judge = Judge(evidence, today, Expected(settings.required, periods), baseline.evidence, baseline.why_none, gaps)
     cutoff = model.threshold if model.scored else None
-    found = evaluation(draft.name, run, judge, settings.rules, settings.counting.groupings, cutoff)
+    found = evaluation(raw.name, run, judge, settings.rules, settings.counting.groupings, cutoff)
     days = settings.coverage_slice(*(datetime.fromisoformat(end) if end else None for end in (run.start, run.end)))
     uncovered = window_findings(evidence, days, _periods(settings, run, days).whole) if days else ()
     return replace(found, notes=[*found.notes, *notes], findings=[*uncovered, *found.findings])
 
 
-def _with_source(run: Run, request: Request, draft: Draft) -> Run:
+def _with_source(run: Run, request: Request, raw: RawSettings) -> Run:
     moments = request.window.start, request.window.end, request.window.mature_until
     start, end, mature_until = (moment.isoformat() if moment else None for moment in moments)
-    source = draft.redacted(str(request))
+    source = raw.redacted(str(request))
     real = redact(str(request))  # A new password does not make it another source.
     digests = run.digests if source == real else {**run.digests, "source": digest(real)}
     return run._replace(source=source, digests=digests, start=start, end=end, mature_until=mature_until)
@@ -71,7 +71,7 @@ def _with_source(run: Run, request: Request, draft: Draft) -> Run:
 
 def _periods(settings: Settings, run: Run, part: Slice) -> Periods:
     """The days, weeks or months of the gate's `time` that a window with both ends has reached by now."""
-    if not (run.start and run.end) or fold(part.column) != fold(str(settings.timing.time)):
+    if not (run.start and run.end) or column_key(part.column) != column_key(str(settings.timing.time)):
         return Periods((), ())
     start, *ends = (datetime.fromisoformat(t) for t in (run.start, run.end, run.started, run.mature_until) if t)
     span = start, min(ends), settings.timing.timezone, str(part.period)
@@ -79,13 +79,13 @@ def _periods(settings: Settings, run: Run, part: Slice) -> Periods:
 
 
 def _count(settings: Settings, request: Request) -> tuple[Evidence, str]:
+    from pipeline_eval.counting.run import CountRun
     from pipeline_eval.engines.connect import connect
-    from pipeline_eval.engines.counter import Counter
 
     with closing(connect(request)) as engine:
-        counter = Counter(engine, condense=True)
+        counter = CountRun(engine, condense=True)
         _refuse_self_comparison(request, counter.scan)
-        zooms: list[Zoom] = []
+        zooms: list[Refinement] = []
         for _ in range(1 + _MOST_ZOOMS):
             evidence = settings.evidence(counter.count(*zooms), champion=bool(request.champion))
             if not (zooms := _zooms(evidence)):
@@ -96,7 +96,7 @@ def _count(settings: Settings, request: Request) -> tuple[Evidence, str]:
 def _refuse_self_comparison(request: Request, scan: Scan) -> None:
     """Only the source can tell whether `label` and `Label` are one column."""
 
-    def bound(predictor: Predictor, labels: str, scores: str) -> Predictor:
+    def bound(predictor: Model, labels: str, scores: str) -> Model:
         return predictor._replace(column=scan.fields[scores if predictor.scored else labels].column)
 
     actual = None if request.truth else scan.fields["actual"].column
@@ -105,24 +105,24 @@ def _refuse_self_comparison(request: Request, scan: Scan) -> None:
         raise GateError(mistake)
 
 
-def _zooms(evidence: Evidence) -> list[Zoom]:
+def _zooms(evidence: Evidence) -> list[Refinement]:
     """Where binned scores must be counted again, more finely."""
     binned = [(lens, scores) for lens in _LENSES if (scores := evidence.whole.scores(lens)) and not scores.exact]
     if not binned:
         return []
-    from pipeline_eval.metrics.zoom import crowded_ranges
+    from pipeline_eval.counting.refine import crowded_ranges
 
-    return [Zoom(lens, ranges) for lens, scores in binned if (ranges := crowded_ranges(scores))]
+    return [Refinement(lens, ranges) for lens, scores in binned if (ranges := crowded_ranges(scores))]
 
 
 def _add_up(
-    draft: Draft, settings: Settings, run: Run, paths: Sequence[Path], now: datetime
+    raw: RawSettings, settings: Settings, run: Run, paths: Sequence[Path], now: datetime
 ) -> tuple[Evidence, Run, list[str]]:
     from pipeline_eval.result.adding import add_up, refuse_outside, set_aside, uncovered
 
     runs = list(map(read_stored, paths))
     window, rolling = settings.timing.resolve(now), settings.timing.window is not None
-    if not draft.get("source"):  # Then the stored runs need only agree with one another on their query.
+    if not raw.get("source"):  # Then the stored runs need only agree with one another on their query.
         run = with_setting_of(runs[0].run, "source.query", run)
     counts, run = add_up(runs, run)
     if not rolling:

@@ -11,8 +11,8 @@ from typing import Any, Self
 
 from pipeline_eval.api.result import Result
 from pipeline_eval.api.run import as_product_error, run_gate
-from pipeline_eval.config.draft import Draft, draft_of
-from pipeline_eval.config.settings import settle
+from pipeline_eval.config.raw_settings import RawSettings, read_settings
+from pipeline_eval.config.settings import validate
 from pipeline_eval.errors import GateError, SourceError
 from pipeline_eval.query.dialects import find_dialect
 
@@ -24,30 +24,30 @@ class Gate:
     """A gate's settings, which are checked at once. Keywords are the gate file's keys."""
 
     def __init__(self, source: Any = None, **keys: Any) -> None:
-        self.draft = draft_of(source, keys)
+        self.raw = read_settings(source, keys)
         try:
-            settle(self.draft, judging=False, reading=False)
+            validate(self.raw, judging=False, reading=False)
         except GateError:
             # An earlier `pass` must not stay in the gate's files. No run has begun, so no one is mailed.
-            _run(self.draft.without("email", "history"), None, judging=False)
+            _run(self.raw.without("email", "history"), None, judging=False)
             raise
 
     @classmethod
     def load(cls, path: PathLike, **keys: Any) -> Self:
         """Read a gate file. Keywords override it as flags do."""
-        return cls(Draft.load(Path(path)), **keys)
+        return cls(RawSettings.load(Path(path)), **keys)
 
     def check(self, source: Any = None, **keys: Any) -> Result:
         """Judge the gate's source, or another."""
-        return check(self.draft, **keys, **_given(source))
+        return check(self.raw, **keys, **_given(source))
 
     def report(self, source: Any = None, **keys: Any) -> Result:
         """The figures alone."""
-        return report(self.draft, **keys, **_given(source))
+        return report(self.raw, **keys, **_given(source))
 
     def sql(self, dialect: str | None = None) -> str:
         """The statements that a run would send. For a named dialect, no connection is made."""
-        return sql_of(self.draft, dialect)
+        return sql_of(self.raw, dialect)
 
 
 def check(data: Any = None, /, *, counts: Paths | None = None, accept: bool = False, **keys: Any) -> Result:
@@ -55,27 +55,27 @@ def check(data: Any = None, /, *, counts: Paths | None = None, accept: bool = Fa
 
     With `accept`, the run becomes the baseline if it passes, or lacks only a baseline to compare with.
     """
-    return _run(draft_of(data, keys), counts, judging=True, accept=accept)
+    return _run(read_settings(data, keys), counts, judging=True, accept=accept)
 
 
 def report(data: Any = None, /, *, counts: Paths | None = None, **keys: Any) -> Result:
     """The figures of a source or a gate file. Nothing is judged."""
-    return _run(draft_of(data, keys), counts, judging=False)
+    return _run(read_settings(data, keys), counts, judging=False)
 
 
-def sql_of(draft: Draft, dialect: str | None) -> str:
+def sql_of(raw: RawSettings, dialect: str | None) -> str:
+    from pipeline_eval.counting.run import CountRun
     from pipeline_eval.engines.connect import connect
-    from pipeline_eval.engines.counter import Counter
-    from pipeline_eval.engines.described import Described
+    from pipeline_eval.engines.offline import Offline
 
     try:
-        request = settle(draft, judging=bool(draft.get("rules")), reading=not dialect).request(datetime.now(UTC))
-        with closing(Described(request, find_dialect(dialect)) if dialect else connect(request)) as engine:
-            return draft.redacted(";\n\n".join(Counter(engine, look=not dialect).statements) + ";")
+        request = validate(raw, judging=bool(raw.get("rules")), reading=not dialect).request(datetime.now(UTC))
+        with closing(Offline(request, find_dialect(dialect)) if dialect else connect(request)) as engine:
+            return raw.redacted(";\n\n".join(CountRun(engine, look=not dialect).statements) + ";")
     except SourceError as cause:
-        error = as_product_error(type(cause)(f"{cause}\nTo write the query without the source, give --dialect."), draft)
+        error = as_product_error(type(cause)(f"{cause}\nTo write the query without the source, give --dialect."), raw)
     except Exception as cause:
-        error = as_product_error(cause, draft)
+        error = as_product_error(cause, raw)
     raise error
 
 
@@ -83,11 +83,11 @@ def _given(source: Any) -> dict[str, Any]:
     return {} if source is None else {"source": source}
 
 
-def _run(draft: Draft, counts: Paths | None, *, judging: bool, accept: bool = False) -> Result:
+def _run(raw: RawSettings, counts: Paths | None, *, judging: bool, accept: bool = False) -> Result:
     stored = [Path(counts)] if isinstance(counts, str | os.PathLike) else list(map(Path, counts or ()))
     if counts is not None and not stored:  # A glob that matches nothing must not fall back on the source.
-        draft = replace(draft, mistakes=("`counts` names no stored result.", *draft.mistakes))
-    result, error = run_gate(draft, judging=judging, stored=stored, accept=accept)
+        raw = replace(raw, mistakes=("`counts` names no stored result.", *raw.mistakes))
+    result, error = run_gate(raw, judging=judging, stored=stored, accept=accept)
     for reason in result.undelivered:
         warnings.warn(reason, stacklevel=3)
     if error:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pipeline_eval.api.baseline import acceptable
 from pipeline_eval.api.outputs import replace_file
-from pipeline_eval.config.draft import Draft
+from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.errors import PipelineEvalError
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.result.stored import to_json
@@ -14,9 +14,9 @@ _REFUSED = "This run was not accepted as the baseline, since it did not pass. To
 _LOST = "This run is not the baseline, since it could not be stored."
 
 
-def keep(evaluation: Evaluation, draft: Draft, *, accept: bool) -> tuple[Evaluation, tuple[str, ...]]:
+def keep(evaluation: Evaluation, raw: RawSettings, *, accept: bool) -> tuple[Evaluation, tuple[str, ...]]:
     """The evaluation with its trends, and what could not be kept. That never changes the verdict."""
-    accepted, file = accept and acceptable(evaluation, draft), draft.get("baseline")
+    accepted, file = accept and acceptable(evaluation, raw), raw.get("baseline")
     moved = False  # Whether the baseline has moved: in its file if there is one, else in the history.
     undelivered = []
     if accepted and file:
@@ -25,12 +25,12 @@ def keep(evaluation: Evaluation, draft: Draft, *, accept: bool) -> tuple[Evaluat
             moved = True
         except OSError as error:
             undelivered.append(f"`baseline` could not be written to {file}: {error.strerror or error}.")
-    if draft.get("history"):
+    if raw.get("history"):
         from pipeline_eval.history.connect import open_history
 
         marked = moved if file else accepted
         try:
-            with open_history(draft, writing=True) as history:
+            with open_history(raw, writing=True) as history:
                 trends = history.append(evaluation, accepted=marked)
             evaluation, moved = replace(evaluation, trends=trends), marked
         except PipelineEvalError as error:
@@ -40,4 +40,4 @@ def keep(evaluation: Evaluation, draft: Draft, *, accept: bool) -> tuple[Evaluat
     if accept:
         note = _REFUSED if not accepted else _ACCEPTED if moved else _LOST
         evaluation = replace(evaluation, notes=[note, *evaluation.notes])
-    return evaluation, tuple(map(draft.redacted, undelivered))
+    return evaluation, tuple(map(raw.redacted, undelivered))

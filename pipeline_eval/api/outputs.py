@@ -7,17 +7,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline_eval.config.draft import Draft, is_gate_file
+from pipeline_eval.config.raw_settings import RawSettings, is_gate_file
 from pipeline_eval.config.scalars import STDOUT
-from pipeline_eval.engines.files.locate import format_of, would_read
+from pipeline_eval.engines.embedded.files.locate import format_of, would_read
 from pipeline_eval.errors import GateError
 from pipeline_eval.query.request import Source
 
 
 class Outputs:
-    def __init__(self, draft: Draft, stored: Sequence[Path]) -> None:
-        self._clashes = dict(_clashes(draft, stored))
-        self.paths = {kind: path for kind, path in draft.outputs.items() if kind not in self._clashes}
+    def __init__(self, raw: RawSettings, stored: Sequence[Path]) -> None:
+        self._clashes = dict(_clashes(raw, stored))
+        self.paths = {kind: path for kind, path in raw.outputs.items() if kind not in self._clashes}
         self._modes: dict[str, int] = {}
         self._stale: set[str] = set()  # Earlier outputs that can be neither removed nor emptied.
 
@@ -81,23 +81,22 @@ def replace_file(target: Path, data: bytes, mode: int | None = None) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _clashes(draft: Draft, stored: Sequence[Path]) -> Iterator[tuple[str, str]]:
+def _clashes(raw: RawSettings, stored: Sequence[Path]) -> Iterator[tuple[str, str]]:
     """The outputs that would overwrite an input or one another, each with its message."""
-    history = draft.get("history")
+    history = raw.get("history")
     if isinstance(history, str):
-        history = draft.folder_of("history") / file if (file := _database_in(history)) else None
-    inputs = [draft.file, draft.get("baseline"), history, *stored]
+        history = raw.folder_of("history") / file if (file := _database_in(history)) else None
+    inputs = [raw.file, raw.get("baseline"), history, *stored]
     taken: dict[str, str] = {}
-    for kind, path in draft.outputs.items():
+    for kind, path in raw.outputs.items():
         real = "-" if path == STDOUT else os.path.realpath(path)
         if real in taken and real != os.devnull:
             yield kind, f"`{kind}` and `{taken[real]}` are both written to {path}. Give each its own place."
         elif path != STDOUT and (
-            any(other and _same(path, other) for other in inputs)
-            or any(_reads(source, path) for source in draft.sources)
+            any(other and _same(path, other) for other in inputs) or any(_reads(source, path) for source in raw.sources)
         ):
             yield kind, f"`{kind}` would be written to {path}, which the gate reads. Write it elsewhere."
-        elif _holds_input(path, sourceless=not ("source" in draft.values or draft.file or stored)):
+        elif _holds_input(path, sourceless=not ("source" in raw.values or raw.file or stored)):
             yield kind, f"`{kind}` is a file to write, and {path} looks like an input. Give `{kind}` a path of its own."
         taken[real] = kind
 

@@ -5,9 +5,9 @@ import csv
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from pipeline_eval.config.draft import SOURCE_OPTIONS, TRUTH_OPTIONS, is_gate_file
 from pipeline_eval.config.keys import GATE, OUTPUTS, SOURCE
-from pipeline_eval.config.places import resembles_url
+from pipeline_eval.config.paths import resembles_url
+from pipeline_eval.config.raw_settings import SOURCE_OPTIONS, TRUTH_OPTIONS, is_gate_file
 from pipeline_eval.config.shapes import Scalar
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.version import VERSION

@@ -10,8 +10,8 @@ from pipeline_eval.api.outputs import Outputs
 from pipeline_eval.cli.arguments import Arguments, parse
 from pipeline_eval.cli.process import ERROR, say
 from pipeline_eval.cli.progress import progress
-from pipeline_eval.config.draft import Draft, draft_of, is_gate_file
 from pipeline_eval.config.keys import OUTPUTS
+from pipeline_eval.config.raw_settings import RawSettings, is_gate_file, read_settings
 from pipeline_eval.config.scalars import STDOUT
 from pipeline_eval.errors import GateError
 from pipeline_eval.text import visible
@@ -24,26 +24,26 @@ def perform(argv: Sequence[str], ready: Callable[[], None]) -> int:
         arguments = parse(argv)
     except SystemExit:  # The help or the version was printed.
         return 0
-    draft = _draft(arguments)
+    raw = _draft(arguments)
     if arguments.command in ("check", "report"):
-        return _run(arguments, replace(draft, mistakes=(*arguments.mistakes, *draft.mistakes)), ready)
+        return _run(arguments, replace(raw, mistakes=(*arguments.mistakes, *raw.mistakes)), ready)
     ready()
     try:
-        return 0 if say(_answer(arguments, draft), sys.stdout) else ERROR
+        return 0 if say(_answer(arguments, raw), sys.stdout) else ERROR
     except Exception as cause:
         from pipeline_eval.api.run import as_product_error
 
-        raise as_product_error(cause, draft) from None
+        raise as_product_error(cause, raw) from None
 
 
-def _draft(arguments: Arguments) -> Draft:
+def _draft(arguments: Arguments) -> RawSettings:
     command, target, keys, *_ = arguments
     if command == "history" and target and "history" not in keys and not is_gate_file(target):
-        return draft_of(None, {**keys, "history": target})
-    return draft_of(target, keys)
+        return read_settings(None, {**keys, "history": target})
+    return read_settings(target, keys)
 
 
-def _answer(arguments: Arguments, draft: Draft) -> str:
+def _answer(arguments: Arguments, raw: RawSettings) -> str:
     """What a command that judges nothing prints."""
     if arguments.mistakes:
         raise GateError("\n".join(arguments.mistakes))
@@ -51,13 +51,13 @@ def _answer(arguments: Arguments, draft: Draft) -> str:
         case "sql":
             from pipeline_eval.api.gate import sql_of
 
-            return sql_of(draft, arguments.options["dialect"])
+            return sql_of(raw, arguments.options["dialect"])
         case "history":
             from pipeline_eval.cli.listing import listing
 
-            return listing(draft, arguments.options)
+            return listing(raw, arguments.options)
         case "init":
-            from pipeline_eval.starter.init import init
+            from pipeline_eval.init.command import init
 
             with progress(sys.stderr):
                 return init(arguments.target, arguments.keys, Path(arguments.options["output"] or "gate.yaml"))
@@ -69,19 +69,19 @@ def _answer(arguments: Arguments, draft: Draft) -> str:
             return json.dumps(gate_schema(), indent=2)
 
 
-def _run(arguments: Arguments, draft: Draft, ready: Callable[[], None]) -> int:
+def _run(arguments: Arguments, raw: RawSettings, ready: Callable[[], None]) -> int:
     stored, accept = list(map(Path, arguments.options["counts"] or ())), arguments.options.get("accept", False)
-    outputs, judging = Outputs(draft, stored), arguments.command == "check"
+    outputs, judging = Outputs(raw, stored), arguments.command == "check"
     outputs.clear()
 
     from pipeline_eval.api.run import run_gate
     from pipeline_eval.report.terminal import summary
 
     for output in arguments.displaced:  # They get the error too, in place of an earlier `pass`.
-        run_gate(draft.without("email", *OUTPUTS).overridden(output), judging=False, stored=stored)
+        run_gate(raw.without("email", *OUTPUTS).overridden(output), judging=False, stored=stored)
     with progress(sys.stderr):
-        result, _ = run_gate(draft, judging=judging, stored=stored, accept=accept, outputs=outputs, ready=ready)
-    stream = sys.stderr if result.verdict == "error" or STDOUT in draft.outputs.values() else sys.stdout
+        result, _ = run_gate(raw, judging=judging, stored=stored, accept=accept, outputs=outputs, ready=ready)
+    stream = sys.stderr if result.verdict == "error" or STDOUT in raw.outputs.values() else sys.stdout
     colour = bool(stream) and stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     shown = say(summary(result, colour=colour), stream)
     for reason in result.undelivered:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from pipeline_eval.config.draft import Draft
+from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.shapes import INVALID
 from pipeline_eval.errors import GateError
 from pipeline_eval.history.connect import open_history
@@ -15,20 +15,20 @@ from pipeline_eval.text import visible
 _LONGEST_REASON = 100
 
 
-def listing(draft: Draft, options: dict[str, Any]) -> str:
+def listing(raw: RawSettings, options: dict[str, Any]) -> str:
     """Only `history` and `name` matter here, so mistakes in other keys, such as an unset variable, are let be."""
-    if draft.get("history") is None or draft.values.get("name") is INVALID:
-        mistakes = draft.mistakes or ["There is no history to show. Give `history` in the gate file, or --history."]
+    if raw.get("history") is None or raw.values.get("name") is INVALID:
+        mistakes = raw.mistakes or ["There is no history to show. Give `history` in the gate file, or --history."]
         raise GateError("\n".join(mistakes))
     if not (limit := options["limit"] or "20").isdecimal() or not 0 < int(limit) < 2**31:
         raise GateError(f"--limit takes a number of runs, such as 50, not {limit!r}.")
-    gate = draft.name if draft.file or draft.get("name") or draft.get("source") else None
-    with open_history(draft, must_exist=True) as history:
+    gate = raw.name if raw.file or raw.get("name") or raw.get("source") else None
+    with open_history(raw, must_exist=True) as history:
         if options["run"]:
             return history.result(options["run"]).decode().rstrip()
         if runs := history.runs(gate, int(limit)):
             return _table(runs, named=gate is None)
-        return visible(draft.redacted(f"The history {history.label} has no run{f' of {gate}' if gate else ''}."))
+        return visible(raw.redacted(f"The history {history.label} has no run{f' of {gate}' if gate else ''}."))
 
 
 def _table(runs: Sequence[PastRun], *, named: bool) -> str:

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from typing import Any, TextIO
 
-from pipeline_eval.engines.memory import address_space
+from pipeline_eval.engines.embedded.memory import address_space
 
 ERROR = 2
 _M_ARENA_MAX = -8  # From glibc's malloc.h.

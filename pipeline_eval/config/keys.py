@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from pipeline_eval.config import scalars as is_a
-from pipeline_eval.config.shapes import Anything, Key, ListOf, MapOf, Record, Spot, choice
+from pipeline_eval.config.shapes import Anything, Key, ListOf, Location, MapOf, Record, choice
 from pipeline_eval.counts.model import Slice
 from pipeline_eval.errors import GateError
-from pipeline_eval.query.request import Predictor, Source, Truth
+from pipeline_eval.query.request import Model, Source, Truth
 from pipeline_eval.rules.rule import Rule, Waiver
 
 OUTPUTS = ("json", "html", "junit", "markdown", "eml")
@@ -37,13 +37,13 @@ def _short_source(value: Any) -> Mapping[str, Any] | None:
     return None if described else {"frame": value}
 
 
-def _champion(keys: dict[str, Any], _: Spot) -> Predictor:
+def _champion(keys: dict[str, Any], _: Location) -> Model:
     if ("predicted" in keys) == ("score" in keys) or ("cutoff" in keys and "score" not in keys):
         raise ValueError("a column of labels, or a `score` with an optional `cutoff`.")
-    return Predictor(keys.get("score") or keys["predicted"], "score" in keys, keys.get("cutoff"))
+    return Model(keys.get("score") or keys["predicted"], "score" in keys, keys.get("cutoff"))
 
 
-def _rule(keys: dict[str, Any], _: Spot) -> Rule:
+def _rule(keys: dict[str, Any], _: Location) -> Rule:
     rule: Rule = keys.pop("rule")._replace(waivers=keys.pop("waive", ()), **keys)
     if rule.confidence and rule.metric.kind == "count":
         raise GateError(f"The rule {rule.text!r} is on a count, which is exact. `confidence` is for ratios and means.")
@@ -75,7 +75,7 @@ SOURCE = Record(
         "connection": Key(Anything(), "an open connection"),
         "frame": Key(Anything(), "a frame"),
     },
-    lambda keys, spot: Source(**keys, folder=spot.folder),
+    lambda keys, location: Source(**keys, folder=location.folder),
     short=_short_source,
 )
 TRUTH = Record(

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from pipeline_eval.config.draft import Draft
+from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
-from pipeline_eval.counts.values import identity
+from pipeline_eval.counts.values import label_key
 from pipeline_eval.errors import GateError, nearest
-from pipeline_eval.query.request import Predictor, Source
+from pipeline_eval.query.request import Model, Source
 
 MOST_SLICE_COLUMNS = 24
 _MOST_SHOWN = 50
@@ -14,19 +14,19 @@ _TIME_KEYS = ("window", "start", "end", "matures_after", "as_of")
 Mistakes = Iterator[tuple[str, str]]  # Each with the key to point at.
 
 
-def refuse_mistakes(draft: Draft, *, judging: bool, reading: bool) -> None:
+def refuse_mistakes(raw: RawSettings, *, judging: bool, reading: bool) -> None:
     """Raise all of a draft's mistakes at once."""
-    mistakes = [*draft.mistakes]
-    if draft.readable:
-        found = [*_absent(draft, judging=judging, reading=reading), *_at_odds(draft)]
-        mistakes += [draft.placed(key, mistake) for key, mistake in found]
+    mistakes = [*raw.mistakes]
+    if raw.readable:
+        found = [*_absent(raw, judging=judging, reading=reading), *_at_odds(raw)]
+        mistakes += [raw.placed(key, mistake) for key, mistake in found]
     if len(mistakes) > _MOST_SHOWN:
         mistakes[_MOST_SHOWN:] = [f"… and {len(mistakes) - _MOST_SHOWN:,} more"]
     if mistakes:
-        raise GateError(draft.redacted("\n".join(mistakes)))
+        raise GateError(raw.redacted("\n".join(mistakes)))
 
 
-def self_comparisons(actual: str | None, model: Predictor, champion: Predictor | None) -> Mistakes:
+def self_comparisons(actual: str | None, model: Model, champion: Model | None) -> Mistakes:
     """A column that is compared with itself could never fail. `actual` is None if it is in another table."""
     column = model.column
     if column == actual:
@@ -35,8 +35,8 @@ def self_comparisons(actual: str | None, model: Predictor, champion: Predictor |
         yield "champion", f"The champion and the model are both the column {column!r}. Name the live model's."
 
 
-def _absent(draft: Draft, *, judging: bool, reading: bool) -> Mistakes:
-    given = draft.values
+def _absent(raw: RawSettings, *, judging: bool, reading: bool) -> Mistakes:
+    given = raw.values
     if reading and "source" not in given:
         yield "", "`source` is missing: name the file or the table that holds the predictions."
     if "actual" not in given:
@@ -48,13 +48,13 @@ def _absent(draft: Draft, *, judging: bool, reading: bool) -> Mistakes:
         yield "rules", f"There is no rule to check. {cure}"
 
 
-def _at_odds(draft: Draft) -> Mistakes:
-    given, get = draft.values, draft.get
+def _at_odds(raw: RawSettings) -> Mistakes:
+    given, get = raw.values, raw.get
     if "cutoff" in given and "score" not in given:
         yield "cutoff", "`cutoff` needs `score`."
-    if draft.model.column:
-        yield from self_comparisons(None if get("truth") else get("actual"), draft.model, get("champion"))
-    if get("history") and get("name", draft.name) != draft.name:
+    if raw.model.column:
+        yield from self_comparisons(None if get("truth") else get("actual"), raw.model, get("champion"))
+    if get("history") and get("name", raw.name) != raw.name:
         cause = "`name` holds a secret, which is hidden, so the history could not tell this gate from others."
         yield "name", f"{cause} Take it from a variable that is not named like a key, a token or a password."
     for key in _TIME_KEYS:
@@ -70,11 +70,11 @@ def _at_odds(draft: Draft) -> Mistakes:
         yield "repeats", "`repeats` needs `truth` or `id`, which say what rows are about the same case."
     if get("email") and not get("email").to:
         yield "email", "`to` names no recipient."
-    for key, source in (("source", get("source")), ("truth", draft.truth_source)):
+    for key, source in (("source", get("source")), ("truth", raw.truth_source)):
         if source and (mistake := _source_mistake(source)):
             yield key, mistake
-    yield from _rule_mistakes(draft)
-    yield from _label_mistakes(draft)
+    yield from _rule_mistakes(raw)
+    yield from _label_mistakes(raw)
 
 
 def _source_mistake(source: Source) -> str | None:
@@ -87,8 +87,8 @@ def _source_mistake(source: Source) -> str | None:
     return None
 
 
-def _rule_mistakes(draft: Draft) -> Mistakes:
-    given, rules = draft.values, draft.rules
+def _rule_mistakes(raw: RawSettings) -> Mistakes:
+    given, rules = raw.values, raw.rules
     for rule in rules:
         if rule.metric.scope == "scores" and "score" not in given:
             yield "rules", f"The rule {rule.text!r} needs `score`, a column of scores."
@@ -102,20 +102,20 @@ def _rule_mistakes(draft: Draft) -> Mistakes:
         if rule.confidence and rule.op == "==":
             cure = "Use <= or >=, or give it `confidence: none`."
             yield "rules", f"The rule {rule.text!r} cannot be shown with confidence. {cure}"
-    parts = {*draft.get("slices", ()), *draft.get("required_slices", ()), *(part for rule in rules for part in rule.by)}
+    parts = {*raw.get("slices", ()), *raw.get("required_slices", ()), *(part for rule in rules for part in rule.by)}
     if len(parts) > MOST_SLICE_COLUMNS:
         yield "slices", f"The gate slices by {len(parts)} columns, and the most is {MOST_SLICE_COLUMNS}."
 
 
-def _label_mistakes(draft: Draft) -> Mistakes:
-    get, classes = draft.get, draft.get("classes", ())
-    known = set(map(identity, classes))
+def _label_mistakes(raw: RawSettings) -> Mistakes:
+    get, classes = raw.get, raw.get("classes", ())
+    known = set(map(label_key, classes))
     if len(known) < len(classes):
         yield "classes", "`classes` names a class twice."
-    if both := known & set(map(identity, get("missing", ()))):
+    if both := known & set(map(label_key, get("missing", ()))):
         yield "missing", f"{min(both)!r} is listed under both `classes` and `missing`."
     named = [(key, get(key)) for key in ("no_actual", "no_prediction") if get(key) != EXCLUDE]
     named += [("costs", label) for pair in get("costs", {}) for label in pair]
     for key, label in named if known else ():
-        if label is not None and identity(label) not in known:
+        if label is not None and label_key(label) not in known:
             yield key, f"`{key}` names {label!r}, which is not among `classes`. {nearest(label, classes)}"

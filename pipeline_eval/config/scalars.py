@@ -8,10 +8,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from pipeline_eval.config.places import resembles_url
-from pipeline_eval.config.shapes import Scalar, Spot
+from pipeline_eval.config.paths import resembles_url
+from pipeline_eval.config.shapes import Location, Scalar
 from pipeline_eval.counts.model import Slice
-from pipeline_eval.counts.values import spell
+from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.rules.parse import parse_pair, parse_rule
 
@@ -20,14 +20,14 @@ _DECIMAL = re.compile(r"[+-]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][+-]?
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
-def _text(value: Any, _: Spot) -> str:
+def _text(value: Any, _: Location) -> str:
     if "\0" in (text := str(value).strip()):
         raise ValueError("text without a NUL character.")
     return text
 
 
-def _label(value: Any, _: Spot) -> str:
-    if (label := spell(value)) is None:
+def _label(value: Any, _: Location) -> str:
+    if (label := canonical_text(value)) is None:
         raise ValueError(f"a label, and {value!r} means that there is none.")
     return label
 
@@ -39,35 +39,35 @@ def not_a_url(key: str) -> str:
     )
 
 
-def _path(value: Any, spot: Spot) -> Path:
-    if resembles_url(text := _text(value, spot)):
+def _path(value: Any, location: Location) -> Path:
+    if resembles_url(text := _text(value, location)):
         raise ValueError("a local path, and not a URL. Copy the file in a step of its own, or start a path with ./")
-    return STDOUT if text == "-" else spot.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
+    return STDOUT if text == "-" else location.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
 
 
-def _database(value: Any, spot: Spot) -> str | Path:
-    if "://" in (text := _text(value, spot)):
+def _database(value: Any, location: Location) -> str | Path:
+    if "://" in (text := _text(value, location)):
         return text
     if resembles_url(text):
-        raise GateError(not_a_url(spot.key))
-    return _path(value, spot)
+        raise GateError(not_a_url(location.key))
+    return _path(value, location)
 
 
-def _number(value: Any, spot: Spot) -> float:
-    if not _DECIMAL.fullmatch(text := _text(value, spot)) or not math.isfinite(float(text)):
+def _number(value: Any, location: Location) -> float:
+    if not _DECIMAL.fullmatch(text := _text(value, location)) or not math.isfinite(float(text)):
         raise ValueError(f"a number such as 0.35, not {text!r}.")
     return float(text)
 
 
-def _whole(value: Any, spot: Spot) -> int:
-    if not re.fullmatch("[0-9]{1,18}", text := _text(value, spot)):
+def _whole(value: Any, location: Location) -> int:
+    if not re.fullmatch("[0-9]{1,18}", text := _text(value, location)):
         raise ValueError(f"a whole number such as 30, not {text!r}.")
     return int(text)
 
 
-def _confidence(value: Any, spot: Spot) -> Fraction:
+def _confidence(value: Any, location: Location) -> Fraction:
     """0 stands for `none`, which lets a rule opt out of the gate's confidence."""
-    if (text := _text(value, spot).lower()) in ("none", "off"):
+    if (text := _text(value, location).lower()) in ("none", "off"):
         return Fraction(0)
     number = text.removesuffix("%").strip()
     level = Fraction(number) / (100 if text.endswith("%") else 1) if _DECIMAL.fullmatch(number) else Fraction(0)
@@ -82,8 +82,8 @@ def _duration(units: str, example: str, *, zero: bool = False) -> Scalar:
         unit = found and (found[2] or ("s" if units == "smh" else "?"))
         return float(found[1]) * _SECONDS[unit] if found and unit and unit in units else -1
 
-    def parse(value: Any, spot: Spot) -> timedelta:
-        text = _text(value, spot).lower()
+    def parse(value: Any, location: Location) -> timedelta:
+        text = _text(value, location).lower()
         if isinstance(value, timedelta):
             seconds = value.total_seconds() // 1 or value.total_seconds()  # Whole seconds, unless it is under one.
         else:
@@ -95,9 +95,11 @@ def _duration(units: str, example: str, *, zero: bool = False) -> Scalar:
     return Scalar(parse, "SPAN")
 
 
-def _moment(value: Any, spot: Spot) -> datetime:
+def _moment(value: Any, location: Location) -> datetime:
     try:
-        moment = value if isinstance(value, datetime) else datetime.fromisoformat(_text(value, spot).replace("/", "-"))
+        moment = (
+            value if isinstance(value, datetime) else datetime.fromisoformat(_text(value, location).replace("/", "-"))
+        )
     except ValueError:
         moment = datetime.min
     if not 1000 < moment.year < 9000:
@@ -105,12 +107,12 @@ def _moment(value: Any, spot: Spot) -> datetime:
     return moment
 
 
-def _day(value: Any, spot: Spot) -> date:
-    return _moment(value, spot).date()
+def _day(value: Any, location: Location) -> date:
+    return _moment(value, location).date()
 
 
-def _zone(value: Any, spot: Spot) -> tzinfo:
-    if (name := _text(value, spot)).upper() == "UTC":
+def _zone(value: Any, location: Location) -> tzinfo:
+    if (name := _text(value, location)).upper() == "UTC":
         return UTC
     import zoneinfo
 
@@ -124,15 +126,15 @@ def _zone(value: Any, spot: Spot) -> tzinfo:
     raise GateError(f"There is no time zone {name!r}. {offer}")
 
 
-def _encoding(value: Any, spot: Spot) -> str:
+def _encoding(value: Any, location: Location) -> str:
     try:
-        b"\0\0\0\0".decode(name := codecs.lookup(_text(value, spot)).name)
+        b"\0\0\0\0".decode(name := codecs.lookup(_text(value, location)).name)
     except (LookupError, UnicodeError):
         raise ValueError(f"the name of an encoding, such as cp1251 or shift_jis, not {str(value)!r}.") from None
     return "utf_8" if name == "utf-8" else name
 
 
-def _variable(value: Any, spot: Spot) -> object:
+def _variable(value: Any, location: Location) -> object:
     """Text, unless it is a Python value, or a number or a boolean that a gate file gives without quotes."""
     if not isinstance(value, str):
         value = value.item() if hasattr(value, "item") else value
@@ -148,28 +150,28 @@ def _variable(value: Any, spot: Spot) -> object:
             return float(value)
         if value in ("true", "false"):
             return value == "true"
-    _text(value, spot)
+    _text(value, location)
     return str(value)
 
 
-def _error_pair(value: Any, spot: Spot) -> tuple[str, str]:
-    actual, predicted = parse_pair(_text(value, spot))
+def _error_pair(value: Any, location: Location) -> tuple[str, str]:
+    actual, predicted = parse_pair(_text(value, location))
     if actual is None or predicted is None:
         raise ValueError("for named classes, not for *.")
     return actual, predicted
 
 
-def _price(value: Any, spot: Spot) -> Fraction | str:
-    if not _DECIMAL.fullmatch(text := _text(value, spot)):
+def _price(value: Any, location: Location) -> Fraction | str:
+    if not _DECIMAL.fullmatch(text := _text(value, location)):
         return text
     if not 0 <= float(text) < 1e100:
         raise ValueError(f"columns, or finite numbers that are not negative; {text} is neither.")
     return Fraction(text)
 
 
-def _address(value: Any, spot: Spot) -> str:
+def _address(value: Any, location: Location) -> str:
     plain = r"[^\s@<>,;\"]+@[^\s@<>,;\"]+"
-    if not re.fullmatch(rf"{plain}|[^\r\n<>@]*<{plain}>", text := _text(value, spot)) or not text.isprintable():
+    if not re.fullmatch(rf"{plain}|[^\r\n<>@]*<{plain}>", text := _text(value, location)) or not text.isprintable():
         raise ValueError(f"an email address such as ml@example.com, not {text!r}. Give several as a [list].")
     return text
 
@@ -179,7 +181,10 @@ SQL = Scalar(_text, "SQL")
 COLUMN = Scalar(_text, "COLUMN")
 LABEL = Scalar(_label, "LABEL")
 MISSING = Scalar(
-    lambda value, _: spell(value) or "", "LABEL", {"type": ["string", "number", "boolean", "null"]}, may_be_empty=True
+    lambda value, _: canonical_text(value) or "",
+    "LABEL",
+    {"type": ["string", "number", "boolean", "null"]},
+    may_be_empty=True,
 )
 PATH = Scalar(_path, "PATH", {"type": "string"})
 NUMBER = Scalar(_number, "NUMBER", {"type": ["number", "string"]})
@@ -193,8 +198,8 @@ DAY = Scalar(_day, "DATE", {"type": "string"})
 ZONE = Scalar(_zone, "ZONE", {"type": "string"})
 ENCODING = Scalar(_encoding, "NAME", {"type": "string"})
 VARIABLE = Scalar(_variable, may_be_empty=True)
-SLICE = Scalar(lambda value, spot: Slice.parse(_text(value, spot)), "SLICE")
-RULE = Scalar(lambda value, spot: parse_rule(_text(value, spot)), "RULE", {"type": "string"})
+SLICE = Scalar(lambda value, location: Slice.parse(_text(value, location)), "SLICE")
+RULE = Scalar(lambda value, location: parse_rule(_text(value, location)), "RULE", {"type": "string"})
 ERROR_PAIR = Scalar(_error_pair)
 PRICE = Scalar(_price)
 ADDRESS = Scalar(_address, "ADDRESS", {"type": "string"})

@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.mistakes import refuse_mistakes
+from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy
 from pipeline_eval.counts.model import Counts, Grouping, Lens, Slice
 from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Costs, Evidence
-from pipeline_eval.query.request import Predictor, Request, Source, Truth
+from pipeline_eval.query.request import Model, Request, Source, Truth
 from pipeline_eval.query.window import Timing
 from pipeline_eval.rules.rule import Rule
 
@@ -77,17 +77,17 @@ class Settings:
         return {key: value for key, value in values.items() if value is not None}
 
 
-def settle(draft: Draft, *, judging: bool, reading: bool = True) -> Settings:
+def validate(raw: RawSettings, *, judging: bool, reading: bool = True) -> Settings:
     """The settings for a run that does or does not judge rules and read its source. Raises all mistakes at once."""
-    refuse_mistakes(draft, judging=judging, reading=reading)
+    refuse_mistakes(raw, judging=judging, reading=reading)
     spelling: dict[Slice, Slice] = {}  # One spelling for each slice, so that it is counted once.
 
     def spelled(part: Slice) -> Slice:
         return spelling.setdefault(part.folded, part)
 
-    rules = tuple(rule._replace(by=tuple(map(spelled, rule.by))) for rule in draft.rules)
-    required = {spelled(part): values for part, values in draft.get("required_slices", {}).items()}
-    singles = [(spelled(part),) for part in (*draft.get("slices", ()), *required)]
+    rules = tuple(rule._replace(by=tuple(map(spelled, rule.by))) for rule in raw.rules)
+    required = {spelled(part): values for part, values in raw.get("required_slices", {}).items()}
+    singles = [(spelled(part),) for part in (*raw.get("slices", ()), *required)]
     # Each combination is counted once too: in the order that first names it, at the place of its last mention.
     groupings: dict[frozenset[Slice], Grouping] = {frozenset(): ()}
     for by in filter(None, (*singles, *(rule.by for rule in rules))):
@@ -95,18 +95,18 @@ def settle(draft: Draft, *, judging: bool, reading: bool = True) -> Settings:
     rules = rules if judging else ()
     counted = [rule._replace(by=groupings[frozenset(rule.by)]) for rule in rules]
     return Settings(
-        counting=_request(draft, tuple(groupings.values()), counted),
-        timing=_part(Timing, draft),
-        labels=_part(LabelPolicy, draft),
-        costs=draft.get("costs", {}),
+        counting=_request(raw, tuple(groupings.values()), counted),
+        timing=_part(Timing, raw),
+        labels=_part(LabelPolicy, raw),
+        costs=raw.get("costs", {}),
         rules=rules,
         required=required,
-        baseline=draft.get("baseline"),
+        baseline=raw.get("baseline"),
     )
 
 
-def _request(draft: Draft, groupings: tuple[Grouping, ...], rules: list[Rule]) -> Request:
-    get, model, source = draft.get, draft.model, draft.get("source") or Source()
+def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule]) -> Request:
+    get, model, source = raw.get, raw.model, raw.get("source") or Source()
     named = {rule.metric.name for rule in rules}
     independent = get("repeats") != "all" and any(rule.confidence for rule in rules)
     return Request(
@@ -128,13 +128,13 @@ def _request(draft: Draft, groupings: tuple[Grouping, ...], rules: list[Rule]) -
         groupings=groupings,
         score_views=tuple(dict.fromkeys(_score_views(model, get("champion"), rules))),
         cutoff_groupings=tuple(dict.fromkeys(rule.by for rule in rules if model.scored and rule.depends_on_cutoff)),
-        timeout=draft.timeout,
+        timeout=raw.timeout,
     )
 
 
-def _part(kind: Any, draft: Draft) -> Any:
+def _part(kind: Any, raw: RawSettings) -> Any:
     """A dataclass whose fields are keys."""
-    return kind(**{field.name: draft.get(field.name) for field in fields(kind) if field.name in draft.values})
+    return kind(**{field.name: raw.get(field.name) for field in fields(kind) if field.name in raw.values})
 
 
 def _truth(truth: Truth | None, source: Source) -> Truth | None:
@@ -144,7 +144,7 @@ def _truth(truth: Truth | None, source: Source) -> Truth | None:
     return truth._replace(source=replace(truth.source, url=source.url, connection=source.connection))
 
 
-def _score_views(model: Predictor, champion: Predictor | None, rules: list[Rule]) -> Iterator[tuple[Grouping, Lens]]:
+def _score_views(model: Model, champion: Model | None, rules: list[Rule]) -> Iterator[tuple[Grouping, Lens]]:
     if model.scored:
         yield (), "score"
     if champion and champion.scored:

@@ -20,7 +20,7 @@ class Text(str):
     reported = False  # Already known to be wrong.
 
 
-class Spot(NamedTuple):
+class Location(NamedTuple):
     """Where a value stands."""
 
     report: Callable[[int, str], None]
@@ -28,7 +28,7 @@ class Spot(NamedTuple):
     key: str = ""
     line: int = 0
 
-    def at(self, value: object, key: str | None = None) -> "Spot":
+    def at(self, value: object, key: str | None = None) -> "Location":
         return self._replace(key=key or self.key, line=getattr(value, "line", 0) or self.line)
 
     def fail(self, message: str) -> Any:
@@ -46,7 +46,7 @@ class Spot(NamedTuple):
 
 
 class Shape(Protocol):
-    def read(self, value: Any, spot: Spot) -> Any: ...
+    def read(self, value: Any, location: Location) -> Any: ...
 
     def schema(self) -> dict[str, Any]: ...
 
@@ -56,20 +56,20 @@ def _is_list(value: object) -> bool:
 
 
 class Scalar(NamedTuple):
-    parse: Callable[[Any, Spot], Any]
+    parse: Callable[[Any, Location], Any]
     metavar: str = "TEXT"
     json: Mapping[str, Any] = {"type": ["string", "number", "boolean"]}
     may_be_empty: bool = False
 
-    def read(self, value: Any, spot: Spot) -> Any:
-        spot = spot.at(value)
+    def read(self, value: Any, location: Location) -> Any:
+        location = location.at(value)
         if getattr(value, "reported", False):
             return INVALID
         if isinstance(value, Mapping) or _is_list(value):
-            return spot.fail(f"`{spot.key}` takes one plain value here, not a list or a mapping.")
+            return location.fail(f"`{location.key}` takes one plain value here, not a list or a mapping.")
         if value is None or (isinstance(value, str) and not value.strip() and not self.may_be_empty):
-            return spot.fail(f"`{spot.key}` has no value. Give one, or leave the key out.")
-        return spot.attempt(self.parse, value, spot)
+            return location.fail(f"`{location.key}` has no value. Give one, or leave the key out.")
+        return location.attempt(self.parse, value, location)
 
     def schema(self) -> dict[str, Any]:
         return dict(self.json)
@@ -78,8 +78,8 @@ class Scalar(NamedTuple):
 class Anything:
     """An object from Python, such as a connection."""
 
-    def read(self, value: Any, spot: Spot) -> Any:
-        return spot.fail(f"`{spot.key}` can be given only from Python.") if isinstance(value, str) else value
+    def read(self, value: Any, location: Location) -> Any:
+        return location.fail(f"`{location.key}` can be given only from Python.") if isinstance(value, str) else value
 
     def schema(self) -> dict[str, Any]:
         return {"not": {}}
@@ -90,8 +90,8 @@ class ListOf(NamedTuple):
 
     item: Shape
 
-    def read(self, value: Any, spot: Spot) -> Any:
-        items = tuple(self.item.read(item, spot) for item in (value if _is_list(value) else [value]))
+    def read(self, value: Any, location: Location) -> Any:
+        items = tuple(self.item.read(item, location) for item in (value if _is_list(value) else [value]))
         return INVALID if any(item is INVALID for item in items) else items
 
     def schema(self) -> dict[str, Any]:
@@ -103,14 +103,16 @@ class MapOf(NamedTuple):
     value: Shape
     example: str
 
-    def read(self, value: Any, spot: Spot) -> Any:
+    def read(self, value: Any, location: Location) -> Any:
         if not isinstance(value, Mapping):
-            return spot.at(value).fail(f"`{spot.key}` must be a mapping, such as {self.example}.")
-        pairs = [(self.key.read(key, spot), self.value.read(item, spot.at(key))) for key, item in value.items()]
+            return location.at(value).fail(f"`{location.key}` must be a mapping, such as {self.example}.")
+        pairs = [(self.key.read(key, location), self.value.read(item, location.at(key))) for key, item in value.items()]
         if any(part is INVALID for pair in pairs for part in pair):
             return INVALID
         return (
-            dict(pairs) if len(dict(pairs)) == len(pairs) else spot.fail(f"`{spot.key}` has one key in two spellings.")
+            dict(pairs)
+            if len(dict(pairs)) == len(pairs)
+            else location.fail(f"`{location.key}` has one key in two spellings.")
         )
 
     def schema(self) -> dict[str, Any]:
@@ -126,32 +128,32 @@ class Record(NamedTuple):
     """A mapping of known keys. `short` gives the keys that any other value stands for."""
 
     keys: Mapping[str, Key]
-    build: Callable[[dict[str, Any], Spot], Any]
+    build: Callable[[dict[str, Any], Location], Any]
     required: tuple[str, ...] = ()
     short: Callable[[Any], Mapping[str, Any] | None] | None = None
 
-    def read(self, value: Any, spot: Spot) -> Any:
-        spot = spot.at(next(iter(value), None) if isinstance(value, dict) else value)
+    def read(self, value: Any, location: Location) -> Any:
+        location = location.at(next(iter(value), None) if isinstance(value, dict) else value)
         given = (self.short and self.short(value)) or value
         if not isinstance(given, Mapping):
-            return spot.fail(f"`{spot.key}` must be a mapping with the keys {', '.join(self.keys)}.")
-        values = self.fields(given, spot)
+            return location.fail(f"`{location.key}` must be a mapping with the keys {', '.join(self.keys)}.")
+        values = self.fields(given, location)
         absent = [name for name in self.required if name not in values]
         if absent:
-            spot.fail(f"`{spot.key}` needs {' and '.join(f'`{name}`' for name in absent)}.")
+            location.fail(f"`{location.key}` needs {' and '.join(f'`{name}`' for name in absent)}.")
         invalid = absent or any(item is INVALID for item in values.values())
-        return INVALID if invalid else spot.attempt(self.build, values, spot)
+        return INVALID if invalid else location.attempt(self.build, values, location)
 
-    def fields(self, given: Mapping[Any, Any], spot: Spot) -> dict[str, Any]:
+    def fields(self, given: Mapping[Any, Any], location: Location) -> dict[str, Any]:
         values = {}
         for name, value in given.items():
             if name not in self.keys:
-                within = f" in `{spot.key}`" if spot.key else ""
-                cut = " If it is part of the value before it, quote that value." if spot.key and value == "" else ""
+                within = f" in `{location.key}`" if location.key else ""
+                cut = " If it is part of the value before it, quote that value." if location.key and value == "" else ""
                 offer = cut or f" {nearest(str(name), self.keys)}"
-                values[name] = spot.at(name).fail(f"There is no key {name!r}{within}.{offer}")
+                values[name] = location.at(name).fail(f"There is no key {name!r}{within}.{offer}")
             elif value is not None:
-                values[str(name)] = self.keys[name].shape.read(value, spot.at(name, str(name)))
+                values[str(name)] = self.keys[name].shape.read(value, location.at(name, str(name)))
         return values
 
     def schema(self) -> dict[str, Any]:
@@ -167,9 +169,9 @@ class Record(NamedTuple):
 
 
 def choice(*options: str) -> Scalar:
-    def parse(value: Any, spot: Spot) -> str:
+    def parse(value: Any, location: Location) -> str:
         if (text := str(value).strip().lower()) not in options:
-            raise GateError(f"`{spot.key}` cannot be {value!r}. {nearest(text, options)}")
+            raise GateError(f"`{location.key}` cannot be {value!r}. {nearest(text, options)}")
         return text
 
     return Scalar(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from pipeline_eval.counts.values import identity, loosely, spell
+from pipeline_eval.counts.values import canonical_text, label_key, loose_label_key
 
 _LIST = re.compile(r"[\[({](.*)[\])}]", re.DOTALL)
 _BETWEEN_ITEMS = re.compile(r"""\s*[|;,]\s*|(?<=['"])\s+(?=['"])""")  # NumPy prints a list without commas.
@@ -19,8 +19,8 @@ def joined_labels(labels: Collection[str]) -> list[str]:
 
 def _items(label: str) -> list[str]:
     listed = _LIST.fullmatch(label)
-    items = (spell(item.strip("'\"")) for item in _BETWEEN_ITEMS.split(listed[1] if listed else label))
-    return [loosely(identity(item)) for item in items if item]
+    items = (canonical_text(item.strip("'\"")) for item in _BETWEEN_ITEMS.split(listed[1] if listed else label))
+    return [loose_label_key(label_key(item)) for item in items if item]
 
 
 def _joins(label: str, items: list[str], alone: set[str]) -> bool:

@@ -7,7 +7,15 @@ from functools import cached_property
 
 from pipeline_eval.counts.joined_labels import joined_labels
 from pipeline_eval.counts.model import Cell, Raw
-from pipeline_eval.counts.values import NOT_AVAILABLE, identity, is_fraction, is_number, loosely, natural, spell
+from pipeline_eval.counts.values import (
+    NOT_AVAILABLE,
+    canonical_text,
+    is_fraction,
+    is_number,
+    label_key,
+    loose_label_key,
+    sort_key,
+)
 from pipeline_eval.errors import DataError, listed, nearest
 
 EXCLUDE = "exclude"
@@ -44,12 +52,12 @@ class Labels:
 
     @cached_property
     def _by_identity(self) -> dict[str, str]:
-        return {identity(name): name for name in self.classes}
+        return {label_key(name): name for name in self.classes}
 
     def find(self, label: str) -> str | None:
         """The class that a rule or a key means by this label, if there is one."""
-        key = identity(label)
-        return self._by_identity.get(key) or self._by_identity.get(identity(self.aliases.get(key, key)))
+        key = label_key(label)
+        return self._by_identity.get(key) or self._by_identity.get(label_key(self.aliases.get(key, key)))
 
 
 def read_labels(cells: Iterable[Cell], policy: LabelPolicy) -> Labels:
@@ -58,7 +66,7 @@ def read_labels(cells: Iterable[Cell], policy: LabelPolicy) -> Labels:
     _drop_not_available(columns, policy)
     _refuse_garbled(columns, policy)
     _refuse_near_misses(columns, policy)
-    aliases = {identity(old): new for old, new in policy.rename.items()}
+    aliases = {label_key(old): new for old, new in policy.rename.items()}
     notes = _unify_case(columns, policy, aliases)
     _refuse_joined(columns, policy)
     _refuse_strangers(columns, policy)
@@ -66,7 +74,7 @@ def read_labels(cells: Iterable[Cell], policy: LabelPolicy) -> Labels:
     classes = _classes([label for column in columns for label in column.values() if label is not None], policy)
     known = Labels(classes, None, (), None, None, aliases, ())
     positive = policy.positive and (known.find(policy.positive) or policy.positive)
-    if positive is None and {identity(name) for name in classes} == {"0", "1"}:
+    if positive is None and {label_key(name) for name in classes} == {"0", "1"}:
         positive = known.find("1")
     fills = [_fill(key, getattr(policy, key), known, positive) for key in ("no_actual", "no_prediction")]
     classes += tuple(dict.fromkeys(fill for fill in fills if fill is not None and fill not in classes))
@@ -84,15 +92,15 @@ def read_labels(cells: Iterable[Cell], policy: LabelPolicy) -> Labels:
 
 def _declared(values: set[Raw], policy: LabelPolicy) -> _Column:
     """Apply `missing` and `rename`."""
-    missing = set(map(identity, policy.missing))
-    rename = {identity(old): new for old, new in policy.rename.items()}
+    missing = set(map(label_key, policy.missing))
+    rename = {label_key(old): new for old, new in policy.rename.items()}
     texts = sorted(value for value in values if isinstance(value, str))
-    renamed = {text: rename.get(identity(text), text) for text in texts}
-    return {text: None if missing & {identity(text), identity(new)} else new for text, new in renamed.items()}
+    renamed = {text: rename.get(label_key(text), text) for text in texts}
+    return {text: None if missing & {label_key(text), label_key(new)} else new for text, new in renamed.items()}
 
 
 def _labels(column: _Column) -> set[str]:
-    return {identity(label) for label in column.values() if label is not None}
+    return {label_key(label) for label in column.values() if label is not None}
 
 
 def _drop_not_available(columns: list[_Column], policy: LabelPolicy) -> None:
@@ -118,7 +126,9 @@ def _refuse_garbled(columns: list[_Column], policy: LabelPolicy) -> None:
     for label in sorted({*found, *policy.classes, *policy.missing, *policy.rename, policy.positive or ""}):
         if label.isascii():
             continue
-        if (garbled := spell(label.encode(errors="surrogatepass").decode("cp1252", errors="replace"))) in found:
+        if (
+            garbled := canonical_text(label.encode(errors="surrogatepass").decode("cp1252", errors="replace"))
+        ) in found:
             raise DataError(
                 f"{garbled!r} among the labels is {label!r} read in the wrong encoding, as when a file in UTF-8 is"
                 " joined with one in Windows-1252. Give each part as a file of its own, or `rename` the label."
@@ -136,12 +146,12 @@ def _refuse_joined(columns: list[_Column], policy: LabelPolicy) -> None:
 
 def _refuse_near_misses(columns: list[_Column], policy: LabelPolicy) -> None:
     """A label that `rename` or `missing` has in another letter case would become a class that no rule looks at."""
-    meant = {loosely(label) for label in policy.rename.values()}
-    named = {identity(label) for label in (*policy.classes, policy.positive) if label}
+    meant = {loose_label_key(label) for label in policy.rename.values()}
+    named = {label_key(label) for label in (*policy.classes, policy.positive) if label}
     for key, spellings in (("rename", policy.rename), ("missing", policy.missing)):
-        wanted = {loose: label for label in spellings if (loose := loosely(label)) and loose not in meant}
+        wanted = {loose: label for label in spellings if (loose := loose_label_key(label)) and loose not in meant}
         for label in sorted(set().union(*map(_labels, columns)) - named) if wanted else ():
-            if near := wanted.get(loosely(label)):
+            if near := wanted.get(loose_label_key(label)):
                 raise DataError(
                     f"The labels include {label!r}, and `{key}` has {near!r}, which differs only in letter case or"
                     f" form. Add {label!r} to `{key}`, or list every class under `classes`."
@@ -150,21 +160,21 @@ def _refuse_near_misses(columns: list[_Column], policy: LabelPolicy) -> None:
 
 def _refuse_twin(key: str, label: str, classes: Iterable[str]) -> None:
     """Refuse a class that the gate would add beside one that differs only in letter case."""
-    if twin := next((name for name in classes if loosely(name) == loosely(label)), None):
+    if twin := next((name for name in classes if loose_label_key(name) == loose_label_key(label)), None):
         raise DataError(f"`{key}` is {label!r}, but the data spells it {twin!r}. Use that spelling, or `rename` it.")
 
 
 def _unify_case(columns: list[_Column], policy: LabelPolicy, aliases: dict[str, str]) -> list[str]:
     """Merge spellings that differ only in letter case, where that is no guess."""
-    declared = set(map(identity, policy.classes))
+    declared = set(map(label_key, policy.classes))
     chosen: dict[str, set[str]] = {}
     for name in declared:
-        chosen.setdefault(loosely(name), set()).add(name)
+        chosen.setdefault(loose_label_key(name), set()).add(name)
     notes = []
     for side, column in zip(_SIDES, columns, strict=True):
         alike: dict[str, list[str]] = {}
         for label in sorted(_labels(column) - declared):
-            alike.setdefault(loosely(label), []).append(label)
+            alike.setdefault(loose_label_key(label), []).append(label)
         merged: dict[str, str] = {}
         for loose, spellings in alike.items():
             if len(spellings) > 1 and not declared:
@@ -184,7 +194,7 @@ def _unify_case(columns: list[_Column], policy: LabelPolicy, aliases: dict[str, 
 
 def _refuse_strangers(columns: list[_Column], policy: LabelPolicy) -> None:
     """Refuse labels outside `classes`, scores given as labels, and columns in different vocabularies."""
-    actual, declared = _labels(columns[0]), set(map(identity, policy.classes))
+    actual, declared = _labels(columns[0]), set(map(label_key, policy.classes))
     for side, column in zip(_SIDES, columns, strict=True):
         labels = _labels(column)
         if fractions := sorted(filter(is_fraction, labels - actual - declared)):
@@ -213,8 +223,8 @@ def _classes(labels: list[str], policy: LabelPolicy) -> tuple[str, ...]:
     if seen and seen <= {"true", "false"}:
         return "false", "true"
     if seen & {"0", "1"}:
-        seen = set(map(identity, seen))
-    return ("0", "1") if seen and seen <= {"0", "1"} else tuple(sorted(seen, key=natural))
+        seen = set(map(label_key, seen))
+    return ("0", "1") if seen and seen <= {"0", "1"} else tuple(sorted(seen, key=sort_key))
 
 
 def _fill(key: str, label: str | None, known: Labels, positive: str | None) -> str | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from operator import add
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
-from pipeline_eval.counts.values import fold, natural
+from pipeline_eval.counts.values import column_key, sort_key
 
 MOST_CLASSES = 20_000
 MOST_SLICES = 100_000
@@ -50,7 +50,7 @@ class Slice(NamedTuple):
 
     @property
     def folded(self) -> "Slice":
-        return Slice(fold(self.column), self.period)
+        return Slice(column_key(self.column), self.period)
 
 
 # Slices whose combinations are counted. The empty grouping is the whole data.
@@ -116,4 +116,4 @@ def add_tally(tallies: dict[Key, Tally], key: Key, tally: Tally) -> None:
 
 
 def add_examples(examples: dict[Key, list[str]], key: Key, ids: Iterable[str]) -> None:
-    examples[key] = sorted({*examples.get(key, ()), *ids}, key=natural)[:EXAMPLES_PER_CELL]
+    examples[key] = sorted({*examples.get(key, ()), *ids}, key=sort_key)[:EXAMPLES_PER_CELL]

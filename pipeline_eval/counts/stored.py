@@ -69,7 +69,7 @@ def _dump_bands(slices: dict[Any, dict[Any, Any]], lens: Lens, room: int) -> lis
     """One model's two ends are written once. Without weights or costs, the number of rows is the whole tally."""
     if not (rows := _dump_rows(slices)):
         return []
-    from pipeline_eval.counts.grid import on_grid
+    from pipeline_eval.counts.coarsen import on_grid
 
     groups = [bands for *_, bands in rows]
     first = 0 if lens == "pair" else 2

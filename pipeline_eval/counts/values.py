@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _TRUTH = {"true": "1", "false": "0"}
 
 
-def spell(value: object) -> str | None:
+def canonical_text(value: object) -> str | None:
     """The text of a raw value, or None if it is missing."""
     match value:
         case None:
@@ -54,29 +54,29 @@ def _spell_text(text: str) -> str | None:
     return text
 
 
-def identity(label: str) -> str:
+def label_key(label: str) -> str:
     """What two spellings of one class share: true is 1 and false is 0."""
     return _TRUTH.get(label, label)
 
 
-def loosely(label: str) -> str:
+def loose_label_key(label: str) -> str:
     """What spellings share that differ only in letter case, width or a final full stop."""
-    return normalize("NFKC", identity(label)).casefold().removesuffix(".")
+    return normalize("NFKC", label_key(label)).casefold().removesuffix(".")
 
 
 def is_number(label: str) -> bool:
-    return _NUMBER.fullmatch(identity(label)) is not None
+    return _NUMBER.fullmatch(label_key(label)) is not None
 
 
 def is_fraction(label: str) -> bool:
-    return is_number(label) and not float(identity(label).replace(",", ".")).is_integer()
+    return is_number(label) and not float(label_key(label).replace(",", ".")).is_integer()
 
 
-def natural(label: str | None) -> tuple[int, float, str]:
+def sort_key(label: str | None) -> tuple[int, float, str]:
     """A sort key: numbers by value, then text, then the missing value."""
     if label is None:
         return 2, 0, ""
-    return (0, float(identity(label).replace(",", ".")), label) if is_number(label) else (1, 0, label)
+    return (0, float(label_key(label).replace(",", ".")), label) if is_number(label) else (1, 0, label)
 
 
 def float32(value: float) -> float:
@@ -90,6 +90,6 @@ def as_printed(value: float) -> float:
     return next((short for short in shortened if float32(short) == float32(value)), value)
 
 
-def fold(name: str) -> str:
+def column_key(name: str) -> str:
     """What two spellings of one column name share."""
     return normalize("NFC", name).strip().strip("\ufeff").casefold()

@@ -9,14 +9,14 @@ from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.filters import with_nan_as_null
 from pipeline_eval.query.request import Request, Source
 from pipeline_eval.query.scan import KeyColumn, KeyTotals
-from pipeline_eval.query.table import Column, Kind, Table, find_column, mentions, picks_columns, require_column
+from pipeline_eval.query.table import Column, ColumnKind, Table, find_column, mentions, picks_columns, require_column
 from pipeline_eval.query.variables import with_values
 
 Row = tuple[Any, ...]
 BATCH = 20_000
 
 
-class Wanted(NamedTuple):
+class ColumnRequest(NamedTuple):
     """The columns that a table is opened for."""
 
     required: Sequence[str]
@@ -39,7 +39,7 @@ class Wanted(NamedTuple):
         return [at for at, column in enumerate(columns) if column in named or mentions(where, column.name)]
 
 
-class Place(NamedTuple):
+class ColumnRef(NamedTuple):
     """A column within a query."""
 
     sql: str
@@ -49,11 +49,11 @@ class Place(NamedTuple):
     source: Source
 
 
-class Reading(NamedTuple):
+class ParsedColumn(NamedTuple):
     """A column's values as numbers or as times, and the condition under which one cannot be read."""
 
     sql: str
-    kind: Kind
+    kind: ColumnKind
     unreadable: str | None = None
 
 
@@ -68,7 +68,7 @@ class Engine(ABC):
         self.setup: list[str] = []  # Statements that the queries rely on, for `pipeline-eval sql` to print.
 
     @abstractmethod
-    def open(self, source: Source, wanted: Wanted) -> Table:
+    def open(self, source: Source, wanted: ColumnRequest) -> Table:
         """The source as a table in this engine."""
 
     @abstractmethod
@@ -100,34 +100,34 @@ class Engine(ABC):
     def timed_out(self) -> SourceError:
         return SourceError(f"The query ran for more than {self.request.timeout:g} s. Raise `timeout`.")
 
-    def number(self, place: Place) -> Reading:
+    def number(self, place: ColumnRef) -> ParsedColumn:
         """The column as 64-bit floats."""
         kind = place.column.kind
         if kind == "bool":
-            return Reading(
+            return ParsedColumn(
                 self.dialect.cast(f"CASE WHEN {place.sql} THEN 1 WHEN NOT {place.sql} THEN 0 END", "DOUBLE"), "number"
             )
         if kind not in ("number", "float", "float32", "unknown"):
             raise DataError(f"The column {place.column.name!r} must hold numbers. Cast it in a `query`.")
-        return Reading(self.dialect.cast(place.sql, "DOUBLE"), kind)
+        return ParsedColumn(self.dialect.cast(place.sql, "DOUBLE"), kind)
 
-    def moment(self, place: Place) -> Reading:
+    def moment(self, place: ColumnRef) -> ParsedColumn:
         """The column as dates or times."""
         kind = place.column.kind
         if kind not in ("date", "naive", "instant", "unknown"):
             raise DataError(f"The column {place.column.name!r} must hold dates or times. Cast it in a `query`.")
-        return Reading(place.sql, "naive" if kind == "unknown" else kind)
+        return ParsedColumn(place.sql, "naive" if kind == "unknown" else kind)
 
-    def key_place(self, place: Place) -> Place:
+    def key_place(self, place: ColumnRef) -> ColumnRef:
         """A key's column, with the kind that it is compared as."""
         return place
 
-    def key_text(self, place: Place) -> str:
+    def key_text(self, place: ColumnRef) -> str:
         """A key's column of any type as text that is compared exactly."""
         text = place.sql if place.column.kind == "text" else self.dialect.cast(place.sql, "TEXT")
         return self.dialect.exact_text.format(text)
 
-    def holds_numbers(self, place: Place) -> bool:
+    def holds_numbers(self, place: ColumnRef) -> bool:
         """Whether a key's column of text holds numbers rather than names. A database would have a type for those."""
         return False
 
@@ -135,7 +135,7 @@ class Engine(ABC):
         """The totals of a key in a FROM clause, if there is a quicker way to them than grouping by it."""
         return None
 
-    def exact(self, place: Place) -> str:
+    def exact(self, place: ColumnRef) -> str:
         """The column in a form whose distinct values the engine keeps apart."""
         if place.column.kind == "nested":
             raise DataError(f"The column {place.column.name!r} holds lists or records. Give one plain value per row.")

@@ -1,7 +1,7 @@
 """Choose the engine for a request. Each is imported only when it is chosen."""
 
 from pipeline_eval.engines.base import Engine
-from pipeline_eval.engines.homes import EMBEDDED, home_of
+from pipeline_eval.engines.registry import EMBEDDED, home_of
 from pipeline_eval.errors import GateError
 from pipeline_eval.query.request import Request, Source
 
@@ -14,7 +14,7 @@ def connect(request: Request) -> Engine:
             " the truth's `url` out, or export both to files."
         )
     if home == EMBEDDED:
-        from pipeline_eval.engines.embedded import Embedded
+        from pipeline_eval.engines.embedded.engine import Embedded
 
         return Embedded(request)
     from pipeline_eval.engines.databases import engine_for

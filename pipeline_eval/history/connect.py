@@ -7,8 +7,8 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
 
-from pipeline_eval.config.draft import Draft
-from pipeline_eval.engines.reach import failure, parse_url, refuse_other_driver
+from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.engines.errors import failure, parse_url, refuse_other_driver
 from pipeline_eval.errors import GateError, SourceError
 from pipeline_eval.history.store import History
 
@@ -21,11 +21,11 @@ _PATIENCE = {
 
 
 @contextmanager
-def open_history(draft: Draft, *, writing: bool = False, must_exist: bool = False) -> Iterator[History]:
+def open_history(raw: RawSettings, *, writing: bool = False, must_exist: bool = False) -> Iterator[History]:
     """The gate's history. Only `writing` makes a file or a table. Unless it `must_exist`, an absent file is empty."""
-    url = _url(draft)
+    url = _url(raw)
     file = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
-    label = str(file) if file else draft.redacted(draft.get("history")).partition("?")[0]
+    label = str(file) if file else raw.redacted(raw.get("history")).partition("?")[0]
     try:
         if file and writing:
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -42,8 +42,8 @@ def open_history(draft: Draft, *, writing: bool = False, must_exist: bool = Fals
         raise kind(f"The history {label} could not be {'written' if writing else 'read'}: {first_line}.") from None
 
 
-def _url(draft: Draft) -> URL:
-    place = draft.get("history")
+def _url(raw: RawSettings) -> URL:
+    place = raw.get("history")
     if isinstance(place, Path):
         return URL.create("sqlite", database=str(place.absolute() if place.name == ":memory:" else place))
     url = parse_url(place, "history")
@@ -51,7 +51,7 @@ def _url(draft: Draft) -> URL:
         return url
     if url.database in (None, "", ":memory:"):
         raise GateError("`history` is a database in memory, which keeps nothing. Name a file, such as runs.db.")
-    return url.set(database=str(draft.folder_of("history") / str(url.database)))
+    return url.set(database=str(raw.folder_of("history") / str(url.database)))
 
 
 def _connect(url: URL, label: str) -> Connection:

@@ -15,7 +15,7 @@ from pipeline_eval.result.model import Evaluation, Run
 from pipeline_eval.result.stored import to_json
 from pipeline_eval.rules.rule import Check
 
-Row = dict[str, Any]
+TableRow = dict[str, Any]
 
 
 def key_of(*parts: object) -> str:
@@ -23,7 +23,7 @@ def key_of(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def run_row(evaluation: Evaluation, *, accepted: bool) -> Row:
+def run_row(evaluation: Evaluation, *, accepted: bool) -> TableRow:
     run = evaluation.run
     started = datetime.fromisoformat(run.started)
     start, end, mature_until = (
@@ -59,9 +59,9 @@ def _counted(run: Run) -> list[Any]:
     return [run.origin, sorted(set(sources)) or [run.digests.get("source", run.source)], settings]
 
 
-def detail_rows(evaluation: Evaluation) -> Iterator[tuple[Table, Iterator[Row]]]:
+def detail_rows(evaluation: Evaluation) -> Iterator[tuple[Table, Iterator[TableRow]]]:
     packed = gzip.compress(to_json(evaluation).encode(), compresslevel=3)
-    details: dict[Table, Iterable[Row]] = {
+    details: dict[Table, Iterable[TableRow]] = {
         RULES: map(_judged, worst_checks(evaluation.checks).values()),
         CHECKS: map(_check, evaluation.checks),
         METRICS: (
@@ -77,7 +77,7 @@ def detail_rows(evaluation: Evaluation) -> Iterator[tuple[Table, Iterator[Row]]]
         yield table, ({"run_id": evaluation.run.id, "seq": seq, **row} for seq, row in enumerate(rows))
 
 
-def _judged(check: Check) -> Row:
+def _judged(check: Check) -> TableRow:
     return {
         "rule_text": check.rule,
         "severity": check.severity,
@@ -87,7 +87,7 @@ def _judged(check: Check) -> Row:
     }
 
 
-def _check(check: Check) -> Row:
+def _check(check: Check) -> TableRow:
     return _judged(check) | {
         "metric": check.metric,
         "slice": json.dumps(check.slice, ensure_ascii=False),

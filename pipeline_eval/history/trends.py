@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
-from pipeline_eval.report.ranking import KINDS, rank
+from pipeline_eval.report.worst_checks import KINDS, rank
 from pipeline_eval.result.model import Trend, TrendPoint
 from pipeline_eval.rules.rule import UNMET, Check, Status
 from pipeline_eval.text import visible

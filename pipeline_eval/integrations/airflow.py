@@ -8,7 +8,7 @@ from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException
 
 from pipeline_eval.api.run import run_gate
-from pipeline_eval.config.draft import Draft
+from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.errors import ConnectionLost, PipelineEvalError
 from pipeline_eval.integrations.outcomes import why_stopped
 
@@ -40,9 +40,9 @@ class PipelineEvalOperator(BaseOperator):  # type: ignore[misc]
         self.vars, self.keys = vars, keys
 
     def execute(self, context: Mapping[str, Any]) -> str:
-        draft = Draft.load(Path(self.dag.folder, self.gate)).overridden(self.keys or {})
+        raw = RawSettings.load(Path(self.dag.folder, self.gate)).overridden(self.keys or {})
         own = {"window": self.window, "start": self.start, "end": self.end, "as_of": self.as_of, "vars": self.vars}
-        result, error = run_gate(draft.overridden(own), judging=True)
+        result, error = run_gate(raw.overridden(own), judging=True)
         self.log.info("%s", result)
         # Pushed by key, since a task that fails returns nothing.
         for key in ("verdict", "reason", "exit_code"):

@@ -9,8 +9,8 @@ from typing import Any
 import dagster as dg
 
 from pipeline_eval.api.run import run_gate
-from pipeline_eval.config.draft import Draft
-from pipeline_eval.config.settings import settle
+from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.config.settings import validate
 from pipeline_eval.errors import ConnectionLost, PipelineEvalError
 from pipeline_eval.integrations.outcomes import outcome_of, why_stopped
 from pipeline_eval.rules.rule import Rule
@@ -30,32 +30,32 @@ def gate_checks(
     A gate without a `source` judges the asset's own value. `keys` override the file's, and may be a function of the
     check's context. `options` go to `dagster.multi_asset_check`.
     """
-    draft = Draft.load(Path(gate))
+    raw = RawSettings.load(Path(gate))
     if not callable(keys):
-        draft = draft.overridden(keys or {})
-    if not draft.get("rules"):
-        settle(draft, judging=True, reading=False)  # Raises, and says why.
-    prefix = _identifier(draft.name)
+        raw = raw.overridden(keys or {})
+    if not raw.get("rules"):
+        validate(raw, judging=True, reading=False)  # Raises, and says why.
+    prefix = _identifier(raw.name)
     # Every check is blocking, since missing labels stop even a gate of warnings. A result's severity decides.
     specs = [
         dg.AssetCheckSpec(f"{prefix}__{name}", asset=asset, description=rule.text, blocking=True)
-        for name, rule in _named(draft.get("rules"))
+        for name, rule in _named(raw.get("rules"))
     ]
 
     def run(context, **loaded):  # type: ignore[no-untyped-def]  # Dagster reads annotations as its own types.
         given = {**loaded, **(keys(context) if callable(keys) else {})}
-        yield from _results(draft.overridden(given), specs, context.log)
+        yield from _results(raw.overridden(given), specs, context.log)
 
     key = specs[0].asset_key
     defaults = {
         "name": _identifier(f"{key.to_python_identifier()} {prefix}"),
-        "ins": {} if "source" in draft.values else {"source": dg.AssetIn(key)},
+        "ins": {} if "source" in raw.values else {"source": dg.AssetIn(key)},
     }
     return dg.multi_asset_check(specs=specs, **defaults | options)(run)
 
 
-def _results(draft: Draft, specs: list[Any], log: Any) -> Iterator[Any]:
-    result, error = run_gate(draft, judging=True)
+def _results(raw: RawSettings, specs: list[Any], log: Any) -> Iterator[Any]:
+    result, error = run_gate(raw, judging=True)
     if isinstance(error, PipelineEvalError):
         raise dg.Failure(str(error), allow_retries=isinstance(error, ConnectionLost))
     if error:

@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from pipeline_eval.api.result import Result
-from pipeline_eval.report.ranking import rank
+from pipeline_eval.report.worst_checks import rank
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import UNMET
 
 _MOST_REASONS = 10
 
 
-class Outcome(NamedTuple):
+class RuleOutcome(NamedTuple):
     status: str
     blocks: bool  # Whether it keeps the gate from passing.
     value: float | None  # Of the worst check.
@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
         return self.status not in UNMET
 
 
-def outcome_of(result: Evaluation, position: int) -> Outcome:
+def outcome_of(result: Evaluation, position: int) -> RuleOutcome:
     """How one rule fared. What leaves the whole gate inconclusive, such as an absent slice, blocks every rule."""
     checks = sorted((check for check in result.checks if check.position == position), key=rank)
     doubts = [*result.gaps, *(check.reason for check in result.checks if check.position is None)]
@@ -32,7 +32,7 @@ def outcome_of(result: Evaluation, position: int) -> Outcome:
         reasons[_MOST_REASONS:] = [f"… and {len(reasons) - _MOST_REASONS:,} more"]
     status = "inconclusive" if doubts and worst.status != "fail" else worst.status
     blocks = bool(doubts) or (worst.severity == "block" and worst.status in UNMET)
-    return Outcome(status, blocks, worst.value, worst.limit, reasons)
+    return RuleOutcome(status, blocks, worst.value, worst.limit, reasons)
 
 
 def why_stopped(result: Result) -> str:

@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from pipeline_eval.metrics.matrix import Amount, Binary, Matrix, settle
+from pipeline_eval.metrics.matrix import Amount, Binary, Matrix, without_noise
 
 Ratio = tuple[Amount, Amount]
 # What a formula is given. A Binary: one class against the rest, one error `pair`, the rows that are `right` (tp) and
@@ -18,14 +18,14 @@ Ratio = tuple[Amount, Amount]
 # or the counts of `keys`.
 Scope = Literal["class", "pair", "right", "covered", "matrix", "costs", "scores", "keys"]
 # A proportion's numerator counts rows that its denominator also counts. An index is any other ratio or mean.
-Kind = Literal["count", "proportion", "index"]
+MetricKind = Literal["count", "proportion", "index"]
 Better = Literal["higher", "lower"] | None  # None where the model has no say, or neither way is better.
 
 
 class Metric(NamedTuple):
     name: str
     scope: Scope
-    kind: Kind
+    kind: MetricKind
     better: Better
     formula: Callable[..., Ratio]
     about: str
@@ -57,14 +57,15 @@ def _chance(m: Matrix) -> Amount:
 
 def _mcc(m: Matrix) -> Ratio:
     actual, predicted = (
-        settle(m.total**2 - sum(n * n for n in margin.values()), m.total**2) for margin in (m.actual, m.predicted)
+        without_noise(m.total**2 - sum(n * n for n in margin.values()), m.total**2)
+        for margin in (m.actual, m.predicted)
     )
     return m.correct * m.total - _chance(m), _root(actual * predicted)
 
 
 def _kappa(m: Matrix) -> Ratio:
     chance = _chance(m)
-    return m.correct * m.total - chance, settle(m.total**2 - chance, m.total**2)
+    return m.correct * m.total - chance, without_noise(m.total**2 - chance, m.total**2)
 
 
 def _f_score(beta: str) -> Metric:

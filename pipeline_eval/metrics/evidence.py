@@ -19,9 +19,9 @@ from pipeline_eval.counts.model import (
     add_examples,
     add_tally,
 )
-from pipeline_eval.counts.values import natural
+from pipeline_eval.counts.values import sort_key
 from pipeline_eval.errors import DataError, listed
-from pipeline_eval.metrics.sample import CANDIDATE, CHAMPION, Context, CostColumn, Outcome, Sample
+from pipeline_eval.metrics.slice_counts import CANDIDATE, CHAMPION, Context, CostColumn, Outcome, SliceCounts
 
 # For each (actual, predicted) error, its cost or the column that holds it.
 Costs = Mapping[tuple[str, str], Fraction | str]
@@ -37,9 +37,9 @@ class Evidence:
         self.counts, self.policy, self.champion = counts, policy, champion
         self.labels = read_labels(counts.whole, policy)
         self._readings = {cell: self._read(cell) for cell in counts.whole}
-        self._samples: dict[Grouping, dict[SliceValues, Sample]] = {}
+        self._samples: dict[Grouping, dict[SliceValues, SliceCounts]] = {}
         self.context = self._context(costs)
-        self.whole = self.samples(()).get(()) or Sample(self.context)
+        self.whole = self.samples(()).get(()) or SliceCounts(self.context)
         self._refuse_unusable_costs()
 
     def counted(self, grouping: Grouping) -> Grouping | None:
@@ -49,7 +49,7 @@ class Evidence:
             return grouping
         return next((known for known in self.counts.cells if {part.folded for part in known} == wanted), None)
 
-    def samples(self, grouping: Grouping) -> dict[SliceValues, Sample]:
+    def samples(self, grouping: Grouping) -> dict[SliceValues, SliceCounts]:
         """A sample for each slice that has mature rows, in natural order. Empty if the grouping was not counted."""
         if grouping not in self._samples:
             known = self.counted(grouping)
@@ -59,10 +59,10 @@ class Evidence:
             found = {
                 tuple(values[i] for i in order): self._sample(known, values) for values in self.counts.cells[known]
             }
-            self._samples[grouping] = dict(sorted(found.items(), key=lambda item: tuple(map(natural, item[0]))))
+            self._samples[grouping] = dict(sorted(found.items(), key=lambda item: tuple(map(sort_key, item[0]))))
         return self._samples[grouping]
 
-    def with_samples(self, samples: dict[Grouping, dict[SliceValues, Sample]]) -> "Evidence":
+    def with_samples(self, samples: dict[Grouping, dict[SliceValues, SliceCounts]]) -> "Evidence":
         """The same classes and costs, with other rows."""
         other = copy(self)
         other._samples, other.whole = samples, samples[()][()]
@@ -105,8 +105,8 @@ class Evidence:
         evaluated = [lacks for outcome, lacks in self._readings.values() if outcome]
         return bool(evaluated) and all(part in lacks for lacks in evaluated)
 
-    def _sample(self, grouping: Grouping, values: SliceValues) -> Sample:
-        sample = Sample(self.context)
+    def _sample(self, grouping: Grouping, values: SliceValues) -> SliceCounts:
+        sample = SliceCounts(self.context)
         for cell, tally in self.counts.cells[grouping][values].items():
             outcome, lacks = self._readings[cell]
             if "actual" in lacks:

@@ -40,13 +40,13 @@ class Matrix:
         """Rows by whether their actual class is `actual`, and whether their prediction is `predicted`."""
         tp = self.cells.get((actual, predicted), 0)
         support, chosen = self.actual.get(actual, 0), self.predicted.get(predicted, 0)
-        return Binary(tp, support - tp, chosen - tp, settle(self.total - support - (chosen - tp), self.total))
+        return Binary(tp, support - tp, chosen - tp, without_noise(self.total - support - (chosen - tp), self.total))
 
     def per_class(self) -> list[Binary]:
         """Each class that occurs in either column."""
         return [self.binary(name, name) for name in {**self.actual, **self.predicted}]
 
 
-def settle(difference: Amount, scale: Amount) -> Amount:
+def without_noise(difference: Amount, scale: Amount) -> Amount:
     """Zero for a difference of weights that is only rounding noise, which would make an undefined ratio defined."""
     return 0.0 if type(difference) is float and difference < scale * 1e-14 else difference

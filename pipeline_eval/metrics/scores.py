@@ -13,9 +13,9 @@ from typing import Any, Self
 import numpy as np
 
 from pipeline_eval.counts.model import BAND_TALLY, ROWS, SQUARE, WEIGHT, Band
+from pipeline_eval.metrics.bounds.intervals import effective_size
 from pipeline_eval.metrics.catalog import Ratio
-from pipeline_eval.metrics.intervals import effective_size
-from pipeline_eval.metrics.sample import Outcome
+from pipeline_eval.metrics.slice_counts import Outcome
 from pipeline_eval.metrics.term import Term, Value
 
 Array = np.ndarray[Any, Any]

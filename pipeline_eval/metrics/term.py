@@ -5,11 +5,10 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from pipeline_eval.counts.model import ROWS, WEIGHT
+from pipeline_eval.formatting import Number
 from pipeline_eval.metrics.catalog import Metric, Ratio
-from pipeline_eval.metrics.matrix import Amount, Binary, settle
-from pipeline_eval.metrics.sample import CANDIDATE, CHAMPION, Model, Sample
-
-Number = int | Fraction | float
+from pipeline_eval.metrics.matrix import Amount, Binary, without_noise
+from pipeline_eval.metrics.slice_counts import CANDIDATE, CHAMPION, ModelAt, SliceCounts
 
 
 class Value(NamedTuple):
@@ -31,29 +30,29 @@ class Term(NamedTuple):
             return f"{self.metric.name}({float(self.args[0] * 100):g}%)"
         return f"{self.metric.name}({' -> '.join(map(quoted, self.args))})"
 
-    def binary(self, sample: Sample, model: Model = CANDIDATE, measure: int = WEIGHT) -> Binary | None:
+    def binary(self, sample: SliceCounts, model: ModelAt = CANDIDATE, measure: int = WEIGHT) -> Binary | None:
         """The four counts that the metric is a function of, if there are such."""
         scope = self.metric.scope
         if scope in ("class", "pair"):
             return sample.matrix(model, measure).binary(self.args[0], self.args[-1])
         if scope == "right":
             matrix = sample.matrix(model, measure)
-            return Binary(matrix.correct, settle(matrix.total - matrix.correct, matrix.total), 0, 0)
+            return Binary(matrix.correct, without_noise(matrix.total - matrix.correct, matrix.total), 0, 0)
         return Binary(sample.rows, sample.left_out, 0, 0) if scope == "covered" else None
 
-    def ratio(self, sample: Sample, model: Model = CANDIDATE, measure: int = WEIGHT) -> Ratio:
+    def ratio(self, sample: SliceCounts, model: ModelAt = CANDIDATE, measure: int = WEIGHT) -> Ratio:
         if self.metric.scope == "keys":
             return self.metric.formula(sample.context.keys)
         return self.metric.formula(self.binary(sample, model, measure) or sample.matrix(model, measure))
 
-    def support(self, sample: Sample) -> int:
+    def support(self, sample: SliceCounts) -> int:
         """The rows in the metric's denominator, which `min_support` looks at."""
         counts = self.binary(sample, measure=ROWS)
         if counts is None or self.metric.kind == "count":
             return sample.rows
         return int(self.metric.formula(counts)[1] if self.metric.kind == "proportion" else sum(counts[:3]))
 
-    def value(self, sample: Sample, model: Model = CANDIDATE) -> Value:
+    def value(self, sample: SliceCounts, model: ModelAt = CANDIDATE) -> Value:
         metric = self.metric
         if metric.scope != "covered" and not sample.matrix().total:
             return Value(None, "every evaluated row has weight 0" if sample.cells else "no rows were evaluated")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pipeline_eval.counts.model import Lens
 from pipeline_eval.query.dialects import double
-from pipeline_eval.query.plan import Layer, Plan
+from pipeline_eval.query.plan import GroupingSet, Plan
 from pipeline_eval.query.scan import Scan, render
 
 SCORES_OF: dict[Lens, tuple[str, ...]] = {
@@ -28,7 +28,7 @@ class CountingQuery(NamedTuple):
     sql: str
     keys: list[str]  # The first columns of the answer. With several layers, the last of them is `layer`.
     measures: list[str]
-    layers: list[tuple[int, Layer]]  # Each with its number in the column `layer`.
+    layers: list[tuple[int, GroupingSet]]  # Each with its number in the column `layer`.
 
 
 def counting_query(scan: Scan, plan: Plan) -> CountingQuery:
@@ -65,7 +65,7 @@ def _predictions(scan: Scan) -> dict[str, tuple[str, str]]:
     return {_PREDICTS[role]: (role, double(cutoff)) for role, cutoff in scan.cutoffs.items()}
 
 
-def _bin_keys(layer: Layer, plan: Plan, bins: dict[str, Bin]) -> list[str]:
+def _bin_keys(layer: GroupingSet, plan: Plan, bins: dict[str, Bin]) -> list[str]:
     """The keys that tell a layer's scores apart. Those that need computing are added to `bins`."""
     if layer.lens is None:
         return []

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pipeline_eval.errors import GateError, nearest
-from pipeline_eval.query.table import Kind, kind_of
+from pipeline_eval.query.table import ColumnKind, kind_of
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,9 @@ class Dialect:
     joins_by_index: bool = False  # Whether a join on `exact_text` alone would compare all pairs of rows.
     grouping_sets: bool = True
     suffix: str = ""
-    kinds: Mapping[str, Kind] = field(default_factory=dict)  # Patterns of types that `kind_of` would misread.
+    kinds: Mapping[str, ColumnKind] = field(default_factory=dict)  # Patterns of types that `kind_of` would misread.
 
-    def kind(self, type_code: object) -> Kind:
+    def kind(self, type_code: object) -> ColumnKind:
         """The kind of a column, from the type that the engine's driver gives for it."""
         name = str(type_code).lower()
         return next((kind for pattern, kind in self.kinds.items() if re.fullmatch(pattern, name)), kind_of(name))

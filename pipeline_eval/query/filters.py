@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline_eval.counts.values import fold
+from pipeline_eval.counts.values import column_key
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.table import Table, mentions
 
@@ -11,7 +11,7 @@ _ASKS_FOR_NAN = re.compile(r"is_?nan|'nan'|nanvl", re.IGNORECASE)
 
 def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
     """The filter with NULL for NaN in the table's columns of floats. One that looks for NaN itself is left as it is."""
-    floats = {fold(c.name) for c in table.columns if c.kind in ("float", "float32") and mentions(where, c.name)}
+    floats = {column_key(c.name) for c in table.columns if c.kind in ("float", "float32") and mentions(where, c.name)}
     if not (floats and dialect.is_nan) or _ASKS_FOR_NAN.search(where):
         return where
     from sqlglot import exp, parse_one
@@ -25,7 +25,7 @@ def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
     places = [
         (column.parts[0].meta["start"], column.parts[-1].meta["end"] + 1)
         for column in columns
-        if fold(column.name) in floats and not column.find_ancestor(exp.Select)
+        if column_key(column.name) in floats and not column.find_ancestor(exp.Select)
     ]
     for start, end in sorted(set(places), reverse=True):
         name = where[start:end]

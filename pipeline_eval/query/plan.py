@@ -16,7 +16,7 @@ _MOST_JOINT_SLICES = 5_000
 _MOST_SLICES_FOR_CUTOFFS = 200
 
 
-class Layer(NamedTuple):
+class GroupingSet(NamedTuple):
     """One grouping set: the labels, these slices, and perhaps bins of scores."""
 
     slices: Grouping
@@ -30,7 +30,7 @@ class Layer(NamedTuple):
         return bool(self.slices) or self.lens == "pair"
 
 
-class Glimpse(NamedTuple):
+class Cardinalities(NamedTuple):
     """How many distinct values each slice and score has in the first rows, and whether those are all the rows."""
 
     slices: Mapping[Slice, int]
@@ -38,7 +38,7 @@ class Glimpse(NamedTuple):
     complete: bool = False
 
 
-class Zoom(NamedTuple):
+class Refinement(NamedTuple):
     """Ranges of one model's scores, each with the number of equal pieces to cut it into."""
 
     lens: Lens
@@ -48,21 +48,21 @@ class Zoom(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     groupings: tuple[Grouping, ...]
-    banded: tuple[Layer, ...]
+    banded: tuple[GroupingSet, ...]
     joint: bool  # Whether one layer holds every combination of all slices, which is the fastest while they are few.
-    zooms: tuple[Zoom, ...] = ()
+    zooms: tuple[Refinement, ...] = ()
 
     @property
     def slices(self) -> Grouping:
         return tuple(dict.fromkeys(part for grouping in self.groupings for part in grouping))
 
     @property
-    def layers(self) -> tuple[Layer, ...]:
+    def layers(self) -> tuple[GroupingSet, ...]:
         """The fewest layers from which every grouping can be added up."""
         layers = list(self.banded)
         for grouping in sorted(self.groupings, key=len, reverse=True):
             if not any(set(grouping) <= set(layer.slices) for layer in layers):
-                layers.append(Layer(self.slices if self.joint else grouping))
+                layers.append(GroupingSet(self.slices if self.joint else grouping))
         return tuple(layers)
 
     @property
@@ -73,7 +73,7 @@ class Plan:
     def coarser(self) -> "Plan | None":
         """The next plan to try when this one gives too many rows. Overall scores keep their detail longest."""
 
-        def details(change: Callable[[Layer], Layer]) -> Plan:
+        def details(change: Callable[[GroupingSet], GroupingSet]) -> Plan:
             return replace(self, banded=tuple(change(own) if own.is_detail else own for own in self.banded))
 
         steps = (
@@ -85,7 +85,7 @@ class Plan:
         return next((plan for plan in steps if plan.layers != self.layers), None)
 
 
-def first_plan(request: Request, glimpse: Glimpse) -> Plan:
+def first_plan(request: Request, glimpse: Cardinalities) -> Plan:
     def size(grouping: Grouping) -> int:
         return prod(max(glimpse.slices.get(part, 1), 1) for part in grouping)
 
@@ -97,9 +97,11 @@ def first_plan(request: Request, glimpse: Glimpse) -> Plan:
         halvings = max((size(grouping) - 1).bit_length() - 3, 0)
         return max(PAIRED >> halvings // 2 if lens == "pair" else FINE >> halvings, _COARSEST)
 
-    banded = [Layer(grouping, lens, fineness(lens, grouping), few(lens)) for grouping, lens in request.score_views]
+    banded = [
+        GroupingSet(grouping, lens, fineness(lens, grouping), few(lens)) for grouping, lens in request.score_views
+    ]
     banded += [
-        Layer(grouping, "score", COARSE, glimpse.complete and few("score"))
+        GroupingSet(grouping, "score", COARSE, glimpse.complete and few("score"))
         for grouping in request.cutoff_groupings
         if (grouping, "score") not in request.score_views and size(grouping) <= _MOST_SLICES_FOR_CUTOFFS
     ]

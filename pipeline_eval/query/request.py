@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipeline_eval.counts.model import Grouping, Lens
-from pipeline_eval.counts.values import fold
+from pipeline_eval.counts.values import column_key
 from pipeline_eval.query.window import Window
 
 DEFAULT_CUTOFF = 0.5
@@ -57,7 +57,7 @@ class Truth(NamedTuple):
     match: str | None = None  # `exact` or `loose`. Without it keys join exactly, and near misses are a doubt.
 
 
-class Predictor(NamedTuple):
+class Model(NamedTuple):
     """A column of predicted labels, or of scores."""
 
     column: str
@@ -73,8 +73,8 @@ class Predictor(NamedTuple):
 class Request:
     source: Source
     actual: str
-    model: Predictor
-    champion: Predictor | None = None
+    model: Model
+    champion: Model | None = None
     truth: Truth | None = None
     where: str | None = None
     vars: Mapping[str, Any] = field(default_factory=dict)
@@ -110,7 +110,7 @@ class Request:
 
     @property
     def id_is_key(self) -> bool:
-        return self.id is not None and list(map(fold, self.key)) == [fold(self.id)]
+        return self.id is not None and list(map(column_key, self.key)) == [column_key(self.id)]
 
     @property
     def keeps_one_per_key(self) -> bool:

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from pipeline_eval.counts.values import fold
+from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError, nearest
 
 # `naive` is a time without a zone and `instant` one with. `unknown` is for engines that do not say.
-Kind = Literal[
+ColumnKind = Literal[
     "text", "bool", "bits", "number", "float", "float32", "date", "naive", "instant", "nested", "other", "unknown"
 ]
 
 REPEATS = "pe_repeats"
 
-_KINDS: list[tuple[str, Kind]] = [
+_KINDS: list[tuple[str, ColumnKind]] = [
     (r"(array|list|struct|map|row|tuple|object|union)\b|.*\]$", "nested"),
     (r"bool", "bool"),
     (r"(float|real|float4|float32)$", "float32"),
@@ -28,14 +28,14 @@ _KINDS: list[tuple[str, Kind]] = [
 ]
 
 
-def kind_of(type_name: str) -> Kind:
+def kind_of(type_name: str) -> ColumnKind:
     """The kind of a standard SQL type. Engines that name types in their own way translate first."""
     return next((kind for pattern, kind in _KINDS if re.match(pattern, type_name.lower())), "other")
 
 
 class Column(NamedTuple):
     name: str  # As the data spells it.
-    kind: Kind
+    kind: ColumnKind
     stored_as: str | None = None  # The name to select, if it is another.
 
 
@@ -62,8 +62,8 @@ class Table:
 
 def find_column(name: str, columns: Sequence[Column], label: str) -> Column | None:
     """The column of this name, whatever its letter case and the spaces around it. An exact spelling wins."""
-    wanted = fold(name)
-    alike = [column for column in columns if fold(column.name) == wanted]
+    wanted = column_key(name)
+    alike = [column for column in columns if column_key(column.name) == wanted]
     found = [column for column in alike if column.name.strip() == name.strip()] or alike
     if len(found) > 1:
         raise DataError(f"{label} has {len(found)} columns named {name!r}. Rename or remove all but one.")
@@ -78,7 +78,10 @@ def require_column(name: str, columns: Sequence[Column], label: str) -> Column:
 
 def mentions(sql: str, name: str) -> bool:
     """Whether the user's SQL may refer to this column by name."""
-    return bool(fold(name)) and re.search(rf"(?<!\w){re.escape(fold(name))}(?!\w)", _outside_strings(sql)) is not None
+    return (
+        bool(column_key(name))
+        and re.search(rf"(?<!\w){re.escape(column_key(name))}(?!\w)", _outside_strings(sql)) is not None
+    )
 
 
 def picks_columns(sql: str) -> bool:
@@ -87,4 +90,4 @@ def picks_columns(sql: str) -> bool:
 
 
 def _outside_strings(sql: str) -> str:
-    return fold(re.sub(r"""("(?:[^"]|"")*")|'(?:[^']|'')*'|--.*|/\*(?s:.*?)\*/""", r"\1", sql).replace('""', '"'))
+    return column_key(re.sub(r"""("(?:[^"]|"")*")|'(?:[^']|'')*'|--.*|/\*(?s:.*?)\*/""", r"\1", sql).replace('""', '"'))

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
+from pipeline_eval.formatting import figure, plural
 from pipeline_eval.report.parts import Chart, Dot, Room, Section, Streak
 from pipeline_eval.report.words import CHANGES, MARKS, class_name, key, moment, more, number, percent, title_of
 from pipeline_eval.result.model import Estimate, Evaluation, SliceFigures, Trend
-from pipeline_eval.rules.figures import figure, plural
 
 Point = tuple[float, float]
 _MOST_PERIODS = 400

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
+from pipeline_eval.formatting import figure
 from pipeline_eval.report.parts import Gauge, Line, Room, RuleChecks, Section
-from pipeline_eval.report.ranking import Ranking, kind_of, tally
 from pipeline_eval.report.words import (
     MARKS,
     UNDEFINED,
@@ -18,7 +18,7 @@ from pipeline_eval.report.words import (
     span,
     title_of,
 )
-from pipeline_eval.rules.figures import figure
+from pipeline_eval.report.worst_checks import WorstChecks, kind_of, tally
 from pipeline_eval.rules.rule import Check, slice_name
 
 _HAS_ARGUMENT, _EVERY = re.compile(r"[\w.]+\s*\("), re.compile(r"\(\s*\*|\*\s*\)")
@@ -64,10 +64,10 @@ def _distance(check: Check) -> str:
     return f"is {side} the limit{', but not for certain' if unsure else ''}"
 
 
-def section(ranking: Ranking, said: Collection[Check], positive: str | None, room: Room) -> Section:
+def section(worst_checks: WorstChecks, said: Collection[Check], positive: str | None, room: Room) -> Section:
     """Every rule. The checks in `said` have their sentence on the first screen."""
     rules = []
-    for worst, kinds in ranking.rules[: room.groups]:
+    for worst, kinds in worst_checks.rules[: room.groups]:
         checks, first, rule, several = worst[: room.rows], worst[0], _rule(worst[0]), kinds.total() > 1
         meaning = about(first.metric, None if _HAS_ARGUMENT.match(rule) else positive)
         remarks = [meaning, tally(kinds) * several, "only warns" * (first.severity == "warn")]
@@ -82,7 +82,7 @@ def section(ranking: Ranking, said: Collection[Check], positive: str | None, roo
         "Each value against its limit, whose allowed side is shaded. The range is its 95% interval or, where a rule"
         " asks for confidence, its bounds.",
         rules=rules,
-        left_out=more(len(ranking.rules), len(rules), "rules, the worst first"),
+        left_out=more(len(worst_checks.rules), len(rules), "rules, the worst first"),
     )
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from pipeline_eval.report.ranking import Ranking, kind_of, tally
+from pipeline_eval.report.worst_checks import WorstChecks, kind_of, tally
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.text import visible
 
@@ -13,10 +13,10 @@ _ELEMENTS = {"pass": None, "fail": "failure", "inconclusive": "error", "error": 
 
 
 def to_junit(result: Evaluation) -> str:
-    name, ranking = visible(result.name), Ranking(result.checks, _MOST_CHECKS)
+    name, worst_checks = visible(result.name), WorstChecks(result.checks, _MOST_CHECKS)
     said = [*result.reason.splitlines(), *result.notes]
     cases: list[tuple[str, str, list[str]]] = [("verdict", result.verdict or "report", said)]
-    for worst, kinds in ranking.rules:
+    for worst, kinds in worst_checks.rules:
         rule, shown = worst[0].rule, worst[:_MOST_CHECKS]
         for check in shown:
             title = f"{rule}: {check.title}" if check.slice or kinds.total() > 1 else rule

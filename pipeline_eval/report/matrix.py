@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pipeline_eval.report.parts import Cell, Heat, Room, Section
+from pipeline_eval.report.parts import Figure, Heat, Room, Section
 from pipeline_eval.report.words import class_name, clipped, more, percent, short_amount
 from pipeline_eval.result.model import Evaluation
 
@@ -29,7 +29,7 @@ def section(result: Evaluation, room: Room) -> Section:
         own = [counts[row, column] for column in range(len(columns))]
         roles = ["" if yes is None else _ROLES[row == yes, column == yes] for column in range(len(columns))]
         cells = [_cell(n, sum(own), roles[column], right=row == column) for column, n in enumerate(own)]
-        rows.append([Cell(columns[row]), *cells, Cell(short_amount(sum(own)))])
+        rows.append([Figure(columns[row]), *cells, Figure(short_amount(sum(own)))])
     totals = [sum(counts[row, column] for row in range(len(shown))) for column in range(len(columns))]
     left_out = more(len(result.classes), len(shown), "classes: those in the commonest errors. Totals are of these rows")
 
@@ -49,8 +49,8 @@ def _shown(result: Evaluation, most: int) -> Sequence[str]:
     return list(dict.fromkeys([*confused, *result.classes[:most]]))[: max(most - 2, 2)]
 
 
-def _cell(count: float, total: float, role: str, *, right: bool) -> Cell:
+def _cell(count: float, total: float, role: str, *, right: bool) -> Figure:
     if not count:
-        return Cell("0", tone="empty", tag=role)
+        return Figure("0", tone="empty", tag=role)
     shade = min(math.ceil(_SHADES * math.sqrt(count / total)), _SHADES)
-    return Cell(short_amount(count), percent(count / total), f"{'right' if right else 'wrong'}{shade}", tag=role)
+    return Figure(short_amount(count), percent(count / total), f"{'right' if right else 'wrong'}{shade}", tag=role)

@@ -8,8 +8,8 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 
 from pipeline_eval.report.page import subject, to_html, to_mail_html, to_mail_text
-from pipeline_eval.report.ranking import BROKEN, kind_of
 from pipeline_eval.report.words import clipped, moment, more
+from pipeline_eval.report.worst_checks import BROKEN, kind_of
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.text import visible
 

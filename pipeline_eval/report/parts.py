@@ -22,7 +22,7 @@ class Mark(NamedTuple):
     tone: str
 
 
-class Cell(NamedTuple):
+class Figure(NamedTuple):
     text: str
     note: str = ""  # Smaller, beneath the text.
     tone: str = ""
@@ -30,10 +30,10 @@ class Cell(NamedTuple):
     tag: str = ""  # Smaller, above the text.
 
 
-class Table(NamedTuple):
+class FigureTable(NamedTuple):
     title: str
-    head: Sequence[Cell]
-    rows: Sequence[Sequence[Cell]]
+    head: Sequence[Figure]
+    rows: Sequence[Sequence[Figure]]
     left_out: str = ""
     labels: int = 1  # How many leading columns name the row.
 
@@ -42,7 +42,7 @@ class Heat(NamedTuple):
     """The matrix. Each row has its class first and its total last."""
 
     head: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[Figure]]
     totals: Sequence[str]
     left_out: str
 
@@ -117,7 +117,7 @@ class Section(NamedTuple):
     heat: Heat | None = None
     streaks: Sequence[Streak] = ()
     charts: Sequence[Chart] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[FigureTable] = ()
     facts: Sequence[tuple[str, str]] = ()
     query: Sequence[str] = ()
     left_out: str = ""
@@ -140,6 +140,6 @@ class View(NamedTuple):
     lines: Sequence[Line]
     left_out: str
     subject: str
-    tiles: Sequence[Cell]
+    tiles: Sequence[Figure]
     sections: Sequence[Section]
     footer: str

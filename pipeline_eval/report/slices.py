@@ -6,8 +6,8 @@ from heapq import nlargest
 
 from pipeline_eval.counts.model import Slice
 from pipeline_eval.report import charts
-from pipeline_eval.report.figures import narrowed
-from pipeline_eval.report.parts import Cell, Chart, Room, Section, Table
+from pipeline_eval.report.parts import Chart, Figure, FigureTable, Room, Section
+from pipeline_eval.report.tables import narrowed
 from pipeline_eval.report.words import about, clipped, estimated, more, percent, title_of
 from pipeline_eval.result.model import Evaluation, SliceFigures
 
@@ -52,29 +52,29 @@ def sections(result: Evaluation, room: Room) -> list[Section]:
     ]
 
 
-def _table(title: str, slices: Sequence[SliceFigures], left_out: str, room: Room) -> list[Table]:
+def _table(title: str, slices: Sequence[SliceFigures], left_out: str, room: Room) -> list[FigureTable]:
     first, highest = slices[0], max(own.metrics["error_rate"].value or 0 for own in slices)
     head = [
-        Cell(clipped(title)),
-        Cell("Rows"),
-        *(Cell(title_of(name)) for name in first.metrics),
-        Cell("Of all errors"),
-        *[Cell("Fixed / broken", "vs champion")] * bool(first.changes),
+        Figure(clipped(title)),
+        Figure("Rows"),
+        *(Figure(title_of(name)) for name in first.metrics),
+        Figure("Of all errors"),
+        *[Figure("Fixed / broken", "vs champion")] * bool(first.changes),
     ]
     rows = [
         [
-            Cell(_name(own), "▲ worse" * own.worse, "fail" * own.worse),
-            Cell(f"{own.rows:,}"),
+            Figure(_name(own), "▲ worse" * own.worse, "fail" * own.worse),
+            Figure(f"{own.rows:,}"),
             *(
                 estimated(name, estimate, bar=highest * (name == "error_rate"))
                 for name, estimate in own.metrics.items()
             ),
-            Cell(percent(own.error_share)),
-            *([Cell(f"{own.changes.fixed:,} / {own.changes.broke:,}")] if own.changes else ()),
+            Figure(percent(own.error_share)),
+            *([Figure(f"{own.changes.fixed:,} / {own.changes.broke:,}")] if own.changes else ()),
         ]
         for own in slices
     ]
-    return narrowed(Table("", head, rows, left_out), 4, room)
+    return narrowed(FigureTable("", head, rows, left_out), 4, room)
 
 
 def _name(own: SliceFigures) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Container, Iterator, Sequence
 from unicodedata import combining, east_asian_width
 
+from pipeline_eval.formatting import amount, figure, plural
 from pipeline_eval.metrics.term import quoted
-from pipeline_eval.report.ranking import BROKEN, Ranking, kind_of
+from pipeline_eval.report.worst_checks import BROKEN, WorstChecks, kind_of
 from pipeline_eval.result.model import Evaluation
-from pipeline_eval.rules.figures import amount, figure, plural
 from pipeline_eval.rules.rule import Check
 from pipeline_eval.text import visible
 
@@ -53,7 +53,7 @@ def _checks(checks: Sequence[Check], paint: Paint) -> Iterator[str]:
     for kind in (*BROKEN, "pass"):
         shown = group = groups.get(kind, [])
         if len(group) > _MOST_CHECKS:
-            shown = Ranking(group, _MOST_CHECKS).in_turns(kind, _MOST_CHECKS)[:_MOST_CHECKS]
+            shown = WorstChecks(group, _MOST_CHECKS).in_turns(kind, _MOST_CHECKS)[:_MOST_CHECKS]
         yield from (f"  {paint(kind.upper().ljust(width))}  {visible(check.reason)}" for check in shown)
         if len(group) > _MOST_CHECKS:
             yield f"  {' ' * width}  and {len(group) - _MOST_CHECKS:,} more; --json has them all"

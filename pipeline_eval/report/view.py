@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from pipeline_eval.report import charts, checks, figures, matrix, slices
+from pipeline_eval.formatting import plural
+from pipeline_eval.report import charts, checks, matrix, slices, tables
 from pipeline_eval.report.parts import Mark, Room, Section, View
-from pipeline_eval.report.ranking import Ranking, kind_of
 from pipeline_eval.report.words import CHANGES, MARKS, clipped, moment, more, percent
+from pipeline_eval.report.worst_checks import WorstChecks, kind_of
 from pipeline_eval.result.model import Evaluation, Run
-from pipeline_eval.rules.figures import plural
 
 _OUTCOMES = {
     "pass": "passed its gate",
@@ -26,27 +26,27 @@ _CONNECTION = re.compile(r" on (?:\S+://|\*\*\*|\$\{\w+\})\S*?(?=,? |$)")
 
 def view(result: Evaluation, room: Room) -> View:
     verdict, name = result.verdict or "report", clipped(result.name, 80)
-    ranking = Ranking(result.checks, max(room.rows, room.lines))
-    broken = ranking.broken(room.lines)
+    worst_checks = WorstChecks(result.checks, max(room.rows, room.lines))
+    broken = worst_checks.broken(room.lines)
     lines, most = [line.strip() for line in result.reason.split("\n")], 2 * room.groups
     reason = lines if len(lines) <= most else [*lines[:most], more(len(lines), most, "lines")]
     cause = next((check.reason for check in broken if kind_of(check) == verdict), reason[0])
     findings = [finding.text for finding in result.findings if finding.kind in ("majority", "slice")]
     sections = [
         Section("Worth knowing", "What the headline figures hide.", texts=findings),
-        checks.section(ranking, broken, result.positive, room),
+        checks.section(worst_checks, broken, result.positive, room),
         charts.history(result, room),
         matrix.section(result, room),
-        figures.classes(result, room),
-        figures.confusions(result, room),
+        tables.classes(result, room),
+        tables.confusions(result, room),
         *slices.sections(result, room),
-        figures.champion(result, room),
-        figures.costs(result, room),
+        tables.champion(result, room),
+        tables.costs(result, room),
         charts.curves(result, room),
-        figures.cutoff(result),
-        figures.examples(result, room),
+        tables.cutoff(result),
+        tables.examples(result, room),
         _account(result, room),
-        figures.metrics(result, room),
+        tables.metrics(result, room),
         _provenance(result.run, room),
     ]
     return View(
@@ -59,9 +59,9 @@ def view(result: Evaluation, room: Room) -> View:
         caution=" ".join(finding.text for finding in result.findings if finding.kind == "window"),
         news=list(_news(result, room)),
         lines=list(map(checks.in_words, broken)),
-        left_out=ranking.besides(broken),
+        left_out=worst_checks.besides(broken),
         subject=f"{verdict.upper()} {name}: {clipped(cause, 140)}",
-        tiles=figures.tiles(result),
+        tiles=tables.tiles(result),
         sections=list(filter(None, sections)),
         footer=f"pipeline-eval {result.run.version} · {moment(result.run.started)}",
     )

@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
+from pipeline_eval.formatting import amount, figure
 from pipeline_eval.metrics.catalog import Metric, find_metric
 from pipeline_eval.metrics.term import quoted
-from pipeline_eval.report.parts import Cell, Mark
+from pipeline_eval.report.parts import Figure, Mark
 from pipeline_eval.result.model import Estimate
-from pipeline_eval.rules.figures import amount, figure
 
 MARKS = {
     "error": Mark("Error", "!", "fail"),
@@ -84,13 +84,13 @@ def span(low: str, high: str) -> str:
     return f"{low.removesuffix('%')}–{high}" if low[0] != "-" else f"{low} to {high}"
 
 
-def estimated(name: str, estimate: Estimate, *, bar: float = 0) -> Cell:
+def estimated(name: str, estimate: Estimate, *, bar: float = 0) -> Figure:
     """A value, with its interval beneath it. `bar` is the value that fills a bar, if it has one."""
     value, low, high = estimate[:3]
     if value is None:
-        return Cell(UNDEFINED, "undefined")
+        return Figure(UNDEFINED, "undefined")
     note = "" if low is None or high is None else span(number(name, low), number(name, high))
-    return Cell(number(name, value), note, bar=round(100 * value / bar) if bar else None)
+    return Figure(number(name, value), note, bar=round(100 * value / bar) if bar else None)
 
 
 def moment(iso: str, *, zone: bool = True) -> str:

@@ -8,13 +8,13 @@ from typing import Any
 
 from pipeline_eval.counts.model import ROWS, Counts, add_counts
 from pipeline_eval.errors import DataError
+from pipeline_eval.formatting import plural
 from pipeline_eval.query.window import Window
 from pipeline_eval.result.migrations import is_query_as_sent
 from pipeline_eval.result.model import Run
 from pipeline_eval.result.overlap import EARLIEST, LATEST, CountedRun, overlapping, repeated, span_of
 from pipeline_eval.result.provenance import differs
 from pipeline_eval.result.stored import Stored
-from pipeline_eval.rules.figures import plural
 
 _moment = datetime.fromisoformat
 

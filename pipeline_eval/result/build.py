@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from pipeline_eval.counts.model import Grouping
 from pipeline_eval.errors import GateError
+from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.term import Term
-from pipeline_eval.result import figures
+from pipeline_eval.result import summaries
 from pipeline_eval.result.findings import findings
 from pipeline_eval.result.model import Evaluation, Run
-from pipeline_eval.rules.figures import plural
 from pipeline_eval.rules.judge import MOST_CHECKS, Judge
 from pipeline_eval.rules.rule import EVERY, Check, Rule, slice_name
 from pipeline_eval.rules.terms import targets
@@ -34,10 +34,10 @@ def evaluation(
     )
 
     named = _named_terms(rules, evidence)
-    matrix = figures.matrix_cells(evidence)
-    confusions = figures.confusions(evidence, matrix)
-    slices = list(figures.slice_figures(evidence, groupings))
-    champion = figures.comparison(evidence, named) if evidence.champion else None
+    matrix = summaries.matrix_cells(evidence)
+    confusions = summaries.confusions(evidence, matrix)
+    slices = list(summaries.slice_figures(evidence, groupings))
+    champion = summaries.comparison(evidence, named) if evidence.champion else None
     curves = advice = None
     if cutoff is not None and (scores := evidence.whole.scores("score")):
         from pipeline_eval.result import scored
@@ -48,12 +48,12 @@ def evaluation(
         verdict=verdict,
         reason=reason,
         run=run,
-        rows=figures.account(evidence),
+        rows=summaries.account(evidence),
         classes=evidence.labels.classes,
         positive=evidence.labels.positive,
         weighted=evidence.context.weighted,
         matrix=matrix,
-        metrics=figures.estimates(evidence, evidence.whole, named),
+        metrics=summaries.estimates(evidence, evidence.whole, named),
         checks=checks,
         gaps=judge.gaps,
         notes=[*_notes(judge, reason), *(note for rule in rules for note in _slips(rule, judge))],

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
 from pipeline_eval.counts.model import Slice
+from pipeline_eval.formatting import amount, figure, plural
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.result.model import Comparison, Confusion, Finding, SliceFigures
-from pipeline_eval.rules.figures import amount, figure, plural
 from pipeline_eval.rules.rule import slice_name
 
 _SHOWN = 3

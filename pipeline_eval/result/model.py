@@ -18,7 +18,7 @@ class Estimate(NamedTuple):
     reason: str | None = None
 
 
-class Rows(NamedTuple):
+class RowAccount(NamedTuple):
     """A row that `no_actual` or `no_prediction` counts as a class is both evaluated and listed under that key."""
 
     total: int = 0
@@ -145,7 +145,7 @@ class Evaluation:
     verdict: Verdict | None  # None for `report`, which judges nothing.
     reason: str
     run: Run
-    rows: Rows = field(default_factory=Rows)
+    rows: RowAccount = field(default_factory=RowAccount)
     classes: Sequence[str] = ()
     positive: str | None = None
     weighted: bool = False

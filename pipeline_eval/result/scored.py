@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pipeline_eval.cutoffs.grid import CutoffGrid
+from pipeline_eval.cutoffs.search import can_move, lacks_a_figure, passing_cutoffs
+from pipeline_eval.formatting import amount, plural
 from pipeline_eval.metrics.scores import Array, Ranking, calibration_bin
 from pipeline_eval.result.model import CalibrationBin, Curves, CutoffAdvice
-from pipeline_eval.rules.cutoffs import can_move, lacks_a_figure, passing_cutoffs
-from pipeline_eval.rules.figures import amount, plural
 from pipeline_eval.rules.judge import Judge
-from pipeline_eval.rules.places import Places
 from pipeline_eval.rules.rule import Rule
 
 _POINTS = 200
@@ -48,7 +48,7 @@ def advice(judge: Judge, rules: Sequence[Rule], cutoff: float) -> CutoffAdvice:
     passing, sentence = _passing(judge, [rule for rule in rules if rule.severity == "block"], cutoff)
     sentences = [sentence] if sentence else []
     if evidence.context.prices and not evidence.context.no_costs:
-        places = Places(evidence, [])
+        places = CutoffGrid(evidence, [])
         cheapest = places.cheapest()
         sentences.append(
             f"The cheapest cutoff is {_exactly(cheapest.cutoff)}, with a total cost of"

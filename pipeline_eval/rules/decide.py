@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from pipeline_eval.metrics import uncertainty
-from pipeline_eval.metrics.intervals import Interval, newcombe
-from pipeline_eval.metrics.sample import Sample
-from pipeline_eval.metrics.term import Number, Term, Value
-from pipeline_eval.metrics.uncertainty import Bounds
+from pipeline_eval.formatting import Number
+from pipeline_eval.metrics.bounds import methods
+from pipeline_eval.metrics.bounds.intervals import Interval, newcombe
+from pipeline_eval.metrics.bounds.methods import Bounds
+from pipeline_eval.metrics.slice_counts import SliceCounts
+from pipeline_eval.metrics.term import Term, Value
 from pipeline_eval.rules.rule import Rule, Status
 
 _HOLDS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
@@ -24,13 +25,13 @@ class Measured:
     """A term's value on one sample, and its bounds when they are asked for."""
 
     term: Term
-    sample: Sample
+    sample: SliceCounts
     value: Value
 
     @cached_property
     def bounds(self) -> Bounds | None:
         number = self.value.number
-        return None if number is None else uncertainty.bounds(self.term, self.sample, float(number))
+        return None if number is None else methods.bounds(self.term, self.sample, float(number))
 
 
 class Reference(NamedTuple):
@@ -103,7 +104,7 @@ def _gap_bounds(
         bounds = measured.bounds
     elif reference.bounds is None:
         lead = not _HOLDS[rule.op](-offset, 0) and offset != 0  # Whether a model equal to the champion would break it.
-        bounds = uncertainty.paired_bounds(measured.term, measured.sample, value - scaled, factor, lead=lead)
+        bounds = methods.paired_bounds(measured.term, measured.sample, value - scaled, factor, lead=lead)
     else:
         ours, theirs = measured.bounds, reference.bounds()
         if ours is None or theirs is None:

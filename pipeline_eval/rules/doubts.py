@@ -2,9 +2,9 @@
 
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.errors import listed
+from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.metrics.sample import CANDIDATE, CHAMPION, Model, Sample
-from pipeline_eval.rules.figures import plural
+from pipeline_eval.metrics.slice_counts import CANDIDATE, CHAMPION, ModelAt, SliceCounts
 from pipeline_eval.rules.rule import EVERY, Rule
 
 
@@ -12,7 +12,7 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
     """Why a rule on one class against the rest cannot pass: the rest may hold labels that are no class at all."""
     if rule.metric.scope != "class" or EVERY in rule.args:
         return ""
-    compared: list[tuple[str, Evidence, Model]] = [("the", evidence, CANDIDATE)]
+    compared: list[tuple[str, Evidence, ModelAt]] = [("the", evidence, CANDIDATE)]
     if rule.bound.reference == "champion" and evidence.champion:
         compared.append(("the champion's", evidence, CHAMPION))
     if rule.bound.reference == "baseline" and baseline:
@@ -32,7 +32,7 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
     return ""
 
 
-def doubt_on_rows(rule: Rule, evidence: Evidence, sample: Sample) -> str:
+def doubt_on_rows(rule: Rule, evidence: Evidence, sample: SliceCounts) -> str:
     """Why a rule cannot pass on a slice: it does not see some of the slice's evaluated rows."""
     compares = rule.bound.reference == "champion" and evidence.champion
     if compares and evidence.policy.no_prediction != EXCLUDE and (rows := sample.rows - sample.paired().rows):

@@ -1,10 +1,10 @@
 """Why a check came out as it did, in counts and in the user's class names."""
 
 from pipeline_eval.counts.labels import Labels
-from pipeline_eval.metrics.sample import Sample
-from pipeline_eval.metrics.term import Number, Term, Value
+from pipeline_eval.formatting import Number, amount, figure, plural
+from pipeline_eval.metrics.slice_counts import SliceCounts
+from pipeline_eval.metrics.term import Term, Value
 from pipeline_eval.rules.decide import Measured, Reference
-from pipeline_eval.rules.figures import amount, figure, plural
 from pipeline_eval.rules.rule import Check, Rule, slice_name
 
 _WORDS = {"<": "under ", "<=": "", ">": "over ", ">=": "", "==": "exactly "}
@@ -39,7 +39,7 @@ def reason(
     return f"{text}; {_against(rule, term, sample, value, limit, theirs.number)}{_certainty(check)}"
 
 
-def _in_counts(term: Term, sample: Sample, labels: Labels) -> str:
+def _in_counts(term: Term, sample: SliceCounts, labels: Labels) -> str:
     """Such as `40 of 170 spam missed`. Empty for a metric that is no simple count."""
     if term.metric.scope == "scores" and (scores := sample.scores("score")):
         return f"on {plural(scores.rows, 'row')}"
@@ -55,7 +55,9 @@ def _in_counts(term: Term, sample: Sample, labels: Labels) -> str:
     return f"{text}, by weight" if sample.context.weighted and term.metric.scope != "covered" else text
 
 
-def _against(rule: Rule, term: Term, sample: Sample, value: Number, limit: Number, reference: Number | None) -> str:
+def _against(
+    rule: Rule, term: Term, sample: SliceCounts, value: Number, limit: Number, reference: Number | None
+) -> str:
     """Such as `the limit is 5%, at most 8`."""
     shown = (
         figure(limit, percent=rule.percent, unlike=value) if reference is not None else _exactly(limit, rule.percent)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from pipeline_eval.counts.model import Grouping, SliceValues
 from pipeline_eval.errors import GateError
+from pipeline_eval.formatting import Number
+from pipeline_eval.metrics.bounds.intervals import Interval
+from pipeline_eval.metrics.bounds.methods import Bounds, displayed
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.metrics.intervals import Interval
-from pipeline_eval.metrics.sample import CHAMPION, Sample
-from pipeline_eval.metrics.term import Number, Term, Value
-from pipeline_eval.metrics.uncertainty import Bounds, displayed
+from pipeline_eval.metrics.slice_counts import CHAMPION, SliceCounts
+from pipeline_eval.metrics.term import Term, Value
 from pipeline_eval.rules import explain, waivers
 from pipeline_eval.rules.decide import Decision, Measured, Reference, decide, limit_of
 from pipeline_eval.rules.doubts import doubt_on_labels, doubt_on_rows
@@ -75,7 +76,7 @@ class Judge:
         for part in self.expected.required:
             samples = self.evidence.samples((part,))
             absent = {
-                values: Sample(self.evidence.context) for values in self.expected.absent_required((part,), samples)
+                values: SliceCounts(self.evidence.context) for values in self.expected.absent_required((part,), samples)
             }
             for values, sample in (samples | absent).items():
                 if self.expected.is_required((part,), values) and not sample.matrix().total:
@@ -106,7 +107,7 @@ class Judge:
     def _samples(self, rule: Rule) -> Samples:
         return self.expected.samples(rule, self.evidence, self.baseline)
 
-    def _rows_of(self, rule: Rule, sample: Sample) -> Sample:
+    def _rows_of(self, rule: Rule, sample: SliceCounts) -> SliceCounts:
         """Only a comparison with the champion is limited to the rows that both models predicted."""
         return sample.paired() if rule.bound.reference == "champion" and self.evidence.champion else sample
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from pipeline_eval.counts.model import Grouping, Slice
-from pipeline_eval.counts.values import spell
+from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.metrics.catalog import ALIASES, METRICS, Metric, find_metric
 from pipeline_eval.rules.rule import EVERY, Bound, Rule
@@ -73,7 +73,7 @@ def parse_label(text: str) -> str | None:
         return EVERY
     if re.fullmatch(_QUOTED, text, re.DOTALL):
         text = text[1:-1].replace(text[0] * 2, text[0])
-    if (label := spell(text)) is None:
+    if (label := canonical_text(text)) is None:
         raise GateError("A class name is missing.")
     return label
 

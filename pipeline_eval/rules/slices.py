@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pipeline_eval.counts.model import Grouping, Slice, SliceValues
-from pipeline_eval.counts.values import identity, loosely
+from pipeline_eval.counts.values import label_key, loose_label_key
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.metrics.sample import Sample, combined
+from pipeline_eval.metrics.slice_counts import SliceCounts, combined
 from pipeline_eval.rules.rule import Rule
 
-Samples = dict[SliceValues, Sample]
+Samples = dict[SliceValues, SliceCounts]
 _ANY = "(any)"  # The value of the other columns in a period that has no rows.
 
 
@@ -36,7 +36,7 @@ class Spellings(str):
 
 def spellings_of(value: str | None) -> tuple[str, ...]:
     """The values in the data that a slice's value stands for, each as it is compared."""
-    return tuple(map(identity, value.each if isinstance(value, Spellings) else filter(None, [value])))
+    return tuple(map(label_key, value.each if isinstance(value, Spellings) else filter(None, [value])))
 
 
 class Expected(NamedTuple):
@@ -52,7 +52,7 @@ class Expected(NamedTuple):
         # A baseline's own days are not expected again.
         if baseline and rule.bound.reference == "baseline" and not any(part.period for part in rule.by):
             absent += [values for values in baseline.samples(rule.by) if values not in present]
-        samples = {**present, **{values: Sample(evidence.context) for values in absent}}
+        samples = {**present, **{values: SliceCounts(evidence.context) for values in absent}}
         if any(part.period for part in rule.by[:1]):
             samples = dict(sorted(samples.items(), key=lambda item: item[0][0] or "~"))
         samples |= {values: sample for values, sample in _spelled_together(present) if values not in samples}
@@ -60,12 +60,12 @@ class Expected(NamedTuple):
 
     def absent_required(self, grouping: Grouping, present: Samples) -> Iterator[SliceValues]:
         if len(grouping) == 1:
-            seen = {value and identity(value) for (value,) in present}
-            yield from ((value,) for value in self._required_of(grouping[0]) if identity(value) not in seen)
+            seen = {value and label_key(value) for (value,) in present}
+            yield from ((value,) for value in self._required_of(grouping[0]) if label_key(value) not in seen)
 
     def is_required(self, grouping: Grouping, values: SliceValues) -> bool:
         return bool(values and self.required) and all(
-            not set(spellings_of(value)).isdisjoint(map(identity, self._required_of(part)))
+            not set(spellings_of(value)).isdisjoint(map(label_key, self._required_of(part)))
             for part, value in zip(grouping, values, strict=True)
         )
 
@@ -82,7 +82,7 @@ class Expected(NamedTuple):
                         yield tuple(name if other == part else _ANY for other in rule.by)
 
 
-def in_run(run: Evidence, grouping: Grouping, values: SliceValues) -> Sample | None:
+def in_run(run: Evidence, grouping: Grouping, values: SliceValues) -> SliceCounts | None:
     """A slice in another run. Spellings that are judged together are taken together there too."""
     samples = run.samples(grouping)
     if not any(isinstance(value, Spellings) for value in values):
@@ -93,10 +93,10 @@ def in_run(run: Evidence, grouping: Grouping, values: SliceValues) -> Sample | N
 
 
 def _loose(values: SliceValues) -> SliceValues:
-    return tuple([value and loosely(value) for value in values])
+    return tuple([value and loose_label_key(value) for value in values])
 
 
-def _spelled_together(samples: Samples) -> Iterator[tuple[SliceValues, Sample]]:
+def _spelled_together(samples: Samples) -> Iterator[tuple[SliceValues, SliceCounts]]:
     """Slices whose values differ only in letter case, width or a final full stop, as one."""
     groups: dict[SliceValues, list[SliceValues]] = {}
     for values in samples:

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.rules.figures import plural
 from pipeline_eval.rules.rule import UNMET, Check, Verdict
 
 _LEFT_OUT = {

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from pipeline_eval.counts.model import Slice, SliceValues
-from pipeline_eval.counts.values import identity
+from pipeline_eval.counts.values import label_key
 from pipeline_eval.rules.rule import UNMET, Check, Rule, Waiver
 from pipeline_eval.rules.slices import spellings_of
 
@@ -13,7 +13,7 @@ def covering(rule: Rule, values: SliceValues) -> Iterator[Waiver]:
     """The rule's waivers for a slice, whether or not they have ended."""
     spellings = {part.folded: spellings_of(value) for part, value in zip(rule.by, values, strict=False)}
     for waiver in rule.waivers:
-        if all(identity(value) in spellings.get(Slice.parse(name).folded, ()) for name, value in waiver.slice.items()):
+        if all(label_key(value) in spellings.get(Slice.parse(name).folded, ()) for name, value in waiver.slice.items()):
             yield waiver
 
 

@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 
 import pipeline_eval as pe
 from pipeline_eval.config.document import parse_document
-from pipeline_eval.starter.columns import Guess
-from pipeline_eval.starter.write import gate_text
+from pipeline_eval.init.columns import Guess
+from pipeline_eval.init.write import gate_text
 from tests.servers import PASSWORD
 
 SPAM = Path(__file__).parents[2] / "examples" / "spam" / "predictions.csv"

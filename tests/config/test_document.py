@@ -5,9 +5,9 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.keys import GATE, SOURCE
-from pipeline_eval.config.settings import settle
+from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.config.settings import validate
 from pipeline_eval.errors import GateError
 from pipeline_eval.rules.parse import parse_rule
 
@@ -24,12 +24,12 @@ rules:
 
 def load(data):
     Path("gate.yaml").write_bytes(data.encode() if isinstance(data, str) else data)
-    return Draft.load(Path("gate.yaml"))
+    return RawSettings.load(Path("gate.yaml"))
 
 
 def mistakes(data):
     with pytest.raises(GateError) as caught:
-        settle(load(data), judging=True)
+        validate(load(data), judging=True)
     return str(caught.value)
 
 
@@ -51,7 +51,7 @@ def mistakes(data):
 )
 def test_a_gate_file_as_people_save_it(folder, data):
     draft = load(data)
-    settle(draft, judging=True)
+    validate(draft, judging=True)
     assert (draft.name, list(draft.get("classes"))) == ("Zürich", ["no", "01", "1.10", "null"])
 
 
@@ -148,5 +148,5 @@ def test_any_file_is_a_gate_or_a_gate_error(folder, data):
     draft = load(data)
     assert draft.name
     with suppress(GateError):
-        settle(draft, judging=True)
+        validate(draft, judging=True)
         assert not draft.mistakes

@@ -8,8 +8,8 @@ import pytest
 import yaml
 from jsonschema.validators import validator_for
 
-from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.keys import GATE
+from pipeline_eval.config.raw_settings import RawSettings
 
 ROOT = Path(__file__).parents[2]
 
@@ -87,4 +87,4 @@ def test_it_agrees_with_the_loader(validator, monkeypatch, text):
     monkeypatch.setenv("WORD", "csv")
     monkeypatch.setenv("NUMBER", "0.4")
     Path("gate.yaml").write_text(text)
-    assert bool(Draft.load(Path("gate.yaml")).mistakes) == bool(complaints(validator, text)) == (text in BAD)
+    assert bool(RawSettings.load(Path("gate.yaml")).mistakes) == bool(complaints(validator, text)) == (text in BAD)

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 import pipeline_eval as pe
-from pipeline_eval.counts.values import spell
+from pipeline_eval.counts.values import canonical_text
 
 
 def read(actual, predicted, **keys):
@@ -29,7 +29,7 @@ def cells(result):
     ],
 )
 def test_spellings(value, label):
-    assert spell(value) == label
+    assert canonical_text(value) == label
 
 
 @pytest.mark.parametrize(

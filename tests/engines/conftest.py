@@ -3,8 +3,8 @@ import time
 import pyarrow as pa
 import pytest
 
-from pipeline_eval.engines import reach
-from pipeline_eval.engines.counter import Counter
+from pipeline_eval.counting.run import CountRun
+from pipeline_eval.engines import errors
 
 
 @pytest.fixture
@@ -27,20 +27,20 @@ def far_host(monkeypatch):
 def pauses(monkeypatch):
     """The pauses between attempts to connect, which take no time."""
     taken = []
-    monkeypatch.setattr(reach, "sleep", taken.append)
+    monkeypatch.setattr(errors, "sleep", taken.append)
     return taken
 
 
 @pytest.fixture
 def before_counting(monkeypatch):
     """Has something happen after the sources are opened and before their rows are counted."""
-    count = Counter.count
+    count = CountRun.count
 
     def arrange(event):
         def count_after_event(*args, **keys):
             event()
             return count(*args, **keys)
 
-        monkeypatch.setattr(Counter, "count", count_after_event)
+        monkeypatch.setattr(CountRun, "count", count_after_event)
 
     return arrange

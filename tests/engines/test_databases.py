@@ -24,7 +24,7 @@ import sqlalchemy as sa
 import yaml
 
 import pipeline_eval as pe
-from pipeline_eval.engines import reach
+from pipeline_eval.engines import errors
 from pipeline_eval.errors import ConnectionLost, DataError, GateError, SourceError
 from tests.engines import loading
 from tests.engines.loading import DATABASES, INSTANT, execute, new_name, on
@@ -291,7 +291,7 @@ def test_a_server_that_comes_back_is_read(load, monkeypatch):
     execute(
         source["url"], f"CREATE ROLE {name} LOGIN PASSWORD '{PASSWORD}' CONNECTION LIMIT 0 IN ROLE pg_read_all_data"
     )
-    monkeypatch.setattr(reach, "sleep", lambda _: execute(source["url"], f"ALTER ROLE {name} CONNECTION LIMIT 1"))
+    monkeypatch.setattr(errors, "sleep", lambda _: execute(source["url"], f"ALTER ROLE {name} CONNECTION LIMIT 1"))
     url = source["url"].replace("+psycopg://gate", f"://{name}")
     assert pe.check(source | {"url": url}, **KEYS).rows.total == 3
 

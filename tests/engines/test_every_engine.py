@@ -10,9 +10,9 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import pipeline_eval as pe
-from pipeline_eval.config.settings import settle
-from pipeline_eval.counts.values import identity
-from pipeline_eval.engines import counter
+from pipeline_eval.config.settings import validate
+from pipeline_eval.counting import run as count_run
+from pipeline_eval.counts.values import label_key
 from pipeline_eval.engines.connect import connect
 from pipeline_eval.errors import DataError
 from pipeline_eval.query import plan
@@ -24,7 +24,7 @@ NAN = float("nan")
 
 def matrix(result):
     """MySQL and SQLite have 1 and 0 for true and false, which are the same classes."""
-    return {(identity(cell.actual), identity(cell.predicted)): cell.count for cell in result.matrix}
+    return {(label_key(cell.actual), label_key(cell.predicted)): cell.count for cell in result.matrix}
 
 
 def slice_rows(result):
@@ -236,8 +236,8 @@ def test_scores_of_every_type_meet_the_cutoff_that_they_print_as(gate):
 def test_score_metrics_agree_with_scikit_learn(gate, monkeypatch, binned):
     if binned:
         monkeypatch.setattr(plan, "EXACT_SCORES", 10)
-        monkeypatch.setattr(counter, "_GLIMPSE_ROWS", 20)
-        monkeypatch.setattr(counter, "_FEW_ROWS", 10)
+        monkeypatch.setattr(count_run, "_GLIMPSE_ROWS", 20)
+        monkeypatch.setattr(count_run, "_FEW_ROWS", 10)
     chance = random.Random(4)
     actual = [at % 2 for at in range(120)]
     # Some are so close together that one bin holds both classes.
@@ -254,11 +254,11 @@ def test_score_metrics_agree_with_scikit_learn(gate, monkeypatch, binned):
 def test_the_widest_zooms_fit_in_one_query(load):
     draft = pe.Gate(load({"a": [1] * 4, "s": [0.5, 0.50001, 0.50002, 0.9]}), actual="a", score="s", slices=["a"]).draft
     ranges = [(0.5 + at / 30_000, 0.5 + (at + 0.9) / 30_000, 100) for at in range(256)]
-    with closing(connect(settle(draft, judging=False).counting)) as engine:
-        counting = counter.Counter(engine)
-        counting.plan = plan.first_plan(engine.request, plan.Glimpse({}, {"score": 10**6}))
+    with closing(connect(validate(draft, judging=False).counting)) as engine:
+        counting = count_run.CountRun(engine)
+        counting.plan = plan.first_plan(engine.request, plan.Cardinalities({}, {"score": 10**6}))
         (coarse,) = counting.count().bands[(), "score"][()].values()
-        (fine,) = counting.count(*[plan.Zoom("score", ranges)] * 6).bands[(), "score"][()].values()
+        (fine,) = counting.count(*[plan.Refinement("score", ranges)] * 6).bands[(), "score"][()].values()
     assert sorted(band[0] for band in coarse) == [0.5, 0.9]
     assert sorted(band[0] for band in fine) == [0.5, 0.50001, 0.50002, 0.9]
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import pipeline_eval as pe
-from pipeline_eval.engines.key_check import KeyCheck
+from pipeline_eval.counting.key_check import KeyCheck
 from tests.engines.loading import (
     ENGINES,
     INSTANT,

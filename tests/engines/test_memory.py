@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline_eval.engines.memory import duckdb_share
+from pipeline_eval.engines.embedded.memory import duckdb_share
 
 MB = 1_000_000
 

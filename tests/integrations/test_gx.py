@@ -253,10 +253,10 @@ def test_a_query_keeps_its_signs(database):
 
 
 def test_a_suite_counts_once_in_the_database_and_leaves_the_connection_fit_for_gx(table, monkeypatch):
-    from pipeline_eval.engines.counter import Counter
+    from pipeline_eval.counting.run import CountRun
 
-    counted, count = [], Counter.count
-    monkeypatch.setattr(Counter, "count", lambda self: counted.append(self.statements[-1]) or count(self))
+    counted, count = [], CountRun.count
+    monkeypatch.setattr(CountRun, "count", lambda self: counted.append(self.statements[-1]) or count(self))
     batch = table.add_batch_definition_whole_table("all").get_batch()
     rules = [rule("fnr <= 25%"), rule("fpr <= 3%", confidence="60%"), rule("accuracy >= 50% by language")]
     assert batch.validate(suite_of(*rules)).success

@@ -5,8 +5,8 @@ from scipy.special import expit
 from sklearn import metrics as sk
 
 import pipeline_eval as pe
+from pipeline_eval.metrics.bounds.influence import score_tails
 from pipeline_eval.metrics.catalog import METRICS
-from pipeline_eval.metrics.influence import score_tails
 from pipeline_eval.metrics.scores import Scores
 from pipeline_eval.metrics.term import Term
 

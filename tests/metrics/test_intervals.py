@@ -5,7 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from pipeline_eval.metrics.intervals import Tail, clopper_pearson, effective_size, mcnemar, newcombe, tango, wilson
+from pipeline_eval.metrics.bounds.intervals import (
+    Tail,
+    clopper_pearson,
+    effective_size,
+    mcnemar,
+    newcombe,
+    tango,
+    wilson,
+)
 
 
 def near(values):

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import pipeline_eval as pe
+from pipeline_eval.metrics.bounds.resample import cell_tails
 from pipeline_eval.metrics.catalog import METRICS
-from pipeline_eval.metrics.resample import cell_tails
 
 HPC = [[1620, 141, 6, 2], [371, 647, 24, 36], [64, 219, 79, 50], [9, 60, 28, 111]]
 

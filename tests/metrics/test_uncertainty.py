@@ -6,10 +6,10 @@ from itertools import combinations_with_replacement, product
 import pytest
 
 import pipeline_eval as pe
+from pipeline_eval.metrics.bounds.methods import bounds, paired_bounds
 from pipeline_eval.metrics.catalog import METRICS
-from pipeline_eval.metrics.sample import CHAMPION, Context, Sample
+from pipeline_eval.metrics.slice_counts import CHAMPION, Context, SliceCounts
 from pipeline_eval.metrics.term import Term
-from pipeline_eval.metrics.uncertainty import bounds, paired_bounds
 
 TERMS = [
     Term(metric, ("a",) * (metric.scope == "class"))
@@ -22,7 +22,7 @@ def samples(classes, columns, most):
     for n in range(1, most + 1):
         for rows in combinations_with_replacement(product(classes, repeat=columns), n):
             cells = {(*row, None)[:3]: (count,) * 3 for row, count in Counter(rows).items()}
-            yield Sample(Context("a", {}, "", weighted=False), cells)
+            yield SliceCounts(Context("a", {}, "", weighted=False), cells)
 
 
 @pytest.mark.parametrize("term", [term for term in TERMS if term.metric.scope == "matrix"], ids=str)

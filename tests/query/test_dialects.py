@@ -7,12 +7,12 @@ import pytest
 import sqlglot
 
 import pipeline_eval as pe
-from pipeline_eval.config.settings import settle
-from pipeline_eval.engines.counter import Counter
-from pipeline_eval.engines.described import Described
+from pipeline_eval.config.settings import validate
+from pipeline_eval.counting.run import CountRun
+from pipeline_eval.engines.offline import Offline
 from pipeline_eval.errors import GateError
 from pipeline_eval.query.dialects import DIALECTS
-from pipeline_eval.query.plan import Glimpse, first_plan
+from pipeline_eval.query.plan import Cardinalities, first_plan
 from pipeline_eval.query.table import Column, Table
 
 GATE = {
@@ -44,7 +44,7 @@ TYPES = {
 }
 
 
-class Typed(Described):
+class Typed(Offline):
     def open(self, source, wanted):
         table = super().open(source, wanted)
         return Table(table.sql, [Column(c.name, KINDS[c.name], c.stored_as) for c in table.columns], table.label)
@@ -57,9 +57,9 @@ def test_the_drivers_types_are_understood(name):
 
 @pytest.mark.parametrize("name", TYPES)
 def test_the_sql_is_as_pinned(name):
-    request = settle(pe.Gate(**GATE).draft, judging=True).request(datetime.now(UTC))
-    counter = Counter(Typed(request, DIALECTS[name]), look=False)
-    counter.plan = first_plan(request, Glimpse({}, {"score": 10**6}))
+    request = validate(pe.Gate(**GATE).draft, judging=True).request(datetime.now(UTC))
+    counter = CountRun(Typed(request, DIALECTS[name]), look=False)
+    counter.plan = first_plan(request, Cardinalities({}, {"score": 10**6}))
     assert ";\n\n".join(counter.statements) + "\n" == (Path(__file__).parent / "pinned" / f"{name}.sql").read_text()
 
 

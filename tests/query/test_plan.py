@@ -1,13 +1,13 @@
 from pipeline_eval.counts.model import Slice
-from pipeline_eval.query.plan import FINE, Glimpse, first_plan
-from pipeline_eval.query.request import Predictor, Request, Source
+from pipeline_eval.query.plan import FINE, Cardinalities, first_plan
+from pipeline_eval.query.request import Model, Request, Source
 
 REGION, STORE = (Slice("region"),), (Slice("store"),)
 
 
 def test_slices_are_grouped_together_while_their_combinations_are_few():
-    request = Request(Source(), "a", Predictor("p"), groupings=((), REGION, STORE))
-    few, many = (first_plan(request, Glimpse({REGION[0]: 50, STORE[0]: n}, {})) for n in (20, 2000))
+    request = Request(Source(), "a", Model("p"), groupings=((), REGION, STORE))
+    few, many = (first_plan(request, Cardinalities({REGION[0]: 50, STORE[0]: n}, {})) for n in (20, 2000))
     assert [layer.slices for layer in few.layers] == [REGION + STORE]
     assert [layer.slices for layer in many.layers] == [REGION, STORE]
     assert (few.coarser(), many.coarser()) == (many, None)
@@ -15,8 +15,8 @@ def test_slices_are_grouped_together_while_their_combinations_are_few():
 
 def test_too_many_rows_cost_the_slices_their_exact_scores_before_the_whole():
     views = (((), "score"), (REGION, "score"))
-    request = Request(Source(), "a", Predictor("s", scored=True), groupings=((), REGION), score_views=views)
-    plan, steps = first_plan(request, Glimpse({REGION[0]: 30}, {"score": 50_000})), []
+    request = Request(Source(), "a", Model("s", scored=True), groupings=((), REGION), score_views=views)
+    plan, steps = first_plan(request, Cardinalities({REGION[0]: 30}, {"score": 50_000})), []
     while plan:
         steps.append(tuple("exact" if layer.exact else layer.fineness for layer in plan.layers))
         plan = plan.coarser()

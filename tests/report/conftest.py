@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import pipeline_eval as pe
-from pipeline_eval.api.gate import draft_of
+from pipeline_eval.api.gate import read_settings
 from pipeline_eval.api.run import run_gate
 from pipeline_eval.result.model import Trend, TrendPoint
 
@@ -83,7 +83,7 @@ def sliced():
 
 def error():
     keys = {"name": "spam-filter", "actual": "lable", "predicted": "guess", "rules": ["accuracy >= 90%"]}
-    return run_gate(draft_of(EXAMPLES / "spam" / "predictions.csv", keys), judging=True)[0]
+    return run_gate(read_settings(EXAMPLES / "spam" / "predictions.csv", keys), judging=True)[0]
 
 
 OWN = {

@@ -7,8 +7,8 @@ from uuid import uuid4
 
 from pipeline_eval.engines.base import Row
 from pipeline_eval.engines.databases.remote import Remote
-from pipeline_eval.engines.homes import packages_of
-from pipeline_eval.engines.reach import parse_url
+from pipeline_eval.engines.errors import parse_url
+from pipeline_eval.engines.registry import packages_of
 
 # A server can be set to return what it has so far when it reaches a limit.
 _LIMITS = ("read", "group_by", "join", "set", "distinct", "sort", "transfer", "timeout", "result")

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from pipeline_eval.engines.base import Row
 from pipeline_eval.engines.databases.remote import Remote
-from pipeline_eval.engines.homes import packages_of
-from pipeline_eval.engines.reach import parse_url, refuse_other_driver
+from pipeline_eval.engines.errors import parse_url, refuse_other_driver
+from pipeline_eval.engines.registry import packages_of
 
 
-class _Session(NamedTuple):
+class _SessionSql(NamedTuple):
     """The statements that steer a session, where the database has them."""
 
     read_only: str = ""  # For one transaction.
@@ -20,17 +20,17 @@ class _Session(NamedTuple):
 _POSTGRES_ZONE = ("SHOW timezone", "SET timezone TO {}")
 _STANDARD_ZONE = ("SELECT current_timezone()", "SET TIME ZONE {}")
 _SESSIONS = {
-    "duckdb": _Session(zone=("SELECT current_setting('TimeZone')", "SET TimeZone = {}")),
-    "postgres": _Session("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", _POSTGRES_ZONE),
-    "redshift": _Session(zone=_POSTGRES_ZONE, kill=("SELECT pg_backend_pid()", "SELECT pg_cancel_backend({})")),
-    "mysql": _Session(
+    "duckdb": _SessionSql(zone=("SELECT current_setting('TimeZone')", "SET TimeZone = {}")),
+    "postgres": _SessionSql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", _POSTGRES_ZONE),
+    "redshift": _SessionSql(zone=_POSTGRES_ZONE, kill=("SELECT pg_backend_pid()", "SELECT pg_cancel_backend({})")),
+    "mysql": _SessionSql(
         "START TRANSACTION READ ONLY",
         ("SELECT @@session.time_zone", "SET time_zone = {}"),
         ("SELECT CONNECTION_ID()", "KILL QUERY {}"),
     ),
-    "trino": _Session(zone=_STANDARD_ZONE),
-    "databricks": _Session(zone=_STANDARD_ZONE),
-    "snowflake": _Session(
+    "trino": _SessionSql(zone=_STANDARD_ZONE),
+    "databricks": _SessionSql(zone=_STANDARD_ZONE),
+    "snowflake": _SessionSql(
         zone=("SHOW PARAMETERS LIKE 'TIMEZONE'", "ALTER SESSION SET TIMEZONE = {}"),
         kill=("SELECT CURRENT_SESSION()", "SELECT SYSTEM$CANCEL_ALL_QUERIES({})"),
     ),
@@ -51,7 +51,7 @@ class Database(Remote):
     def connect(self) -> None:
         own_transaction = self._reach()
         self.cursor = self.new_cursor()
-        session = _SESSIONS.get(self.dialect.name, _Session())
+        session = _SESSIONS.get(self.dialect.name, _SessionSql())
         if own_transaction and session.read_only:
             self._prepare(session.read_only)
         if session.zone:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pipeline_eval.engines.databases.dbapi import Database
-from pipeline_eval.engines.embedded import ReadsText
+from pipeline_eval.engines.embedded.engine import ReadsText
 
 
 class DuckDB(ReadsText, Database):

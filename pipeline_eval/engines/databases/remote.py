@@ -7,9 +7,9 @@ from contextlib import ExitStack, suppress
 from threading import Thread
 from typing import TypeVar
 
-from pipeline_eval.engines.base import BATCH, Engine, Row, Wanted
+from pipeline_eval.engines.base import BATCH, ColumnRequest, Engine, Row
 from pipeline_eval.engines.causes import Stage
-from pipeline_eval.engines.reach import failure, needing, patiently
+from pipeline_eval.engines.errors import failure, requires_extra, retry
 from pipeline_eval.errors import PipelineEvalError
 from pipeline_eval.query.dialects import find_dialect
 from pipeline_eval.query.request import Request, Source
@@ -27,7 +27,7 @@ class Remote(Engine):
         self.cleanup = ExitStack()
         self._stuck = False
         self._stage: Stage = "reading"  # Of what `fetch` sends.
-        patiently(self._attempt)
+        retry(self._attempt)
 
     @abstractmethod
     def connect(self) -> None:
@@ -45,7 +45,7 @@ class Remote(Engine):
     def cancel(self) -> None:
         """Stop the running query. It is called from another thread."""
 
-    def open(self, source: Source, wanted: Wanted) -> Table:
+    def open(self, source: Source, wanted: ColumnRequest) -> Table:
         sql = str(self._guarded(lambda: self.relation(source), "describing", source))
         empty = f"SELECT * FROM {sql} WHERE 1 = 0 LIMIT 0 {self.dialect.suffix}"
         types = self._guarded(lambda: self.describe(empty), "describing", source)
@@ -89,7 +89,7 @@ class Remote(Engine):
 
     def _attempt(self) -> None:
         def connect() -> None:
-            with needing(self.dialect.name):
+            with requires_extra(self.dialect.name):
                 self.connect()
 
         self.setup.clear()

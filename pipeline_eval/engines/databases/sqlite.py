@@ -11,18 +11,18 @@ from typing import Any, TypeVar
 from unicodedata import normalize
 
 from pipeline_eval.counts.values import NOT_AVAILABLE
-from pipeline_eval.engines.base import Place, Reading
+from pipeline_eval.engines.base import ColumnRef, ParsedColumn
 from pipeline_eval.engines.databases.dbapi import Database
-from pipeline_eval.engines.homes import database_file
+from pipeline_eval.engines.registry import database_file
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.scan import render
-from pipeline_eval.query.table import Kind
+from pipeline_eval.query.table import ColumnKind
 
 T = TypeVar("T")
 
 _MISSING = ", ".join(f"'{word}'" for word in sorted({"", *NOT_AVAILABLE}))
 # A key's kind, by the types that its values have.
-_KINDS: dict[frozenset[str], Kind] = {
+_KINDS: dict[frozenset[str], ColumnKind] = {
     frozenset(): "unknown",
     frozenset({"integer"}): "number",
     frozenset({"real"}): "float",
@@ -64,19 +64,19 @@ class SQLite(Database):
                 raise
             raise (self.timed_out() if time.monotonic() > self._deadline else KeyboardInterrupt()) from None
 
-    def exact(self, place: Place) -> str:
+    def exact(self, place: ColumnRef) -> str:
         return self.dialect.exact_text.format(place.sql)
 
-    def number(self, place: Place) -> Reading:
+    def number(self, place: ColumnRef) -> ParsedColumn:
         value, mark = place.sql, self.dialect.literal(place.source.decimal or ".")
         sql = f"IIF(TYPEOF({value}) = 'real', {value}, PE_NUMBER({value}, {mark}))"
-        return Reading(sql, "number", _unreadable(value, sql))
+        return ParsedColumn(sql, "number", _unreadable(value, sql))
 
-    def moment(self, place: Place) -> Reading:
+    def moment(self, place: ColumnRef) -> ParsedColumn:
         sql = f"PE_TIME({place.sql}, {self.dialect.literal(place.source.time_format)})"
-        return Reading(sql, "naive", _unreadable(place.sql, sql))
+        return ParsedColumn(sql, "naive", _unreadable(place.sql, sql))
 
-    def key_place(self, place: Place) -> Place:
+    def key_place(self, place: ColumnRef) -> ColumnRef:
         """With the kind of the values that it holds. Whether 7 joins '7' would depend on how columns were declared."""
         stored = {name for batch in self.fetch(render("stored_types", place=place)) for (name,) in batch}
         if (kind := _KINDS.get(frozenset(stored))) is None:

@@ -9,8 +9,8 @@ from great_expectations.checkpoint import ValidationAction
 
 from pipeline_eval.api.outputs import Outputs
 from pipeline_eval.api.run import publish, run_gate
-from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.keys import OUTPUTS
+from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.errors import DeliveryError, GateError, listed, nearest
 from pipeline_eval.integrations.gx.expectation import ExpectPredictionsToMeetRule, judged_in
 from pipeline_eval.result.model import Evaluation
@@ -38,17 +38,17 @@ class ReportAction(ValidationAction):  # type: ignore[misc]
             raise GateError('A ReportAction needs `gate`, a gate file, or `keys`, such as {"html": "report.html"}.')
 
     def run(self, checkpoint_result: Any, action_context: Any = None) -> dict[str, Any]:
-        draft = (Draft.load(Path(self.gate)) if self.gate else Draft()).overridden(self.keys or {})
+        raw = (RawSettings.load(Path(self.gate)) if self.gate else RawSettings()).overridden(self.keys or {})
         found = self._evaluations(checkpoint_result)
-        if mistakes := (*draft.mistakes, *_mistakes(found)):
+        if mistakes := (*raw.mistakes, *_mistakes(found)):
             # As a gate that cannot be read, it still replaces its earlier outputs with the error.
-            _, error = run_gate(replace(draft, mistakes=mistakes, readable=False), judging=True)
+            _, error = run_gate(replace(raw, mistakes=mistakes, readable=False), judging=True)
             raise error or GateError(*mistakes)
         (evaluation,) = filter(None, found)
-        outputs = Outputs(draft, ())
+        outputs = Outputs(raw, ())
         outputs.clear()
         outputs.refuse_clashes()
-        result = publish(evaluation, draft, outputs)
+        result = publish(evaluation, raw, outputs)
         if result.undelivered and checkpoint_result.success:
             raise DeliveryError("\n".join(result.undelivered))
         for reason in result.undelivered:

@@ -11,9 +11,9 @@ from great_expectations.render import LegacyDiagnosticRendererType, LegacyRender
 from great_expectations.render.renderer.renderer import renderer
 from great_expectations.validator.metric_configuration import MetricConfiguration
 
-from pipeline_eval.config.draft import Draft
 from pipeline_eval.config.keys import GATE, OUTPUTS
-from pipeline_eval.config.settings import settle
+from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.config.settings import validate
 from pipeline_eval.integrations.gx.metric import METRIC, Judged, Keys, enrol
 from pipeline_eval.integrations.outcomes import outcome_of
 from pipeline_eval.rules.rule import UNMET
@@ -42,7 +42,7 @@ class ExpectPredictionsToMeetRule(_WithKeys):  # type: ignore[misc, valid-type]
         super().__init__(**fields)
         if not any(map(is_suite_parameter, fields.values())):
             keys = {**self._keys(GATE_KEYS), "rules": [self._keys(RULE_KEYS)]}
-            settle(Draft().overridden(keys), judging=True, reading=False)
+            validate(RawSettings().overridden(keys), judging=True, reading=False)
 
     def _keys(self, names: tuple[str, ...]) -> Keys:
         return {key: value for key in names if (value := getattr(self, RENAMED.get(key, key))) is not None}

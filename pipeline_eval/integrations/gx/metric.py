@@ -10,7 +10,7 @@ from great_expectations.expectations.metrics.metric_provider import metric_value
 from great_expectations.expectations.metrics.table_metric_provider import TableMetricProvider
 
 from pipeline_eval.api.run import assess
-from pipeline_eval.config.draft import Draft
+from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.result.model import Evaluation, Run
 
 METRIC = "table.pipeline_eval_gate"
@@ -32,11 +32,11 @@ def enrol(validation: dict[str, Any], keys: Keys, rule: Keys, rows: object) -> K
     GX asks every expectation for its metrics before it computes any, and hands all of them, and then the metric, one
     runtime configuration. So the gate is whole when it runs, and one scan serves every rule's slices and scores.
     """
-    identity = repr((keys, rows))
-    rules = validation.setdefault(METRIC, {}).setdefault(identity, {**keys, "rules": []})["rules"]
+    label_key = repr((keys, rows))
+    rules = validation.setdefault(METRIC, {}).setdefault(label_key, {**keys, "rules": []})["rules"]
     if rule not in rules:
         rules.append(rule)
-    return {"gate": identity}
+    return {"gate": label_key}
 
 
 class GateMetric(TableMetricProvider):  # type: ignore[misc]
@@ -64,7 +64,7 @@ def _batch(engine: Any, call: Keys) -> Any:
 
 def _judge(source: Keys, call: Keys) -> Judged:
     keys = call["runtime_configuration"][METRIC][call["metric_value_kwargs"]["gate"]]
-    evaluation, error = assess(Draft().overridden({**keys, "source": source}), judging=True)
+    evaluation, error = assess(RawSettings().overridden({**keys, "source": source}), judging=True)
     if error and not isinstance(error, Exception):
         raise error
     return Judged(keys["rules"], replace(evaluation, run=_without_query(evaluation.run)))

@@ -7,9 +7,9 @@ from typing import Any
 from great_expectations import ExpectationSuite
 
 from pipeline_eval.config.document import read_document
-from pipeline_eval.config.draft import Draft
-from pipeline_eval.config.places import moved
-from pipeline_eval.config.settings import Settings, settle
+from pipeline_eval.config.paths import moved
+from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.config.settings import Settings, validate
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.integrations.gx.expectation import GATE_KEYS, RENAMED, ExpectPredictionsToMeetRule
 from pipeline_eval.integrations.gx.guard import import_guard
@@ -30,9 +30,9 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
             raise GateError(f"`gate_suite` takes no `{key}`. Put the rule in the file, or add it as an expectation.")
         if key not in ExpectPredictionsToMeetRule.__fields__:
             raise GateError(f"A suite has no key {key!r}. {nearest(key, GATE_KEYS)}")
-    draft = Draft.load(Path(gate))
-    settings = settle(draft, judging=True, reading=False)
-    if not taken_out and (source := draft.get("source")) and source.query:
+    raw = RawSettings.load(Path(gate))
+    settings = validate(raw, judging=True, reading=False)
+    if not taken_out and (source := raw.get("source")) and source.query:
         raise GateError(
             "A suite judges its batch, without the file's `source.query`, so it could pass where the gate fails. Move"
             " the query's filter to `where`; or make the batch from that query, and give gate_suite(..., query=None)."
@@ -40,14 +40,14 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
     written = json.loads(json.dumps(read_document(Path(gate), lambda *_: None)))
     confidence = keys.pop("confidence", written.get("confidence"))
     shared = {key: written[key] for key in GATE_KEYS if key in written}
-    shared |= _resolved(draft, settings, written, Path(gate).parent) | keys
-    if shared["history"] and not (draft.get("name") or keys.get("name")):
+    shared |= _resolved(raw, settings, written, Path(gate).parent) | keys
+    if shared["history"] and not (raw.get("name") or keys.get("name")):
         raise GateError(
-            f"A suite finds its baseline in the history by name, and other gates may be called {draft.name!r} too. Give"
-            f" the gate its own `name`. To keep its runs, write `name: {draft.name}`."
+            f"A suite finds its baseline in the history by name, and other gates may be called {raw.name!r} too. Give"
+            f" the gate its own `name`. To keep its runs, write `name: {raw.name}`."
         )
     for key, value in shared.items():
-        if value is not None and draft.holds_secret(json.dumps(value, ensure_ascii=False, default=str)):
+        if value is not None and raw.holds_secret(json.dumps(value, ensure_ascii=False, default=str)):
             raise GateError(
                 f"`{key}` holds a secret, which would be saved with the suite. Pass it when the suite runs:"
                 f' gate_suite(..., {key}={{"$PARAMETER": "{key}"}}).'
@@ -58,10 +58,10 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
         inherited = {} if rule.metric.kind == "count" else {"confidence": confidence}
         fields = shared | inherited | (own if isinstance(own, dict) else {"rule": own})
         expectations.append(ExpectPredictionsToMeetRule(**{RENAMED.get(k, k): value for k, value in fields.items()}))
-    return ExpectationSuite(name=shared["name"] or draft.name, expectations=[*expectations, import_guard()])
+    return ExpectationSuite(name=shared["name"] or raw.name, expectations=[*expectations, import_guard()])
 
 
-def _resolved(draft: Draft, settings: Settings, written: Keys, folder: Path) -> Keys:
+def _resolved(raw: RawSettings, settings: Settings, written: Keys, folder: Path) -> Keys:
     """The keys whose meaning depends on the file: its name, its quoting, and paths that start from its folder."""
 
     def from_file(place: str) -> str:
@@ -69,14 +69,14 @@ def _resolved(draft: Draft, settings: Settings, written: Keys, folder: Path) -> 
 
     from_history = settings.baseline is None and any(rule.bound.reference == "baseline" for rule in settings.rules)
     keys = {
-        "name": draft.name,
-        "vars": draft.get("vars"),
+        "name": raw.name,
+        "vars": raw.get("vars"),
         "baseline": settings.baseline and str(settings.baseline),
         "history": None,
     }
-    if from_history and (history := draft.get("history")):
+    if from_history and (history := raw.get("history")):
         keys["history"] = str(history) if isinstance(history, Path) else from_file(history)
-    if source := draft.truth_source:
+    if source := raw.truth_source:
         options = written["truth"]["source"] if isinstance(written["truth"]["source"], dict) else {}
         places = {key: from_file(place) for key in ("path", "url") if (place := getattr(source, key))}
         keys["truth"] = written["truth"] | {"source": options | places}

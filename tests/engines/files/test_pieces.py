@@ -10,8 +10,9 @@ import duckdb
 import pytest
 
 import pipeline_eval as pe
-from pipeline_eval.engines import condense, spellings
-from pipeline_eval.engines.files import pieces, repays
+from pipeline_eval.engines.embedded import preaggregate
+from pipeline_eval.engines.embedded.files import pieces, repays
+from pipeline_eval.engines.embedded.text_columns import spellings
 
 ROWS = "id,a,p,region\n" + "1,1,1,EU\n2,1,0,EU\n3,0,0,US\n4,01,0,US\n" * 5
 CELLS = {("1", "1"): 5, ("1", "0"): 5, ("0", "0"): 5, ("01", "0"): 5}
@@ -169,7 +170,7 @@ def test_a_filter_on_picked_columns_sees_them_as_written(where, save, both):
 
 
 def test_values_that_stop_repeating_are_left_to_duckdb(save, both, monkeypatch):
-    monkeypatch.setattr(condense, "MOST_GROUPS", 8)
+    monkeypatch.setattr(preaggregate, "MOST_GROUPS", 8)
     assert both(save(ROWS), slices=["region"])[1]
     assert not both(save(ROWS + "".join(f"5,1,1,{n}\n" for n in range(9))), slices=["region"])[1]
 
@@ -183,7 +184,7 @@ def test_the_query_of_a_result_runs_as_it_stands(save, both):
 def test_the_timeout_holds_and_stops_the_reading(save, both, monkeypatch):
     both(save(ROWS))
     threads = set(threading.enumerate())
-    monkeypatch.setattr("pipeline_eval.engines.embedded.monotonic", iter(range(0, 10**8, 10**4)).__next__)
+    monkeypatch.setattr("pipeline_eval.engines.embedded.engine.monotonic", iter(range(0, 10**8, 10**4)).__next__)
     with pytest.raises(pe.SourceError, match="Raise `timeout`") as _held:  # Its traceback keeps the reader alive.
         pe.report("p.csv", actual="a", predicted="p")
     assert all(thread.daemon for thread in set(threading.enumerate()) - threads)

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import pipeline_eval as pe
-from pipeline_eval.engines.files import pieces, repays
+from pipeline_eval.engines.embedded.files import pieces, repays
 
 ROWS = pl.DataFrame({"id": [1, 2], "a": [1, 1], "p": [1, 0]})
 TEXT = "id,a,p\n1,1,1\n2,1,0\n"

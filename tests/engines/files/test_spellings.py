@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import pipeline_eval as pe
-from pipeline_eval.engines import spellings, zones
+from pipeline_eval.engines.embedded.text_columns import spellings, zones
 
 
 def table(column, values, separator=","):

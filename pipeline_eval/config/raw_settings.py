@@ -1,0 +1,214 @@
+"""Settings as they are gathered from a gate file, flags and keywords, with every mistake found so far."""
+
+import glob
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from pipeline_eval.config.environment import Written, written_in
+from pipeline_eval.config.keys import GATE, OUTPUTS, SOURCE, TRUTH
+from pipeline_eval.config.masks import Mask, environment_masks, masked, sql_masks, url_masks
+from pipeline_eval.config.paths import is_url, resembles_url
+from pipeline_eval.config.scalars import not_a_url
+from pipeline_eval.config.secrets import secret_values, secrets_in
+from pipeline_eval.config.shapes import INVALID, Location, Record
+from pipeline_eval.errors import GateError, nearest, redact
+from pipeline_eval.query.request import DEFAULT_TIMEOUT, Model, Source
+from pipeline_eval.rules.rule import Rule
+
+_SHORTEST_SECRET = 4  # Of those that are hidden outside their URL too. A shorter one would garble figures.
+_ADD_UP = ("rules", "slices")
+# A key that is given later replaces these as well as itself.
+_REPLACES = {
+    "predicted": ("score", "cutoff"),
+    "score": ("predicted",),
+    "window": ("start", "end"),
+    "start": ("window",),
+    "end": ("window",),
+}
+SOURCE_OPTIONS = tuple(name for name in SOURCE.keys if name not in ("path", "frame", "storage"))
+TRUTH_OPTIONS = {"truth_match": TRUTH.keys["match"]}
+_TRUTH_OPTIONS = Record(TRUTH_OPTIONS, lambda keys, _: keys)
+
+
+def is_gate_file(source: object) -> bool:
+    return isinstance(source, str | Path) and str(source).lower().endswith((".yaml", ".yml"))
+
+
+@dataclass(frozen=True, repr=False)
+class RawSettings:
+    values: Mapping[str, Any] = field(default_factory=dict)  # By key. INVALID where a mistake was reported.
+    mistakes: tuple[str, ...] = ()
+    file: Path | None = None
+    lines: Mapping[str, int] = field(default_factory=dict)
+    written: tuple[Written, ...] = ()  # The file's texts, with what each took from the environment.
+    readable: bool = True  # False if the file could not be read whole, so that nothing can be said to be missing.
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        from pipeline_eval.config.document import BROKEN, read_document
+
+        found: list[tuple[int, str]] = []
+        try:
+            document = read_document(path, lambda *mistake: found.append(mistake))
+        except GateError as error:
+            return cls(mistakes=(str(error),), file=path, readable=False)
+        readable = not document.pop(BROKEN, False)
+        values = GATE.fields(
+            document, Location(lambda *mistake: found.append(mistake) if readable else None, path.parent)
+        )
+        mistakes = tuple(f"{path}{f', line {line}' if line else ''}: {text}" for line, text in sorted(found))
+        lines = {str(key): getattr(key, "line", 0) for key in document}
+        return cls(values, mistakes, path, lines, tuple(written_in(document)), readable)._without_mistyped_urls()
+
+    def overridden(self, given: Mapping[str, Any]) -> "RawSettings":
+        """With flags or keywords on top. Rules, slices and vars add up, and a source's keys may be given alone."""
+        found = list(self.mistakes)
+        location = Location(lambda _, text: found.append(text), Path())
+        options = SOURCE.fields({key: given[key] for key in SOURCE_OPTIONS if key in given}, location)
+        joining = _TRUTH_OPTIONS.fields({key: given[key] for key in TRUTH_OPTIONS if key in given}, location)
+        new = GATE.fields({key: given[key] for key in given if key not in (*SOURCE_OPTIONS, *TRUTH_OPTIONS)}, location)
+        values = {key: value for key, value in self.values.items() if not any(key in _REPLACES.get(k, ()) for k in new)}
+        for key, value in new.items():
+            old = values.get(key, INVALID)
+            if old is not INVALID and value is not INVALID and key in (*_ADD_UP, "vars"):
+                value = old | value if key == "vars" else old + value
+            values[key] = value
+        if options and not any(value is INVALID for value in (values.get("source"), *options.values())):
+            other = {"table": None, "query": None} if options.keys() & {"table", "query"} else {}
+            values["source"] = replace(values.get("source") or Source(), **other | options)
+        if joining and "truth" not in values:
+            found.append("`truth_match` says how to join `truth`, and the gate has none. Add `truth`, or leave it out.")
+        elif joining and not any(value is INVALID for value in (values["truth"], *joining.values())):
+            values["truth"] = values["truth"]._replace(match=joining["truth_match"])
+        lines = {key: line for key, line in self.lines.items() if key not in new}
+        raw = replace(self, values=values, lines=lines)
+        return replace(raw, mistakes=(*found, *raw._stray_vars(self.get("vars", {}))))._without_mistyped_urls()
+
+    def without(self, *keys: str) -> Self:
+        return replace(self, values={key: value for key, value in self.values.items() if key not in keys})
+
+    def _without_mistyped_urls(self) -> Self:
+        """Any part of one may be its password, so it is dropped before it can reach a message or a name."""
+        sources = {"source": self.get("source"), "truth": self.truth_source}
+        keys = [key for key, source in sources.items() if source and _is_mistyped(source)]
+        mistakes = (*self.mistakes, *(self.placed(key, not_a_url(key)) for key in keys))
+        return replace(self, values={**self.values, **dict.fromkeys(keys, INVALID)}, mistakes=mistakes)
+
+    def _stray_vars(self, defaults: Mapping[str, Any]) -> list[str]:
+        """An override with a misspelt name would leave the default in force."""
+        sql = " ".join([self.get("where", ""), *(source.query or "" for source in self.sources)])
+        added = [name for name in self.get("vars", {}) if name not in defaults] if defaults else []
+        return [
+            f"The var {name!r} is in neither `vars`, `where` nor `query`. {nearest(name, defaults)}"
+            for name in added
+            if not re.search(rf":{re.escape(name)}(?!\w)", sql)
+        ]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        value = self.values.get(key, INVALID)
+        return default if value is INVALID else value
+
+    def placed(self, key: str, mistake: str) -> str:
+        return f"{self.file}, line {self.lines[key]}: {mistake}" if self.lines.get(key) else mistake
+
+    @property
+    def name(self) -> str:
+        """With its variables filled in, since it must tell gates apart."""
+        source = self.get("source", Source())
+        path = Path(_redact(source.path or "", self._secrets))
+        fallback = self.file.stem if self.file else source.table or path.stem.strip("*-")
+        return _redact(self.get("name") or fallback or "model", self._secret_variables)
+
+    @property
+    def model(self) -> Model:
+        return Model(self.get("score") or self.get("predicted"), "score" in self.values, self.get("cutoff"))
+
+    @property
+    def rules(self) -> list[Rule]:
+        """With the gate's `confidence` as the default for those that are not on a count."""
+        level = self.get("confidence")
+        return [
+            rule._replace(confidence=level) if rule.confidence is None and rule.metric.kind != "count" else rule
+            for rule in self.get("rules", ())
+        ]
+
+    @property
+    def timeout(self) -> float:
+        """In seconds."""
+        return float(self.get("timeout").total_seconds()) if self.get("timeout") else DEFAULT_TIMEOUT
+
+    @property
+    def outputs(self) -> dict[str, Path]:
+        return {kind: path for kind in OUTPUTS if (path := self.get(kind))}
+
+    @property
+    def truth_source(self) -> Source | None:
+        return truth.source if (truth := self.get("truth")) else None
+
+    @property
+    def sources(self) -> list[Source]:
+        return [source for source in (self.get("source"), self.truth_source) if source]
+
+    def folder_of(self, key: str) -> Path:
+        """What a relative path in a key's URL starts from: the gate file's folder, unless a flag gave the key."""
+        return self.file.parent if self.file and key in self.lines else Path()
+
+    def redacted(self, text: str) -> str:
+        """The text as outputs may show it: with ${NAME} for values from the environment, and *** for secrets."""
+        return _redact(masked(text, self._masks), self._secrets)
+
+    def holds_secret(self, text: str) -> bool:
+        """Whether a text has a password, a token, or the value of a variable that is named like one."""
+        return redact(text, self._secrets) != text
+
+    @property
+    def _secret_variables(self) -> set[str]:
+        return {value for setting in self.written for value in secret_values(setting.variables)}
+
+    @property
+    def _urls(self) -> list[str]:
+        places = [*(source.url or source.path or "" for source in self.sources), str(self.get("history", ""))]
+        return [place for place in places if "://" in place]
+
+    @cached_property
+    def _secrets(self) -> set[str]:
+        in_urls = {secret for url in self._urls for secret in secrets_in(url)}
+        in_options = {secret for source in self.sources for secret in secret_values(source.storage)}
+        malformed = {url for url in self._urls if not is_url(url)}
+        return self._secret_variables | in_urls | in_options | malformed
+
+    @cached_property
+    def _masks(self) -> list[Mask]:
+        statements = filter(None, [self.get("where"), *(source.query for source in self.sources)])
+        return [
+            *sql_masks(statements, self.get("vars", {}), self.written),
+            *environment_masks(self.written, self.file.parent if self.file else Path()),
+            *(mask for url in self._urls for mask in url_masks(url, url)),
+        ]
+
+
+def read_settings(data: Any, keys: dict[str, Any]) -> RawSettings:
+    """The settings of a gate file or a source, with keywords or flags on top."""
+    if isinstance(data, RawSettings):
+        return data.overridden(keys)
+    if is_gate_file(data):
+        return RawSettings.load(Path(data)).overridden(keys)
+    return RawSettings().overridden(keys if data is None else {"source": data} | keys)
+
+
+def _redact(text: str, secrets: set[str]) -> str:
+    return redact(text, [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET])
+
+
+def _is_mistyped(source: Source) -> bool:
+    """Whether a source has a malformed URL, or a path that reads as one and names no file."""
+    if source.url and not is_url(source.url):
+        return True
+    if not source.path or is_url(source.path) or not resembles_url(source.path):
+        return False
+    return not (os.path.lexists(source.folder / source.path) or glob.glob(source.path, root_dir=source.folder))  # noqa: PTH207

@@ -1,0 +1,290 @@
+"""Bind the columns that a gate names to an engine's tables."""
+
+import math
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from pipeline_eval.counting.key_columns import id_key, join_key
+from pipeline_eval.counts.model import Slice
+from pipeline_eval.counts.values import as_printed, canonical_text, float32
+from pipeline_eval.engines.base import ColumnRef, ColumnRequest, Engine, ParsedColumn
+from pipeline_eval.engines.embedded.files.non_rows import is_row
+from pipeline_eval.engines.errors import attribute_to_user_sql
+from pipeline_eval.query.repeats import Repeats
+from pipeline_eval.query.request import Model, Source
+from pipeline_eval.query.scan import Fault, Field, KeyColumn, Scan, render
+from pipeline_eval.query.table import REPEATS, Column, picks_columns
+from pipeline_eval.query.variables import with_values
+from pipeline_eval.query.window import DAY, bucket_seconds, period_name
+
+_LARGEST = "1e150"  # Its square is still a finite float.
+_BY_ROW = re.compile(r"random|uuid|nextval|#", re.IGNORECASE)
+
+
+class _Side:
+    """The source or the truth, as a named subquery."""
+
+    def __init__(self, engine: Engine, alias: str, source: Source, wanted: ColumnRequest, *, rows_only: bool) -> None:
+        self.alias, self.source, self._dialect = alias, source, engine.dialect
+        with attribute_to_user_sql("query", source.query):
+            self.table = engine.open(source, wanted)
+        filters = []
+        if wanted.where:
+            filters.append(f"(\n{engine.filter(self.table, wanted.where)}\n)")
+            with attribute_to_user_sql("where", wanted.where):
+                engine.try_filter(self.table, filters[0])
+        if rows_only and self.table.delimited:
+            filters.append(is_row(self.table))
+        where = f" WHERE {' AND '.join(filters)}" if filters else ""
+        self.relation = f"(SELECT * FROM {self.table.sql}{where}) AS {alias}"
+
+    def place(self, column: Column) -> ColumnRef:
+        return ColumnRef(f"{self.alias}.{self._name(column)}", column, self.relation, self.table, self.source)
+
+    def require(self, name: str) -> ColumnRef:
+        return self.place(self.table.require(name))
+
+    def with_key(self, key: list[KeyColumn]) -> tuple[str, list[KeyColumn]]:
+        """The subquery with the key's values as columns of its own, and the key as those columns."""
+        if not key:
+            return self.relation, key
+        names = [f"pe_key_{at}" for at in range(1, len(key) + 1)]
+        values = {name: column.value for name, column in zip(names, key, strict=True)}
+        relation = render("with_columns", relation=self.relation, alias=self.alias, columns=values)
+        return relation, [
+            column._replace(value=f"{self.alias}.{name}") for name, column in zip(names, key, strict=True)
+        ]
+
+    def _name(self, column: Column) -> str:
+        return self._dialect.identifier(column.stored_as or column.name)
+
+
+class ColumnBinder:
+    """Builds the Scan of a request.
+
+    With `thorough`, it reads every column to leave out what is not a row. With `condense`, the engine may group alike
+    rows at once.
+    """
+
+    def __init__(self, engine: Engine, *, thorough: bool = False, condense: bool = False) -> None:
+        self.engine, self.request, self.dialect = engine, engine.request, engine.dialect
+        request = self.request
+        where = request.where and with_values(request.where, request.vars, self.dialect)
+        required, optional = request.source_columns, request.other_columns
+        if not request.truth:
+            required, optional = required + optional, []
+        row_by_row = request.truth or request.id or request.count or request.cost_columns or _needs_rows(where)
+        wanted = ColumnRequest(required, optional, where, condensed=condense and not row_by_row)
+        self.source = _Side(engine, "p", request.source, wanted, rows_only=thorough)
+        self.truth = None
+        if truth := request.truth:
+            elsewhere = [name for name in optional if not self.source.table.find(name)]
+            wanted = ColumnRequest([request.actual, *truth.key], elsewhere)
+            self.truth = _Side(engine, "t", truth.source, wanted, rows_only=True)
+        self.fields: dict[str, Field] = {}
+        self.cutoffs: dict[str, float] = {}
+        self.faults: list[Fault] = []
+
+    def scan(self) -> Scan:
+        request = self.request
+        time, window, immature = self._window()
+        self._add("actual", (self.truth or self.source).require(request.actual))
+        self._predictor(request.model, "predicted", "score")
+        if request.champion:
+            self._predictor(request.champion, "champion", "champion_score")
+        parts = dict.fromkeys(part for grouping in request.groupings for part in grouping)
+        slices = {part: self._slice(part, f"slice_{at}") for at, part in enumerate(parts)}
+        self._amounts()
+        no_weight = self._weight()
+        key, truth_key = self._keys()
+        source, key = self.source.with_key(key)
+        truth, truth_key = self.truth.with_key(truth_key) if self.truth else (None, [])
+        superseded = self._superseded(key, time, immature)
+        other_id = request.id if request.needs_repeated_ids and not request.id_is_key else None
+        if request.id:
+            place = self._place(request.id)
+            sortable = place.column.kind in ("number", "float", "text", "unknown")
+            self._add("id", place, None if sortable else self.dialect.cast(place.sql, "TEXT"))
+        return Scan(
+            dialect=self.dialect,
+            source=source,
+            truth=truth,
+            join=self._join(key, truth_key),
+            key=key,
+            truth_key=truth_key,
+            id=id_key(self.engine, self._place(other_id)).value if other_id else None,
+            window=window,
+            time=time,
+            immature=immature,
+            fields=self.fields,
+            cutoffs=self.cutoffs,
+            slices=slices,
+            faults=self.faults,
+            superseded=superseded,
+            no_weight=no_weight,
+        )
+
+    def _keys(self) -> tuple[list[KeyColumn], list[KeyColumn]]:
+        """The key's columns in the source, and in the truth if there is one."""
+        names, truth = self.request.key, self.request.truth
+        if not (self.truth and truth):
+            return [id_key(self.engine, self.source.require(name)) for name in names], []
+        options = {"loosely": truth.match == "loose", "composite": len(names) > 1}
+        pairs = [join_key(self.engine, self.source.require(n), self.truth.require(n), **options) for n in names]
+        return [ours for ours, _ in pairs], [theirs for _, theirs in pairs]
+
+    def _join(self, key: list[KeyColumn], truth_key: list[KeyColumn]) -> list[tuple[str, str]]:
+        """Pairs of expressions, on the source and on the truth, that must all be equal."""
+        if not (self.truth and (truth := self.request.truth)):
+            return []
+        join = [(ours.value, theirs.value) for ours, theirs in zip(key, truth_key, strict=True)]
+        if self.dialect.joins_by_index and truth.match != "loose":
+            join += [(self.source.require(name).sql, self.truth.require(name).sql) for name in truth.key]
+        return join
+
+    def _superseded(self, key: list[KeyColumn], time: str | None, immature: str | None) -> str | None:
+        """The condition under which `repeats` leaves a row out."""
+        request = self.request
+        if not (request.keeps_one_per_key and time):
+            return None
+        repeats = Repeats(str(request.repeats), [column.value for column in key], time, immature)
+        self._fault(
+            repeats.tied([field.sql for field in self.fields.values() if not field.from_truth]),
+            self.source.require(str(request.window.column)),
+            f"holds {{}} in two rows of one key that differ, so neither is the {request.repeats}. Name a finer"
+            " `time`, or keep one of them with a `query`.",
+        )
+        return repeats.superseded()
+
+    def _place(self, name: str) -> ColumnRef:
+        if self.truth and not self.source.table.find(name) and (column := self.truth.table.find(name)):
+            return self.truth.place(column)
+        return self.source.require(name)
+
+    def _add(
+        self, role: str, place: ColumnRef, sql: str | None = None, name: Callable[[Any], str | None] | None = None
+    ) -> None:
+        from_truth = place.relation != self.source.relation
+        self.fields[role] = Field(
+            sql or self.engine.exact(place), place.column.name, name or _speller(place), from_truth
+        )
+
+    def _fault(self, condition: str | None, place: ColumnRef, message: str) -> None:
+        if condition:
+            named = f"{place.table.label}: the column {place.column.name!r} ".replace("{}", "{ }")
+            self.faults.append(Fault(condition, place.sql, named + message))
+
+    def _number(self, place: ColumnRef) -> ParsedColumn:
+        reading = self.engine.number(place)
+        cure = "Correct it, remove any unit, or set `decimal`."
+        self._fault(reading.unreadable, place, "holds {}, which cannot be read as a number. " + cure)
+        return reading
+
+    def _number_or_null(self, number: ParsedColumn) -> str:
+        if number.kind == "number" or not self.dialect.is_nan:
+            return number.sql
+        return f"CASE WHEN NOT {self.dialect.is_nan.format(number.sql)} THEN {number.sql} END"
+
+    def _moment(self, place: ColumnRef) -> ParsedColumn:
+        reading = self.engine.moment(place)
+        self._fault(reading.unreadable, place, "holds {}, which is no date or time. Correct it, or set `time_format`.")
+        return reading
+
+    def _predictor(self, model: Model, label_role: str, score_role: str) -> None:
+        place = self.source.require(model.column)
+        if not model.scored:
+            self._add(label_role, place)
+            return
+        score = self._number(place)
+        self._add(score_role, place, self._number_or_null(score))
+        self.cutoffs[score_role] = _float32_cutoff(model.threshold) if score.kind == "float32" else model.threshold
+
+    def _amounts(self) -> None:
+        request = self.request
+        if self.source.table.condensed:
+            self._add("count", self.source.place(Column(REPEATS, "number")))
+        if request.count:
+            place = self._place(request.count)
+            n = self._number(place).sql
+            whole = f"CASE WHEN {n} BETWEEN 0 AND 9e15 THEN {n} - FLOOR({n}) ELSE 1 END <> 0"
+            self._fault(whole, place, "holds {}. A count is a whole number from 0 to 9e15, never negative or missing.")
+            self._add("count", place, n)
+        for at, name in enumerate(request.cost_columns):
+            place = self._place(name)
+            cost = self._number(place).sql
+            self._add(f"cost_{at}", place, f"CASE WHEN {cost} BETWEEN 0 AND {_LARGEST} THEN {cost} END")
+
+    def _weight(self) -> str | None:
+        """Add the weight, and give the condition for lacking one. That is a fault only in a row that is evaluated."""
+        if not self.request.weight:
+            return None
+        place = self._place(self.request.weight)
+        weight = self._number_or_null(self._number(place))
+        unusable = f"{weight} NOT BETWEEN 0 AND {_LARGEST}"
+        self._fault(unusable, place, "holds {}. A weight is a finite number, never negative.")
+        self._add("weight", place, f"COALESCE({weight}, 1)")
+        return f"{weight} IS NULL"
+
+    def _slice(self, part: Slice, role: str) -> str:
+        place = self._place(part.column)
+        if (period := part.period) is None:
+            self._add(role, place)
+            return role
+        time = self._moment(place)
+        zone = self.request.window.zone if time.kind == "instant" else UTC
+        span, sql = DAY, self.dialect.day.format(time.sql)
+        if time.kind == "instant":
+            span = bucket_seconds(zone)
+            sql = f"FLOOR({self.dialect.cast(self.dialect.epoch.format(time.sql), 'DOUBLE')} / {span})"
+        self._add(role, place, sql, lambda n: None if n is None else period_name(float(n) * span, zone, period))
+        return role
+
+    def _window(self) -> tuple[str | None, list[str], str | None]:
+        """The time of a row, the conditions for being in the window, and the condition for being immature."""
+        window = self.request.window
+        if window.column is None:
+            return None, [], None
+        place = self.source.require(window.column)
+        if not (window.bounded or self.request.keeps_one_per_key):
+            return None, [], None
+        time = self._moment(place)
+        cure = "so they cannot be placed in time. Fill them in, or leave them out with `where`."
+        self._fault(f"{time.sql} IS NULL", place, f"is missing in some rows, {cure}")
+
+        def literal(moment: datetime, *, round_up: bool) -> str:
+            wall = moment.astimezone(UTC if time.kind == "instant" else window.zone).replace(tzinfo=None)
+            day = (wall + (timedelta(days=1, microseconds=-1) if round_up else timedelta())).date()
+            return self.dialect.moment[time.kind].format(
+                day.isoformat() if time.kind == "date" else wall.isoformat(" ")
+            )
+
+        limits = [(">=", window.start), ("<", window.end)]
+        inside = [f"{time.sql} {op} {literal(moment, round_up=True)}" for op, moment in limits if moment]
+        newer = f"{time.sql} > {literal(window.mature_until, round_up=False)}" if window.mature_until else None
+        return time.sql, inside, newer
+
+
+def _needs_rows(where: str | None) -> bool:
+    """Whether a filter may tell rows with alike values apart, or would take their number for one of the columns."""
+    return bool(where and (_BY_ROW.search(where) or picks_columns(where)))
+
+
+def _speller(place: ColumnRef) -> Callable[[Any], str | None]:
+    """How to name a column's values, which depends on a few types that drivers do not keep."""
+    if place.column.kind == "float32":
+        return lambda value: canonical_text(value if value is None else as_printed(value))
+    if place.column.kind == "bool":
+        return lambda value: canonical_text(value if value is None else bool(value))
+    if place.table.decimal_comma:
+        return lambda v: canonical_text(
+            re.sub(r"^(\s*-?[0-9]+),([0-9]+\s*)$", r"\1.\2", v) if isinstance(v, str) else v
+        )
+    return canonical_text
+
+
+def _float32_cutoff(cutoff: float) -> float:
+    """The double that a 32-bit score must reach for its printed value to reach the cutoff."""
+    nearest = float32(cutoff)
+    return nearest if as_printed(nearest) >= cutoff else math.nextafter(nearest, math.inf)

@@ -1,0 +1,114 @@
+"""Check the keys before the rows are counted, and see to it that the check still holds for the count.
+
+Most engines give each statement its own snapshot. So if the count finds another number of rows than the check did, it
+is made again with a join that notices a repeated key itself, and the keys are checked once more.
+"""
+
+from dataclasses import replace
+
+from pipeline_eval.counting.decode import RowsRead
+from pipeline_eval.counts.model import KeyCounts
+from pipeline_eval.engines.base import Engine
+from pipeline_eval.errors import DataError, listed
+from pipeline_eval.query.scan import Fault, KeyColumn, KeyTotals, Scan, render
+
+
+class KeyCheck:
+    """The queries on the keys of one scan. A gate that has no key needs none."""
+
+    def __init__(self, engine: Engine, scan: Scan) -> None:
+        self._engine, self._request, self._scan = engine, engine.request, scan
+        self._source: KeyTotals | None = None
+        self._truth = KeyTotals(0)
+        self._changed = False  # Whether the rows changed after they were checked.
+        truth = self._request.truth
+        self._may_be_near = bool(truth and not truth.match and any(key.bare_text for key in scan.truth_key))
+
+    @property
+    def statements(self) -> list[str]:
+        """Those that a run may send."""
+        scan = self._scan
+        statements = [render("keys", scan=scan, key=key, rows=rows) for key, rows in self._tables()]
+        if self._may_be_near and self._request.needs_near_keys:
+            statements.append(render("near_keys", scan=scan))
+        return [*statements, render("repeated_ids", scan=scan)] if scan.id else statements
+
+    def before_counting(self) -> None:
+        """Refuse keys on which the join would multiply rows."""
+        if self._scan.key and self._source is None:
+            self._check()
+
+    def is_outdated(self, read: RowsRead) -> bool:
+        """Whether a count that relied on the check saw other rows than it did."""
+        return self._source is not None and not self._changed and read.total != self._source.rows
+
+    def guarded_scan(self) -> Scan:
+        """The scan for rows that are changing."""
+        self._changed, scan = True, self._scan
+        if not scan.truth:
+            return scan
+        message = (
+            f"The truth changed while it was read, and its key {listed(self._request.key)} is no longer unique, so"
+            " predictions would be counted twice. Keep one row per key with a `query`, or add columns to `key`."
+        )
+        copies = f"COUNT(*) OVER (PARTITION BY {', '.join(key.value for key in scan.truth_key)})"
+        truth = render("with_columns", relation=scan.truth, alias="t", columns={"pe_copies": copies})
+        return replace(scan, truth=truth, faults=[Fault("t.pe_copies > 1", "t.pe_copies", message), *scan.faults])
+
+    def after_counting(self, read: RowsRead) -> KeyCounts:
+        """What the keys show."""
+        if self._changed:
+            self._check()
+        if self._source is None:
+            return KeyCounts()
+        repeated = self._source.repeated
+        return KeyCounts(
+            repeated, self._repeated_ids(repeated), self._unmatched_truth(read, repeated), self._near_keys(read)
+        )
+
+    def _repeated_ids(self, repeated_keys: int) -> int | None:
+        if self._request.id_is_key:
+            return 0 if self._request.keeps_one_per_key else repeated_keys
+        return self._number("repeated_ids") if self._scan.id else None
+
+    def _unmatched_truth(self, read: RowsRead, repeated_keys: int) -> int | None:
+        if not self._request.reports_unmatched_truth:
+            return None
+        return max(self._truth.rows - (self._number("joined_keys") if repeated_keys else read.joined), 0)
+
+    def _near_keys(self, read: RowsRead) -> int | None:
+        if not self._may_be_near or read.joined == read.total:
+            return 0
+        return self._number("near_keys") if self._request.needs_near_keys else None
+
+    def _number(self, template: str) -> int:
+        return int(self._engine.one(render(template, scan=self._scan))[0] or 0)
+
+    def _tables(self) -> list[tuple[list[KeyColumn], str]]:
+        """The key of the truth and of the source, each with the FROM clause of its rows."""
+        scan = self._scan
+        truth = [(scan.truth_key, f"FROM {scan.truth}")] if scan.truth else []
+        return [*truth, (scan.key, render("from", scan=scan, joined=False))] if scan.key else []
+
+    def _check(self) -> None:
+        *truth, self._source = (self._totals(key, rows) for key, rows in self._tables())
+        self._truth = truth[0] if truth else KeyTotals(0)
+        key = listed(self._request.key)
+        if self._source.rounded or self._truth.rounded:
+            raise DataError(
+                f"The key {key} holds numbers that were stored as floats and are too long for them, such as"
+                " 1.23457E+15. Their last digits are lost, so they would join the wrong rows. Export the key as text"
+                " or as integers."
+            )
+        if repeated := self._truth.repeated:
+            occur = "occurs" if repeated == 1 else "occur"
+            raise DataError(
+                f"The key {key} is not unique in the truth: {repeated:,} of its values {occur} more than once, so"
+                " predictions would be counted twice. Keep one row per key with a `query`, or add columns to `key`."
+            )
+
+    def _totals(self, key: list[KeyColumn], rows: str) -> KeyTotals:
+        if quick := self._engine.quick_key_totals(key, rows):
+            return quick
+        totals = self._engine.one(render("keys", scan=self._scan, key=key, rows=rows))
+        return KeyTotals(*(int(total or 0) for total in totals))

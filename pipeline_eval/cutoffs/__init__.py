@@ -1,0 +1,1 @@
+"""What the rules would say if a model's cutoff were elsewhere."""

@@ -1,0 +1,109 @@
+"""Which of the top rows of a text file or a sheet is its header."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from pipeline_eval.counts.values import NOT_AVAILABLE, column_key, is_number
+from pipeline_eval.errors import DataError, listed
+
+_WITHIN = 50  # Rows.
+_SAMPLED = 1000  # Rows.
+TextRows = Iterable[Sequence[str]]
+
+
+class Header(NamedTuple):
+    matches: int  # How many of the wanted columns it names.
+    filled: int
+    position: int
+    names: Sequence[str]
+
+
+def find_header(rows: TextRows, wanted: Sequence[str]) -> Header:
+    """The first of the top rows to name the most wanted columns. With none named, the first of the fullest."""
+    folded, top = set(map(column_key, wanted)), []
+    for position, row in enumerate(_first(rows, _WITHIN)):
+        filled = sum(1 for name in row if name.strip())
+        filled += filled > 1 and not row[0].strip()  # pandas gives its index no name.
+        top.append(Header(len(folded & set(map(column_key, row))), filled, position, row))
+        if folded and top[-1].matches == len(folded):
+            break
+    best = max(top, key=lambda row: (row.matches, not row.matches and row.filled), default=Header(0, 0, 0, []))
+    # A row above it that is as full and names a column is no title: it heads rows that must not be dropped.
+    return next((row for row in top if row.matches and row.filled >= best.filled), best)
+
+
+def refuse_data_above(header: Header, rows: TextRows, wanted: Sequence[str], label: str) -> None:
+    """A row is no title if two of the wanted columns are filled, and one has a value that recurs under the header."""
+    if not header.position:
+        return
+    folded = set(map(column_key, wanted))
+    columns = [at for at, name in enumerate(header.names) if column_key(name) in folded]
+    top = [
+        {(at, row[at].strip()) for at in columns if row[at].strip()} if len(row) == len(header.names) else set()
+        for row in _first(rows, header.position + _WITHIN)
+    ]
+    beneath = set().union(*top[header.position + 1 :])
+    if any(len(values) > 1 and values & beneath for values in top[: header.position]):
+        raise DataError(
+            f"{label} has data above its header, which is row {header.position + 1}. Move the header to the top."
+        )
+
+
+def refuse_data_as_header(header: Header, rows: TextRows, wanted: Sequence[str], label: str) -> None:
+    """In a file without a header, the first row would be lost, and with it every row that equals it."""
+    top = islice(_first(rows, header.position + _SAMPLED), header.position + 1, None)
+    width = len(header.names)
+    distinct = {tuple(map(_bare, row[:width])) for row in set(map(tuple, top)) if len(row) >= width}
+    if _looks_like_data(tuple(map(_bare, header.names)), distinct, set(map(column_key, wanted))):
+        raise DataError(
+            f"{label} seems to have no header: its row {header.position + 1}, {listed(header.names)}, looks like the"
+            " rows under it. Start the file with column names that are not among its values."
+        )
+
+
+def _looks_like_data(names: tuple[str, ...], rows: set[tuple[str, ...]], wanted: set[str]) -> bool:
+    """Whether all the wanted names look like values, or else the header repeats and all but one of its names do."""
+    named = {at: name for at, name in enumerate(names) if column_key(name) in wanted}
+    if rows == {names}:
+        return bool(named)
+    # A header in another order gets a message of its own.
+    reordered = {row for row in rows if set(row) >= {*named.values()} and any(row[at] != named[at] for at in named)}
+    columns = [set(column) for column in zip(*rows - reordered - {names}, strict=True)]
+    numeric = [at for at, column in enumerate(columns) if _holds_numbers(column)]
+    if any(_is_word(names[at], at) for at in numeric):
+        return False
+    values = set().union(*columns) - {""}
+    like_values = {at for at, name in enumerate(names) if name in values or (at in numeric and is_number(name.lower()))}
+    if len(named) > 1 and like_values.issuperset(named):
+        return True
+    return names in rows and not like_values.isdisjoint(named) and len(like_values) >= len(names) - 1
+
+
+def _bare(text: str) -> str:
+    """The header of a file that was appended keeps its byte order mark, and with it the quotes of its first name."""
+    return text.strip(' "\ufeff')
+
+
+def _holds_numbers(column: set[str]) -> bool:
+    filled = set(map(str.lower, column)) - {"", *NOT_AVAILABLE}
+    return bool(filled) and all(map(is_number, filled))
+
+
+def _is_word(name: str, position: int) -> bool:
+    """Whether a name cannot be a value of a column of numbers. pandas gives its index, the first column, no name."""
+    return not is_number(name.lower()) and name.lower() not in NOT_AVAILABLE and (bool(name) or position == 0)
+
+
+def ends_in_separator(header: Header, rows: TextRows) -> bool:
+    """Whether the row under the header has one field more, which is empty."""
+    below = islice(_first(rows, header.position + 2), header.position + 1, None)
+    return any(list(row[len(header.names) :]) == [""] for row in below)
+
+
+def _first(rows: TextRows, most: int) -> Iterator[Sequence[str]]:
+    """Up to a broken one, which gets its message when the file is read."""
+    with suppress(csv.Error):
+        yield from islice(rows, most)

@@ -1,0 +1,1 @@
+"""Numbers and times that a file holds as text."""

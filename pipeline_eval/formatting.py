@@ -1,0 +1,29 @@
+"""Numbers as people read them."""
+
+import math
+from fractions import Fraction
+
+Number = int | Fraction | float
+
+
+def amount(value: Number) -> str:
+    """A count, a weight or a cost."""
+    if value == int(value):
+        return f"{int(value):,}"
+    return f"{float(value):,.2f}" if abs(float(value)) >= 1 else f"{float(value):.3g}"
+
+
+def figure(value: Number, *, percent: bool, unlike: Number | None = None) -> str:
+    """Three significant digits, or as many as it takes not to look like the limit `unlike`, or like 100%."""
+    scale = 100 if percent else 1
+    number = float(value) * scale
+    others = {scale, scale if unlike is None else float(unlike) * scale} - {number}
+    places = max(2 - math.floor(math.log10(abs(number))) if number else 0, 0 if percent else 2)
+    distinct = (n for n in range(places, places + 9) if all(round(number, n) != round(other, n) for other in others))
+    places = next(distinct, places)
+    text = f"{number:,.{places}f}"
+    return (text.rstrip("0").removesuffix(".") if "." in text else text) + "%" * percent
+
+
+def plural(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"

@@ -1,0 +1,116 @@
+"""Write a proposed gate where it was asked for, without its secrets, once it has been tried as it will be read."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pipeline_eval.config.document import parse_document
+from pipeline_eval.config.keys import GATE, OUTPUTS
+from pipeline_eval.config.paths import moved
+from pipeline_eval.config.raw_settings import SOURCE_OPTIONS, RawSettings, is_gate_file, read_settings
+from pipeline_eval.config.scalars import STDOUT
+from pipeline_eval.config.settings import validate
+from pipeline_eval.config.shapes import Location
+from pipeline_eval.errors import GateError
+from pipeline_eval.init.propose import Keys, propose, tried
+from pipeline_eval.init.write import Variable, gate_text
+from pipeline_eval.text import visible
+
+_OFFERS = {"history": "runs.db", "email": {"to": ["ml@example.com"], "from": "gate@example.com"}}
+_PLACES = ("source", "url", "history", "baseline", *OUTPUTS)
+
+
+def init(target: str | None, flags: Keys, output: Path) -> str:
+    """Write the gate file and say so or, for standard output, give its text."""
+    if is_gate_file(target):
+        raise GateError(f"`init` takes the data, such as predictions.csv. To write {target}, give it as --output.")
+    if output != STDOUT and not is_gate_file(output):
+        raise GateError(f"A gate file's name ends in .yaml or .yml, and {output} does not.")
+    if output != STDOUT and os.path.lexists(output):
+        raise GateError(f"{output} exists, and `init` never overwrites a file. Give another name as --output.")
+    given = ({"source": target} if target else {}) | flags
+    raw = read_settings(None, given)
+    validate(raw.overridden(_placeholders(raw)), judging=False)
+    with _readable_twice(given) as readable:
+        keys, offers = propose(readable)
+        keys = {"name": raw.name, "html": "out/report.html"} | _relocated(keys, output.parent)
+        with _writing(output):
+            output.parent.mkdir(parents=True, exist_ok=True)
+        outcome = tried(_read_back(gate_text(_nested(keys), {}), output), judging=True)
+    if readable is not given:
+        keys["source"] = "-"
+    hidden = {key: _variable(key, keys[key]) for key in _PLACES if _holds_secret(keys.get(key), raw)}
+    text = gate_text(_nested(keys, hidden), offers | _OFFERS)
+    if output == STDOUT:
+        return text.rstrip()
+    with _writing(output), output.open("x", encoding="utf-8") as file:
+        file.write(text)
+    unset = [
+        f"Set {name} to the URL, which is kept out of the file." for name in hidden.values() if name not in os.environ
+    ]
+    said = [f"Wrote {output}. On this data its verdict is {outcome.verdict}: {outcome.reason}.", *unset]
+    return "\n".join([text, *map(visible, said), visible(f"Next: pipeline-eval check {output}")])
+
+
+@contextmanager
+def _writing(output: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise GateError(f"{output} could not be written: {error.strerror}.") from error
+
+
+def _placeholders(raw: RawSettings) -> Keys:
+    """Stand-ins for the columns yet to be guessed, so that mistakes in the flags show before any data is read."""
+    model = {} if {"predicted", "score"} & raw.values.keys() else {"score": "(score)"}
+    return model | ({} if "actual" in raw.values else {"actual": "(actual)"})
+
+
+@contextmanager
+def _readable_twice(given: Keys) -> Iterator[Keys]:
+    if given.get("source") != "-":
+        yield given
+        return
+    with TemporaryDirectory(prefix="pipeline-eval-") as folder:
+        with (copy := Path(folder, "standard input")).open("wb") as file:
+            shutil.copyfileobj(sys.stdin.buffer, file)
+        yield given | {"source": str(copy)}
+
+
+def _read_back(text: str, output: Path) -> RawSettings:
+    def refuse(_: int, mistake: str) -> None:
+        raise GateError(mistake)
+
+    return RawSettings(GATE.fields(parse_document(text, refuse), Location(refuse, output.parent)))
+
+
+def _relocated(keys: Keys, folder: Path) -> Keys:
+    """With the flags' relative paths starting from the gate file's folder."""
+    if (start := folder.resolve()) == Path.cwd():
+        return keys
+    return keys | {key: moved(keys[key], lambda path: os.path.relpath(path, start)) for key in _PLACES if key in keys}
+
+
+def _holds_secret(value: object, raw: RawSettings) -> bool:
+    return isinstance(value, str) and "://" in value and raw.holds_secret(value)
+
+
+def _variable(key: str, url: str) -> Variable:
+    """The variable that the shell filled the URL in from, or else a new one."""
+    known = (name for name, value in sorted(os.environ.items()) if value == url and name.isidentifier() and name != "_")
+    return Variable(next(known, "HISTORY_URL" if key == "history" else "WAREHOUSE_URL"))
+
+
+def _nested(keys: Keys, hidden: Mapping[str, Variable] = {}) -> Keys:
+    """With the source's own keys, such as `table`, under `source`."""
+    source = {key: value for key, value in {**keys, **hidden}.items() if key in SOURCE_OPTIONS}
+    if not source:
+        return {**keys, **hidden}
+    if "source" in keys:
+        kind = "url" if read_settings(keys["source"], {}).get("source").url else "path"
+        source = {kind: hidden.get("source", keys["source"]), **source}
+    return {**keys, **hidden, "source": source}

@@ -1,0 +1,80 @@
+"""Guesses from a trial run: how to read the labels, and limits that its figures meet."""
+
+from collections.abc import Iterator
+from decimal import ROUND_CEILING, Context, Decimal
+
+from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.counts.labels import EXCLUDE
+from pipeline_eval.counts.model import BAND_TALLY, ROWS
+from pipeline_eval.formatting import figure, plural
+from pipeline_eval.init.columns import Guess
+from pipeline_eval.report.words import key
+from pipeline_eval.result.model import Estimate, Evaluation
+
+_ROUNDED_UP = Context(prec=2, rounding=ROUND_CEILING)
+_ERRORS = {"fnr": "of class {} missed", "fpr": "of the others taken for class {}"}
+
+
+def _estimate(trial: Evaluation, name: str, label: str | None = None) -> Estimate:
+    return trial.metrics.get(key(name, label), Estimate(None))
+
+
+def has_positives(trial: Evaluation) -> bool:
+    return bool(_estimate(trial, "support", trial.positive).value)
+
+
+def beats_chance(trial: Evaluation) -> bool:
+    """Whether predictions and labels are related, either way. A few rows cannot show that they are not."""
+    auc, mcc = (_estimate(trial, name).value for name in ("roc_auc", "mcc"))
+    strength = mcc if auc is None else 2 * auc - 1
+    return strength is None or trial.rows.evaluated < 1000 or abs(strength) >= 0.1
+
+
+def guess_positive(trial: Evaluation, raw: RawSettings) -> Guess | None:
+    """A better `positive` than the trial's, if there is one."""
+    if len(trial.classes) != 2:
+        return None
+    if trial.positive is None:
+        rarer = min(trial.classes, key=lambda label: _estimate(trial, "support", label).value or 0)
+        return Guess(rarer, "the rarer class")
+    if raw.get("positive") and (auc := _estimate(trial, "roc_auc").value) is not None and auc < 0.5:
+        return Guess(
+            next(label for label in trial.classes if label != trial.positive), "the class with the higher scores"
+        )
+    return None
+
+
+def guess_cutoff(trial: Evaluation, positive: str | None) -> Guess | None:
+    """For scores that are no probabilities, the one that as many rows reach as are positive."""
+    groups = trial.counts.bands.get(((), "score"), {}).get((), {}).values() if trial.counts else ()
+    bands = sorted((band for group in groups for band in group), reverse=True)
+    if all(band[0] >= 0 and band[1] <= 1 for band in bands):
+        return None
+    left = (_estimate(trial, "prevalence", positive).value or 0) * sum(band[BAND_TALLY + ROWS] for band in bands)
+    for band in bands:
+        if (left := left - band[BAND_TALLY + ROWS]) < 0.5:
+            break
+    return Guess(float(f"{band[0]:.6g}"), "it flags as many rows as are positive")
+
+
+def guess_exclusions(trial: Evaluation) -> dict[str, Guess]:
+    lacking = {"no_actual": trial.rows.no_actual, "no_prediction": trial.rows.no_prediction}
+    return {name: Guess(EXCLUDE, f"{plural(n, 'row')} now; or name a class") for name, n in lacking.items() if n}
+
+
+def guess_rules(trial: Evaluation) -> Iterator[Guess]:
+    rows, positive = trial.rows, trial.positive
+    names = [*_ERRORS, "roc_auc"] if positive else ["accuracy", "macro_f1"]
+    for name in [*names, *["coverage"] * bool(rows.no_actual or rows.no_prediction)]:
+        value, low, high, *_ = _estimate(trial, name, positive if name in _ERRORS else None)
+        if value is None:
+            continue
+        if low is None or high is None or low == high:  # As wide as a proportion's interval can be.
+            low, high = value - rows.evaluated**-0.5, value + rows.evaluated**-0.5
+        slack = _ROUNDED_UP.plus(Decimal(high if name in _ERRORS else 1 - low))  # How far from perfect it may be.
+        if slack < 1:
+            op, limit = ("<=", slack) if name in _ERRORS else (">=", 1 - slack)
+            why = f"now {figure(value, percent=True)} {_ERRORS.get(name, '').format(positive)}"
+            yield Guess(f"{name} {op} {(limit * 100).normalize():f}%", why.strip())
+    least = int(float(f"{max(rows.evaluated // 2, 1):.1e}"))
+    yield Guess(f"rows >= {least}", f"now {rows.evaluated:,}; this catches a cut-off export")

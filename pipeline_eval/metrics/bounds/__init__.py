@@ -1,0 +1,1 @@
+"""Confidence bounds of metrics, computed from counts."""

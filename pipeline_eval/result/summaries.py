@@ -1,0 +1,145 @@
+"""The figures that every result shows, whatever its rules."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import nlargest
+
+from pipeline_eval.counts.model import ROWS, SQUARE, WEIGHT, Grouping
+from pipeline_eval.metrics.bounds.intervals import DISPLAYED, effective_size, mcnemar, newcombe, wilson
+from pipeline_eval.metrics.bounds.methods import displayed
+from pipeline_eval.metrics.catalog import METRICS
+from pipeline_eval.metrics.evidence import Evidence
+from pipeline_eval.metrics.slice_counts import CANDIDATE, CHAMPION, ModelAt, Outcome, SliceCounts
+from pipeline_eval.metrics.term import Term
+from pipeline_eval.result.model import Changes, Comparison, Confusion, Estimate, MatrixCell, RowAccount, SliceFigures
+
+_MOST_CONFUSIONS = 20
+_MANY_CLASSES = 100
+_ESSENTIAL = ("support", "tp", "fn", "fp", "tn", "precision", "recall", "fnr", "fpr", "f1")
+
+
+def estimate(term: Term, sample: SliceCounts, model: ModelAt = CANDIDATE) -> Estimate:
+    if term.metric.kind == "proportion" and model == CANDIDATE and not sample.context.weighted:
+        events, n = term.ratio(sample)
+        if n:  # Nearly all figures of a large result. Exact fractions, which only a verdict needs, take twice as long.
+            return Estimate(events / n, *wilson(events, n))
+    number, reason, tolerance = term.value(sample, model)
+    if number is None:
+        return Estimate(None, reason=reason)
+    if term.metric.kind == "count":
+        return Estimate(number if isinstance(number, int) else float(number))
+    low, high = (model == CANDIDATE and displayed(term, sample, float(number))) or (None, None)
+    return Estimate(float(number), low, high, tolerance or None)
+
+
+def estimates(
+    evidence: Evidence, whole: SliceCounts, extra: Iterable[Term], model: ModelAt = CANDIDATE
+) -> dict[str, Estimate]:
+    """Each metric that applies. With many classes, only the essential ones for each."""
+    classes = evidence.labels.classes
+    scopes = {"right", "covered", "matrix"}
+    scopes |= {"costs"} if evidence.context.prices else set()
+    scopes |= {"scores"} if whole.bands.get("score" if model == CANDIDATE else "champion") else set()
+    terms = [Term(metric) for metric in METRICS.values() if metric.scope in scopes and not metric.takes_level]
+    few = len(classes) <= _MANY_CLASSES
+    each = [metric for name, metric in METRICS.items() if metric.scope == "class" and (few or name in _ESSENTIAL)]
+    terms += [Term(metric, (label,)) for label in classes for metric in each]
+    return {name: estimate(term, whole, model) for name, term in {str(term): term for term in (*terms, *extra)}.items()}
+
+
+def account(evidence: Evidence) -> RowAccount:
+    whole, counts = evidence.whole, evidence.counts
+    return RowAccount(
+        total=whole.rows + whole.left_out + counts.immature + counts.superseded,
+        evaluated=whole.rows,
+        no_actual=whole.no_actual,
+        no_prediction=whole.no_prediction,
+        immature=counts.immature,
+        superseded=counts.superseded,
+        repeated_keys=counts.keys.repeated_keys,
+        unmatched_truth=counts.keys.unmatched_truth,
+    )
+
+
+def matrix_cells(evidence: Evidence) -> list[MatrixCell]:
+    order = {label: at for at, label in enumerate(evidence.labels.classes)}
+    cells = sorted(evidence.whole.matrix().cells.items(), key=lambda item: (order[item[0][0]], order[item[0][1]]))
+    return [MatrixCell(actual, predicted, amount) for (actual, predicted), amount in cells if amount]
+
+
+def confusions(evidence: Evidence, cells: list[MatrixCell]) -> list[Confusion]:
+    whole, examples = evidence.whole, evidence.examples()
+    costs: dict[tuple[str, str], float] = {}
+    for outcome, tally in whole.cells.items() if evidence.context.prices else ():
+        if outcome[:2] in evidence.context.prices:
+            costs[outcome[:2]] = costs.get(outcome[:2], 0) + float(whole.cost_of(outcome, CANDIDATE, tally.__getitem__))
+    errors = [cell for cell in cells if cell.actual != cell.predicted]
+    chosen = {*nlargest(_MOST_CONFUSIONS, errors, key=lambda cell: cell.count)}
+    shown = [cell for cell in errors if (cell.actual, cell.predicted) in costs or cell in chosen]
+    return [
+        Confusion(
+            *pair, cell.count, cell.count / whole.matrix().actual[cell.actual], costs.get(pair), examples.get(pair, [])
+        )
+        for cell in sorted(shown, key=lambda cell: -cell.count)
+        for pair in [(cell.actual, cell.predicted)]
+    ]
+
+
+def changes(cells: Iterable[tuple[Outcome, tuple[int, ...]]]) -> Changes:
+    fixed = broke = 0
+    for (actual, ours, theirs), tally in cells:
+        fixed += tally[ROWS] * (ours == actual != theirs)
+        broke += tally[ROWS] * (theirs == actual != ours)
+    return Changes(fixed, broke, mcnemar(fixed, broke))
+
+
+def comparison(evidence: Evidence, extra: Sequence[Term]) -> Comparison:
+    both = evidence.whole.paired()
+    by_class: dict[str, list[tuple[Outcome, tuple[int, ...]]]] = {label: [] for label in evidence.labels.classes}
+    for outcome, tally in both.cells.items():
+        by_class[outcome[0]].append((outcome, tally))
+    return Comparison(
+        changes=changes(both.cells.items()),
+        by_class={label: changes(cells) for label, cells in by_class.items() if cells},
+        metrics=estimates(evidence, both, extra, CHAMPION),
+        rows=both.rows,
+        model_metrics=None if both is evidence.whole else estimates(evidence, both, extra),
+    )
+
+
+def slice_figures(evidence: Evidence, groupings: Iterable[Grouping]) -> Iterator[SliceFigures]:
+    errors, positive = Term(METRICS["error_rate"]), evidence.labels.positive
+    rates = ("fnr", "fpr", "precision") if positive in evidence.labels.classes else ()
+    terms = {str(term): term for term in [errors, *(Term(METRICS[name], (positive,)) for name in rates)]}
+    whole = _Errors(evidence.whole)
+    for grouping in filter(None, groupings):
+        samples, columns = evidence.samples(grouping), list(map(str, grouping))
+        for values, sample in samples.items():
+            own = _Errors(sample)
+            yield SliceFigures(
+                dict(zip(columns, values, strict=True)),
+                sample.rows,
+                own.wrong / whole.wrong if whole.wrong else None,
+                own.worse_than_rest_of(whole, DISPLAYED / len(samples)),
+                {name: estimate(term, sample) for name, term in terms.items()},
+                changes(sample.paired().cells.items()) if evidence.champion else None,
+            )
+
+
+class _Errors:
+    """A sample's weight, squared weight and wrongly predicted weight."""
+
+    def __init__(self, sample: SliceCounts) -> None:
+        self.weight, self.square = (sample.matrix(measure=measure).total for measure in (WEIGHT, SQUARE))
+        self.wrong = max(self.weight - sample.matrix().correct, 0)
+
+    def worse_than_rest_of(self, whole: "_Errors", alpha: float) -> bool:
+        others = whole.weight - self.weight
+        sizes = effective_size(self.weight, self.square), effective_size(others, whole.square - self.square)
+        if min(sizes) < 1:
+            return False
+        rates = self.wrong / self.weight, min(max((whole.wrong - self.wrong) / others, 0), 1)
+        if rates[0] <= rates[1]:
+            return False
+        # Wilson's lower bound is too bold for a few errors, so one of them is not counted.
+        around = wilson(max(rates[0] * sizes[0] - 1, 0), sizes[0], alpha), wilson(rates[1] * sizes[1], sizes[1], alpha)
+        return newcombe(rates[0], around[0], rates[1], around[1]).low > 0
