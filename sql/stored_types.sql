@@ -1,2 +1,2 @@
 {# SQLite only: the types of the values that a column holds. #}
-SELECT DISTINCT TYPEOF({{ place.sql }}) FROM {{ place.relation }} WHERE {{ place.sql }} IS NOT NULL
+SELECT DISTINCT TYPEOF({{ ref.sql }}) FROM {{ ref.relation }} WHERE {{ ref.sql }} IS NOT NULL

@@ -1,19 +1,53 @@
-"""What every engine provides."""
+"""Define what every engine provides, and the types in which it is asked and answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, tzinfo
+from typing import Any, NamedTuple, Self
 
+from pipeline_eval.counts.values import NOT_AVAILABLE
+from pipeline_eval.engines.registry import EngineSpec
 from pipeline_eval.errors import DataError, SourceError
-from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.filters import with_nan_as_null
-from pipeline_eval.query.request import Request, Source
+from pipeline_eval.query.request import DEFAULT_TIMEOUT, Request, Source
 from pipeline_eval.query.scan import KeyColumn, KeyTotals
 from pipeline_eval.query.table import Column, ColumnKind, Table, find_column, mentions, picks_columns, require_column
 from pipeline_eval.query.variables import with_values
+from pipeline_eval.query.window import Window
 
 Row = tuple[Any, ...]
 BATCH = 20_000
+MISSING_WORDS = ", ".join(f"'{word}'" for word in sorted({"", *NOT_AVAILABLE}))  # As a list in SQL.
+
+
+class SourceRepaired(Exception):
+    """The engine repaired a file that it could not read. Whoever was reading the source must start over."""
+
+
+class SessionOptions(NamedTuple):
+    """What holds for all the queries of one gate."""
+
+    sources: Sequence[Source]  # The predictions, and then the truth if there is one.
+    where: str | None = None
+    vars: Mapping[str, Any] = {}
+    zone: tzinfo = UTC  # In which the user's SQL is read.
+    timeout: float = DEFAULT_TIMEOUT  # In seconds, for each query.
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        return cls(request.sources, request.where, request.vars, request.window.zone, request.timeout)
+
+    @property
+    def source(self) -> Source:
+        return self.sources[0]
+
+    @property
+    def has_user_sql(self) -> bool:
+        return bool(self.where) or any(source.query for source in self.sources)
+
+    def timed_out(self) -> SourceError:
+        return SourceError(f"The query ran for more than {self.timeout:g} s. Raise `timeout`.")
 
 
 class ColumnRequest(NamedTuple):
@@ -24,13 +58,15 @@ class ColumnRequest(NamedTuple):
     where: str | None = None  # The user's filter on it, with its variables filled in.
     everything: bool = False  # Whether all other columns are needed too.
     condensed: bool = False  # Whether rows that are alike in these columns may come as one.
+    window: Window = Window()  # Rows outside it may be left out.
+    shown: Sequence[str] = ()  # The columns whose values the result shows as they are spelled: labels and slices.
 
     @property
     def names(self) -> list[str]:
         return [*self.required, *self.optional]
 
-    def among(self, columns: Sequence[Column], label: str) -> list[int]:
-        """The positions of the wanted columns, and of those that the filter may need."""
+    def positions_in(self, columns: Sequence[Column], label: str) -> list[int]:
+        """The positions of these columns among a table's, and of those that the filter may need."""
         named = [require_column(name, columns, label) for name in self.required]
         named += filter(None, (find_column(name, columns, label) for name in self.optional))
         where = self.where or ""
@@ -40,7 +76,7 @@ class ColumnRequest(NamedTuple):
 
 
 class ColumnRef(NamedTuple):
-    """A column within a query."""
+    """A column as a query refers to it, with the table and the source that it comes from."""
 
     sql: str
     column: Column
@@ -58,30 +94,72 @@ class ParsedColumn(NamedTuple):
 
 
 class Engine(ABC):
-    dialect: Dialect
+    """A connection to where some sources are. Gates use it in turn, each within a `session`."""
+
     # Whether a look at the first rows costs so little that every run may take one.
     glimpses_freely = False
     joins_text_to_numbers = False  # Whether a key may be text in one table and of another type in the other.
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, spec: EngineSpec, sources: Sequence[Source] = ()) -> None:
+        self.spec, self.dialect, self.sources = spec, spec.dialect, sources
+        self.on_close, self.on_session_end = ExitStack(), ExitStack()
+        self._connected = False
+
+    @contextmanager
+    def session(self, options: SessionOptions) -> Iterator[Self]:
+        """The span in which one gate opens its tables and sends its queries. The first one connects."""
+        self.options = options
+        try:
+            self._begin_session()
+            yield self
+        finally:
+            self._end_session()
+
+    def serving(self, request: Request) -> Self:
+        """The engine in a session for one request, which lasts until it is closed."""
         self.request = request
+        self._session = ExitStack()
+        self._session.enter_context(self.session(SessionOptions.of(request)))
+        self.on_close.push(self._session)
+        return self
+
+    def close(self) -> None:
+        """Release what the engine opened. What the caller owns stays open."""
+        self._connected = False
+        self.on_close.close()
+
+    def _begin_session(self) -> None:
         self.setup: list[str] = []  # Statements that the queries rely on, for `pipeline-eval sql` to print.
+        if not self._connected:
+            self.connect()
+            self._connected = True
+        self.prepare_session()
+
+    def _end_session(self) -> None:
+        self.on_session_end.close()
 
     @abstractmethod
-    def open(self, source: Source, wanted: ColumnRequest) -> Table:
+    def connect(self) -> None:
+        """Reach the place of `sources`. What undoes that goes into `on_close`."""
+
+    @abstractmethod
+    def prepare_session(self) -> None:
+        """Apply `options` to the connection. What undoes that goes into `on_session_end`."""
+
+    @abstractmethod
+    def open(self, source: Source, needs: ColumnRequest) -> Table:
         """The source as a table in this engine."""
 
     @abstractmethod
     def fetch(self, sql: str) -> Iterator[Sequence[Row]]:
         """The answer to a query in batches of tuples, or one of the product's errors. The caller may stop early."""
 
-    @abstractmethod
-    def close(self) -> None:
-        """Release what the engine opened. What the caller owns stays open."""
+    def fetch_all(self, sql: str) -> list[Row]:
+        return [row for batch in self.fetch(sql) for row in batch]
 
     def one(self, sql: str) -> Row:
         """The only row of an answer."""
-        return [row for batch in self.fetch(sql) for row in batch][-1]
+        return self.fetch_all(sql)[-1]
 
     def filter(self, table: Table, where: str) -> str:
         """The user's `where` as it is sent."""
@@ -89,45 +167,41 @@ class Engine(ABC):
 
     def try_filter(self, table: Table, condition: str) -> None:
         """Run a filter on no rows, so that a mistake in it is told apart from a fault of the source."""
-        list(self.fetch(f"SELECT 1 AS pe_one FROM {table.sql} WHERE 1 = 0 AND {condition} LIMIT 0"))
+        self.fetch_all(f"SELECT 1 AS pe_one FROM {table.sql} WHERE 1 = 0 AND {condition} LIMIT 0")
 
     def relation(self, source: Source) -> str | None:
         """What follows FROM, for a source that is a table or a query."""
         if source.query is None:
             return source.table
-        return f"(\n{with_values(source.query, self.request.vars, self.dialect)}\n) AS pe_query"
+        return f"(\n{with_values(source.query, self.options.vars, self.dialect)}\n) AS pe_query"
 
-    def timed_out(self) -> SourceError:
-        return SourceError(f"The query ran for more than {self.request.timeout:g} s. Raise `timeout`.")
-
-    def number(self, place: ColumnRef) -> ParsedColumn:
+    def number(self, ref: ColumnRef) -> ParsedColumn:
         """The column as 64-bit floats."""
-        kind = place.column.kind
+        kind = ref.column.kind
         if kind == "bool":
-            return ParsedColumn(
-                self.dialect.cast(f"CASE WHEN {place.sql} THEN 1 WHEN NOT {place.sql} THEN 0 END", "DOUBLE"), "number"
-            )
+            bit = f"CASE WHEN {ref.sql} THEN 1 WHEN NOT {ref.sql} THEN 0 END"
+            return ParsedColumn(self.dialect.cast(bit, "DOUBLE"), "number")
         if kind not in ("number", "float", "float32", "unknown"):
-            raise DataError(f"The column {place.column.name!r} must hold numbers. Cast it in a `query`.")
-        return ParsedColumn(self.dialect.cast(place.sql, "DOUBLE"), kind)
+            raise DataError(f"The column {ref.column.name!r} must hold numbers. Cast it in a `query`.")
+        return ParsedColumn(self.dialect.cast(ref.sql, "DOUBLE"), kind)
 
-    def moment(self, place: ColumnRef) -> ParsedColumn:
+    def moment(self, ref: ColumnRef) -> ParsedColumn:
         """The column as dates or times."""
-        kind = place.column.kind
+        kind = ref.column.kind
         if kind not in ("date", "naive", "instant", "unknown"):
-            raise DataError(f"The column {place.column.name!r} must hold dates or times. Cast it in a `query`.")
-        return ParsedColumn(place.sql, "naive" if kind == "unknown" else kind)
+            raise DataError(f"The column {ref.column.name!r} must hold dates or times. Cast it in a `query`.")
+        return ParsedColumn(ref.sql, "naive" if kind == "unknown" else kind)
 
-    def key_place(self, place: ColumnRef) -> ColumnRef:
+    def key_place(self, ref: ColumnRef) -> ColumnRef:
         """A key's column, with the kind that it is compared as."""
-        return place
+        return ref
 
-    def key_text(self, place: ColumnRef) -> str:
+    def key_text(self, ref: ColumnRef) -> str:
         """A key's column of any type as text that is compared exactly."""
-        text = place.sql if place.column.kind == "text" else self.dialect.cast(place.sql, "TEXT")
+        text = ref.sql if ref.column.kind == "text" else self.dialect.cast(ref.sql, "TEXT")
         return self.dialect.exact_text.format(text)
 
-    def holds_numbers(self, place: ColumnRef) -> bool:
+    def holds_numbers(self, ref: ColumnRef) -> bool:
         """Whether a key's column of text holds numbers rather than names. A database would have a type for those."""
         return False
 
@@ -135,10 +209,10 @@ class Engine(ABC):
         """The totals of a key in a FROM clause, if there is a quicker way to them than grouping by it."""
         return None
 
-    def exact(self, place: ColumnRef) -> str:
+    def exact(self, ref: ColumnRef) -> str:
         """The column in a form whose distinct values the engine keeps apart."""
-        if place.column.kind == "nested":
-            raise DataError(f"The column {place.column.name!r} holds lists or records. Give one plain value per row.")
-        if place.column.kind in ("float32", "bits"):  # Some drivers would round the one, and give bytes for the other.
-            return self.dialect.cast(place.sql, "DOUBLE")
-        return self.dialect.exact_text.format(place.sql) if place.column.kind == "text" else place.sql
+        if ref.column.kind == "nested":
+            raise DataError(f"The column {ref.column.name!r} holds lists or records. Give one plain value per row.")
+        if ref.column.kind in ("float32", "bits"):  # Some drivers would round the one, and give bytes for the other.
+            return self.dialect.cast(ref.sql, "DOUBLE")
+        return self.dialect.exact_text.format(ref.sql) if ref.column.kind == "text" else ref.sql

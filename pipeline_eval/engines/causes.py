@@ -1,4 +1,4 @@
-"""What to say of an engine's error whose own words may quote a row.
+"""Reword an engine's error whose text may quote a row.
 
 Engines quote values in too many ways to cut them out. So none of their text is shown: only a cause from the list here,
 and the error's code.
@@ -7,7 +7,9 @@ and the error's code.
 import re
 from typing import Literal
 
-Stage = Literal["reaching", "describing", "reading"]  # The source, a statement without its rows, or rows.
+from pipeline_eval.engines.libraries import packages_of
+
+Stage = Literal["connecting", "describing", "reading"]  # The source, a statement without its rows, or rows.
 
 _TYPES = "Check the types in `where` or `query`, or in what computes the source."
 _VALUE_CAUSES = {
@@ -38,7 +40,7 @@ _CODE = re.compile(
     r"\w+\(type=\w+, name=(\w+)|(?:\([\w.]+\) )?\[([A-Z_.]+)\]|[^'\"]{0,80}?[Cc]ode: (\d+)|\((\d+), ['\"]"
 )
 # The parts of DuckDB's and Polars' messages that say where a fault is, and hold no value.
-_PLACE = re.compile(
+_LOCATION = re.compile(
     r"""^(?:Malformed JSON|JSON transform error) in file "[^"]+", (?:at byte \d+ )?in [\w/]+ \d+"""
     r"""|duplicate key "\w+"$|Expected OBJECT|^CSV Error on Line: \d+"""
     r"|^No magic bytes found at end of file '[^']+'|^File '[^']+' too small to be a Parquet file"
@@ -46,8 +48,8 @@ _PLACE = re.compile(
     r"|(?<=failed: python: )\w+: [A-Za-z ]*"  # The caller's own function, up to the first sign or digit.
 )
 # What the product's own SQL raises through DuckDB's ERROR().
-_OWN = re.compile(
-    r"', which cannot be read as (a number|a date)| repeats its header |^The CSV has | is UTF-8 read as Windows-1252,"
+_RAISED_BY_OUR_SQL = re.compile(
+    r"', which cannot be read as (a number|a date)| repeats its header | is UTF-8 read as Windows-1252,"
 )
 # DuckDB raises these classes for a statement, a file or the machine, and any other for a value.
 _DUCKDB_WITHOUT_ROWS = re.compile("(Binder|Catalog|Parser|Syntax|IO|HTTP|Permission|Connection|Transaction)Exception")
@@ -55,11 +57,11 @@ _ENGINE_LIBRARIES = {"duckdb", "polars", "pyarrow", "pyspark"}
 
 
 def is_about_a_value(text: str) -> bool:
-    return any(re.search(words, text, re.IGNORECASE) for words in (*_VALUE_CAUSES, _OWN.pattern))
+    return any(re.search(words, text, re.IGNORECASE) for words in (*_VALUE_CAUSES, _RAISED_BY_OUR_SQL.pattern))
 
 
 def may_quote_a_row(error: BaseException | None, text: str, stage: Stage) -> bool:
-    library = _library_of(error)
+    library = packages_of(error)[0]
     if library == "duckdb":
         return not _DUCKDB_WITHOUT_ROWS.fullmatch(type(error).__name__)
     if stage == "describing" or library == "polars":
@@ -68,26 +70,22 @@ def may_quote_a_row(error: BaseException | None, text: str, stage: Stage) -> boo
     return stage == "reading"
 
 
-def cause_in_own_words(error: BaseException | None, text: str) -> str:
+def cause_without_values(error: BaseException | None, text: str) -> str:
     """The cause and the cure, with nothing of the text but the error's code or its place in a file."""
-    if _library_of(error) == "duckdb" and _OWN.search(text):
+    if packages_of(error)[0] == "duckdb" and _RAISED_BY_OUR_SQL.search(text):
         return text
     kind = type(error).__name__
     causes = _VALUE_CAUSES | _OTHER_CAUSES
     fitting = (cause for words, cause in causes.items() if re.search(words, f"{kind} {text}", re.IGNORECASE))
     cause = next(fitting, _UNKNOWN_CAUSE)
-    if places := _PLACE.findall(text):
-        return f"{': '.join(places).strip()}. {cause}"
+    if locations := _LOCATION.findall(text):
+        return f"{': '.join(locations).strip()}. {cause}"
     code = _CODE.match(text)
     return f"{cause}\n{kind} {code[code.lastindex or 0]}: {_TO_SEE}" if code else f"{cause}\n{kind}: {_TO_SEE}"
 
 
 def unexpected(error: Exception) -> str:
     """The message for an error that nothing caught."""
-    if _library_of(error) in _ENGINE_LIBRARIES:
-        return cause_in_own_words(error, str(error))
+    if packages_of(error)[0] in _ENGINE_LIBRARIES:
+        return cause_without_values(error, str(error))
     return f"An unexpected {type(error).__name__} ended the run: {error}"
-
-
-def _library_of(error: BaseException | None) -> str:
-    return type(error).__module__.partition(".")[0].strip("_")

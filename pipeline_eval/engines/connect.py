@@ -1,31 +1,68 @@
-"""Choose the engine for a request. Each is imported only when it is chosen."""
+"""Choose the engine that can read some sources."""
+
+from contextlib import suppress
+from pathlib import Path
+from pkgutil import resolve_name
 
 from pipeline_eval.engines.base import Engine
-from pipeline_eval.engines.registry import EMBEDDED, home_of
-from pipeline_eval.errors import GateError
+from pipeline_eval.engines.libraries import packages_of
+from pipeline_eval.engines.registry import EMBEDDED, EngineSpec, engines_by_any_name, engines_by_dialect
+from pipeline_eval.engines.urls import database_file
+from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.query.request import Request, Source
 
 
 def connect(request: Request) -> Engine:
-    home = home_of(request.source)
-    if request.truth and not _together(request.source, request.truth.source):
+    source, truth = request.source, request.truth.source if request.truth else None
+    spec = _engine_of(source)
+    if truth and not _can_join(source, truth):
         raise GateError(
-            f"No one engine can join {request.source} to {request.truth.source}. Put both in one database and leave"
-            " the truth's `url` out, or export both to files."
+            f"No one engine can join {source} to {truth}. Put both in one database and leave the truth's `url` out, or"
+            " export both to files."
         )
-    if home == EMBEDDED:
-        from pipeline_eval.engines.embedded.engine import Embedded
-
-        return Embedded(request)
-    from pipeline_eval.engines.databases import engine_for
-
-    return engine_for(home)(request, home)
+    engine: Engine = resolve_name(spec.engine_class)(spec, [source, truth] if truth else [source])
+    return engine.serving(request)
 
 
-def _together(source: Source, truth: Source) -> bool:
-    homes = {home_of(source), home_of(truth)}
-    if homes == {EMBEDDED}:  # It joins any files and frames, and one database file.
+def _can_join(source: Source, truth: Source) -> bool:
+    ours, theirs = _engine_of(source), _engine_of(truth)
+    if ours is theirs is EMBEDDED:  # It joins any files and frames, and one database file.
         return len({source.url, truth.url} - {None}) <= 1
     if truth.path is None and truth.frame is None:
         return truth.url == source.url and truth.connection is source.connection
-    return homes == {"spark"} and source.url is None
+    return ours is theirs is _engine_named("spark") and source.url is None
+
+
+def _engine_of(source: Source) -> EngineSpec:
+    if source.connection is not None:
+        return _engine_of_connection(source.connection)
+    if source.url is None:
+        return _engine_named("spark") if "pyspark" in packages_of(source.frame) else EMBEDDED
+    spec = _engine_named(source.url.partition("://")[0].partition("+")[0].lower())
+    name = spec.dialect.name
+    return EMBEDDED if name == "duckdb" or (name == "sqlite" and _is_duckdb(database_file(source))) else spec
+
+
+def _engine_of_connection(connection: object) -> EngineSpec:
+    packages = packages_of(connection)
+    if "sqlalchemy" in packages and (dialect := getattr(connection, "dialect", None)):
+        return _engine_named(dialect.name)
+    if known := [package for package in packages if package in engines_by_any_name()]:
+        return _engine_named(known[0])
+    raise GateError(
+        f"A {type(connection).__name__} is no connection. With `table` or `query`, give a SQLAlchemy engine or"
+        " connection, a driver's own connection, or a Spark session."
+    )
+
+
+def _engine_named(name: str) -> EngineSpec:
+    if spec := engines_by_any_name().get(name):
+        return spec
+    raise GateError(f"Databases of the kind {name!r} are not supported. {nearest(name, engines_by_dialect())}")
+
+
+def _is_duckdb(path: Path) -> bool:
+    """Both SQLite and DuckDB files are named *.db."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(12)[8:] == b"DUCK"
+    return False

@@ -1,4 +1,4 @@
-"""ClickHouse, through clickhouse-connect."""
+"""Run queries on ClickHouse, through clickhouse-connect."""
 
 import re
 from contextlib import closing
@@ -6,29 +6,34 @@ from typing import Any
 from uuid import uuid4
 
 from pipeline_eval.engines.base import Row
-from pipeline_eval.engines.databases.remote import Remote
-from pipeline_eval.engines.errors import parse_url
-from pipeline_eval.engines.registry import packages_of
+from pipeline_eval.engines.databases.remote import RemoteEngine
+from pipeline_eval.engines.libraries import packages_of
+from pipeline_eval.engines.urls import parse_url
 
 # A server can be set to return what it has so far when it reaches a limit.
 _LIMITS = ("read", "group_by", "join", "set", "distinct", "sort", "transfer", "timeout", "result")
 _WHOLE_ANSWERS = {f"{limit}_overflow_mode": "throw" for limit in _LIMITS} | {"skip_unavailable_shards": "0"}
 
 
-class ClickHouse(Remote):
+class ClickHouse(RemoteEngine):
+    """The engine for ClickHouse and chDB, which sends its settings with each query."""
+
     _client: Any
     _query_id = ""
 
     def connect(self) -> None:
-        source = self.request.source
-        self._settings: dict[str, object] = {"session_timezone": str(self.request.window.zone), **_WHOLE_ANSWERS}
+        source = self.sources[0]
+        self._settings: dict[str, object] = dict(_WHOLE_ANSWERS)
         if source.url:
-            self._client = self.cleanup.enter_context(closing(self._new_client(source.url)))
+            self._client = self.on_close.enter_context(closing(self._new_client(source.url)))
             return
         given = source.connection
         if "sqlalchemy" in packages_of(given):
-            given = self.cleanup.enter_context(closing(given.engine.raw_connection())).dbapi_connection
+            given = self.on_close.enter_context(closing(given.engine.raw_connection())).dbapi_connection
         self._client = getattr(given, "client", given)
+
+    def prepare_session(self) -> None:
+        self._settings["session_timezone"] = str(self.options.zone)
 
     def _new_client(self, url: str) -> Any:
         from clickhouse_connect import get_client

@@ -1,85 +1,53 @@
-"""A database behind a DB-API driver, reached by a SQLAlchemy URL or by the caller's own connection."""
+"""Run queries through a DB-API driver, reached by a SQLAlchemy URL or by the caller's connection."""
 
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any
 
 from pipeline_eval.engines.base import Row
-from pipeline_eval.engines.databases.remote import Remote
-from pipeline_eval.engines.errors import parse_url, refuse_other_driver
-from pipeline_eval.engines.registry import packages_of
+from pipeline_eval.engines.databases.remote import RemoteEngine
+from pipeline_eval.engines.libraries import packages_of
+from pipeline_eval.engines.urls import parse_url, refuse_other_driver
 
 
-class _SessionSql(NamedTuple):
-    """The statements that steer a session, where the database has them."""
+class Database(RemoteEngine):
+    """The engine for any database whose driver follows DB-API."""
 
-    read_only: str = ""  # For one transaction.
-    zone: tuple[str, ...] = ()  # To read the time zone, and to set it.
-    kill: tuple[str, ...] = ()  # To read the session's number, and to stop its query from another session.
-
-
-_POSTGRES_ZONE = ("SHOW timezone", "SET timezone TO {}")
-_STANDARD_ZONE = ("SELECT current_timezone()", "SET TIME ZONE {}")
-_SESSIONS = {
-    "duckdb": _SessionSql(zone=("SELECT current_setting('TimeZone')", "SET TimeZone = {}")),
-    "postgres": _SessionSql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", _POSTGRES_ZONE),
-    "redshift": _SessionSql(zone=_POSTGRES_ZONE, kill=("SELECT pg_backend_pid()", "SELECT pg_cancel_backend({})")),
-    "mysql": _SessionSql(
-        "START TRANSACTION READ ONLY",
-        ("SELECT @@session.time_zone", "SET time_zone = {}"),
-        ("SELECT CONNECTION_ID()", "KILL QUERY {}"),
-    ),
-    "trino": _SessionSql(zone=_STANDARD_ZONE),
-    "databricks": _SessionSql(zone=_STANDARD_ZONE),
-    "snowflake": _SessionSql(
-        zone=("SHOW PARAMETERS LIKE 'TIMEZONE'", "ALTER SESSION SET TIMEZONE = {}"),
-        kill=("SELECT CURRENT_SESSION()", "SELECT SYSTEM$CANCEL_ALL_QUERIES({})"),
-    ),
-}
-
-
-class Database(Remote):
-    raw: Any = None  # The driver's own connection.
+    raw: Any = None  # The driver's connection.
     cursor: Any = None
-    _pool: Any = None  # A SQLAlchemy engine, which can open a second connection.
+    _wrapper: Any = None  # SQLAlchemy's connection around `raw`, if there is one.
     _kill = ""
 
     @property
     def zone(self) -> str:
         """The session's time zone, in which the user's SQL is read."""
-        return str(self.request.window.zone)
+        return str(self.options.zone)
 
     def connect(self) -> None:
-        own_transaction = self._reach()
+        source = self.sources[0]
+        self.raw = given = _sqlalchemy_engine(source.url) if source.url else source.connection
+        if "sqlalchemy" in packages_of(given):
+            self._wrapper = self.on_close.enter_context(given.connect()) if given is given.engine else given
+            self.raw = self._wrapper.connection.dbapi_connection
+
+    def prepare_session(self) -> None:
+        statements = self.spec.session
+        # A transaction that the caller may have open is read as it stands.
+        if new_transaction := self._wrapper and not self._wrapper.in_transaction():
+            self.on_session_end.callback(self._wrapper.begin().rollback)
         self.cursor = self.new_cursor()
-        session = _SESSIONS.get(self.dialect.name, _SessionSql())
-        if own_transaction and session.read_only:
-            self._prepare(session.read_only)
-        if session.zone:
-            read, write = session.zone
+        if new_transaction and statements.read_only:
+            self._prepare(statements.read_only)
+        if statements.zone:
+            read, write = statements.zone
             before = self.rows(read)[0][:2][-1]  # Snowflake gives the parameter's name first.
             self._prepare(write.format(self.dialect.literal(self.zone)))
-            self.cleanup.callback(self.rows, write.format(self.dialect.literal(before)))
-        if session.kill and self._pool:
-            read, kill = session.kill
+            self.on_session_end.callback(self.rows, write.format(self.dialect.literal(before)))
+        if statements.kill and self._wrapper:
+            read, kill = statements.kill
             self._kill = kill.format(int(self.rows(read)[0][0]))
 
-    def _reach(self) -> bool:
-        """Get the driver's connection. True unless the caller may have a transaction open on it."""
-        source = self.request.source
-        given = _engine(source.url) if source.url else source.connection
-        if "sqlalchemy" not in packages_of(given):
-            self.raw = given
-            return False
-        self._pool = given.engine
-        connection = self.cleanup.enter_context(given.connect()) if given is self._pool else given
-        self.raw = connection.connection.dbapi_connection
-        if connection.in_transaction():
-            return False
-        self.cleanup.callback(connection.begin().rollback)
-        return True
-
     def new_cursor(self) -> Any:
-        return self.cleanup.enter_context(closing(self.raw.cursor()))
+        return self.on_session_end.enter_context(closing(self.raw.cursor()))
 
     def _prepare(self, statement: str) -> None:
         self.rows(statement)
@@ -100,7 +68,7 @@ class Database(Remote):
 
     def cancel(self) -> None:
         if self._kill:
-            with self._pool.connect() as other:
+            with self._wrapper.engine.connect() as other:
                 other.exec_driver_sql(self._kill)
         elif hasattr(self.cursor, "cancel"):
             self.cursor.cancel()
@@ -108,7 +76,7 @@ class Database(Remote):
             getattr(self.raw, "cancel_safe", self.raw.cancel)()
 
 
-def _engine(url: str) -> Any:
+def _sqlalchemy_engine(url: str) -> Any:
     from sqlalchemy import NullPool, create_engine
     from sqlalchemy.exc import NoSuchModuleError
 

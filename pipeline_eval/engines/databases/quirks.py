@@ -1,4 +1,4 @@
-"""Drivers that need a little more than DB-API."""
+"""Adapt the drivers that need a little more than DB-API."""
 
 from importlib import import_module
 from uuid import uuid4
@@ -12,6 +12,8 @@ _MISREAD = {1264, 1265, 1292, 1300, 1366, 1411, 1525, 1916, 1918, 1977}
 
 
 class MySQL(Database):
+    """The engine for MySQL and MariaDB, which refuses an answer for which the server guessed a value."""
+
     zone = "+00:00"  # Most servers know no zone by name.
 
     def rows(self, sql: str) -> list[Row]:
@@ -27,19 +29,23 @@ class MySQL(Database):
 
 
 class Databricks(Database):
+    """The engine for Databricks SQL, which asks the server for the types of columns."""
+
     def describe(self, query: str) -> list[tuple[str, object]]:
         """Its protocol has one type for times with and without a zone."""
         return [(name, kind) for name, kind, *_ in self.rows(f"DESCRIBE QUERY {query}")]
 
 
 class BigQuery(Database):
+    """The engine for BigQuery, which labels each job so that it can be cancelled."""
+
     _label = ""
 
     def execute(self, sql: str) -> None:
         """The service ends the job at the timeout. The driver reads %% as %, even without parameters."""
         self._label = uuid4().hex
         config = import_module("google.cloud.bigquery").QueryJobConfig(
-            job_timeout_ms=int(self.request.timeout * 1000), labels={"pipeline_eval": self._label}
+            job_timeout_ms=int(self.options.timeout * 1000), labels={"pipeline_eval": self._label}
         )
         self.cursor.execute(sql.replace("%", "%%"), job_config=config)
 

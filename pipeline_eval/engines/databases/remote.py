@@ -1,18 +1,18 @@
-"""What all databases share: retries, the timeout, cancelling, and errors in the product's terms."""
+"""Give every database its retries, its timeout, cancelling, and errors in the product's terms."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from threading import Thread
 from typing import TypeVar
 
 from pipeline_eval.engines.base import BATCH, ColumnRequest, Engine, Row
 from pipeline_eval.engines.causes import Stage
-from pipeline_eval.engines.errors import failure, requires_extra, retry
-from pipeline_eval.errors import PipelineEvalError
-from pipeline_eval.query.dialects import find_dialect
-from pipeline_eval.query.request import Request, Source
+from pipeline_eval.engines.errors import attribute_to_source, retry
+from pipeline_eval.engines.libraries import requires_extra
+from pipeline_eval.errors import ConnectionLost
+from pipeline_eval.query.request import Source
 from pipeline_eval.query.table import Column, Table
 
 T = TypeVar("T")
@@ -20,18 +20,11 @@ T = TypeVar("T")
 _GRACE = 5.0  # Seconds that a cancelled query gets to stop.
 
 
-class Remote(Engine):
-    def __init__(self, request: Request, dialect: str) -> None:
-        super().__init__(request)
-        self.dialect = find_dialect(dialect)
-        self.cleanup = ExitStack()
-        self._stuck = False
-        self._stage: Stage = "reading"  # Of what `fetch` sends.
-        retry(self._attempt)
+class RemoteEngine(Engine):
+    """An engine behind a driver. A subclass says how to connect, and how to describe, run and cancel a query."""
 
-    @abstractmethod
-    def connect(self) -> None:
-        """Reach the database and prepare the session. What undoes that goes into `cleanup`."""
+    _stuck = False  # Whether the driver is still busy with a query that was cancelled.
+    _stage: Stage = "reading"  # Of what `fetch` sends.
 
     @abstractmethod
     def describe(self, query: str) -> list[tuple[str, object]]:
@@ -45,7 +38,7 @@ class Remote(Engine):
     def cancel(self) -> None:
         """Stop the running query. It is called from another thread."""
 
-    def open(self, source: Source, wanted: ColumnRequest) -> Table:
+    def open(self, source: Source, needs: ColumnRequest) -> Table:
         sql = str(self._guarded(lambda: self.relation(source), "describing", source))
         empty = f"SELECT * FROM {sql} WHERE 1 = 0 LIMIT 0 {self.dialect.suffix}"
         types = self._guarded(lambda: self.describe(empty), "describing", source)
@@ -65,13 +58,9 @@ class Remote(Engine):
             self._stage = "reading"
 
     def close(self) -> None:
-        """A connection that is lost cannot be tidied, and one that does not answer must not be waited for."""
-        undo = self.cleanup.pop_all().close
-        with suppress(Exception):
-            if self._stuck:
-                _in_background(undo, Future())
-            else:
-                self.within(_GRACE, undo)
+        self._connected = False
+        self.on_close.push(self.on_session_end.pop_all())
+        self._undo(self.on_close)
 
     def within(self, seconds: float, work: Callable[[], T]) -> T:
         """The work runs in a thread, since a driver that waits for its server may notice neither time nor signals."""
@@ -79,7 +68,7 @@ class Remote(Engine):
         try:
             _in_background(work, task)  # The query may be running, and interrupted, before this returns.
             if not wait([task], seconds).done:
-                raise self.timed_out()
+                raise self.options.timed_out()
         except BaseException:
             self._stuck = True
             _in_background(self.cancel, Future())
@@ -87,25 +76,40 @@ class Remote(Engine):
             raise
         return task.result()
 
-    def _attempt(self) -> None:
-        def connect() -> None:
-            with requires_extra(self.dialect.name):
-                self.connect()
+    def _begin_session(self) -> None:
+        if self._stuck:
+            raise ConnectionLost(f"{self.options.source} is still busy with a query that was cancelled. Connect again.")
+        begin = super()._begin_session
 
-        self.setup.clear()
-        try:
-            self._guarded(connect, "reaching")
-        except BaseException:
+        def attempt() -> None:
+            try:
+                self._guarded(requires_extra(self.dialect.name)(begin), "connecting")
+            except BaseException:
+                self.close()
+                raise
+
+        retry(attempt)
+
+    def _end_session(self) -> None:
+        """A connection that cannot be put back as it was is closed, so that the next gate gets a new one."""
+        if self._stuck or not self._undo(self.on_session_end):
             self.close()
-            raise
+
+    def _undo(self, steps: ExitStack) -> bool:
+        """Whether the steps could be taken. A lost connection fails them, and a stuck one must not be waited for."""
+        undo = steps.pop_all().close
+        if self._stuck:
+            _in_background(undo, Future())
+            return False
+        try:
+            self.within(_GRACE, undo)
+        except Exception:
+            return False
+        return True
 
     def _guarded(self, work: Callable[[], T], stage: Stage, source: Source | None = None) -> T:
-        try:
-            return self.within(self.request.timeout, work)
-        except PipelineEvalError:
-            raise
-        except Exception as error:  # Drivers share no base class.
-            raise failure(source or self.request.source, error, stage) from None
+        with attribute_to_source(source or self.options.source, stage):
+            return self.within(self.options.timeout, work)
 
 
 def _in_background(work: Callable[[], T], task: Future[T]) -> None:

@@ -1,29 +1,14 @@
-"""Spark, by a DataFrame, a session or a Spark Connect URL. Only the counts reach the driver."""
+"""Run queries on Spark, given by a DataFrame, a session or a Spark Connect URL. Only the counts reach the driver."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from threading import get_ident
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import uuid4
 
 from pipeline_eval.engines.base import Row
-from pipeline_eval.engines.databases.remote import Remote
+from pipeline_eval.engines.databases.remote import RemoteEngine
 from pipeline_eval.query.request import Source
-
-
-class _Tags(NamedTuple):
-    """How a session tags the jobs of a thread, and cancels the jobs that have a tag."""
-
-    add: Callable[[str], object]
-    remove: Callable[[str], object]
-    cancel: Callable[[str], object]
-
-
-def _tags_of(session: Any) -> _Tags:
-    """A classic session that has had a tag of its own cannot be serialized, as a fitted ML model's output needs."""
-    if context := getattr(session, "sparkContext", None):  # Spark Connect has none.
-        return _Tags(context.addJobTag, context.removeJobTag, context.cancelJobsWithTag)
-    return _Tags(session.addTag, session.removeTag, session.interruptTag)
 
 
 @contextmanager
@@ -42,52 +27,61 @@ def _errors_unlogged() -> Iterator[None]:
         yield
 
 
-class Spark(Remote):
+class Spark(RemoteEngine):
+    """The engine for Spark, which tags its jobs so that it can cancel them and no others."""
+
     _spark: Any
 
     def connect(self) -> None:
-        request, source = self.request, self.request.source
+        source = self.sources[0]
         self._tag = f"pe_{uuid4().hex}"
         if source.url:
             from pyspark.sql.connect.session import SparkSession
 
             self._spark = SparkSession(connection=source.url)  # The builder would make it the process's session.
             self._spark.client.set_retry_policies([])  # Its own retries take ten minutes.
-            self.cleanup.callback(self._spark.client.close)
-            self.cleanup.callback(self._spark.client.release_session)
+            self.on_close.callback(self._spark.client.close)
+            self.on_close.callback(self._spark.client.release_session)
         else:
             self._spark = source.connection if source.frame is None else source.frame.sparkSession
-        self._tags = _tags_of(self._spark)
+        # A classic session that has had a tag itself cannot be serialized, as a fitted ML model's output needs.
+        if context := getattr(self._spark, "sparkContext", None):  # Spark Connect has none.
+            tagging = context.addJobTag, context.removeJobTag, context.cancelJobsWithTag
+        else:
+            tagging = self._spark.addTag, self._spark.removeTag, self._spark.interruptTag
+        self._add_tag, self._remove_tag, self._cancel_tag = tagging
+
+    def prepare_session(self) -> None:
         # Only the user's SQL depends on these, and the caller's other threads share them.
-        if source.url or request.where or any(each.query for each in request.sources):
-            self._set("spark.sql.session.timeZone", str(request.window.zone))
+        if self.options.source.url or self.options.has_user_sql:
+            self._set("spark.sql.session.timeZone", str(self.options.zone))
             self._set("spark.sql.variable.substitute", "false")  # It would expand a ${…} in a value.
 
     def _set(self, name: str, value: str) -> None:
-        self.cleanup.callback(self._spark.conf.set, name, self._spark.conf.get(name))
+        self.on_session_end.callback(self._spark.conf.set, name, self._spark.conf.get(name))
         self._spark.conf.set(name, value)
         self.setup.append(f"SET {name} = {value}")
 
     def relation(self, source: Source) -> str | None:
         if source.frame is None:
             return super().relation(source)
-        name = f"{self._tag}_{'source' if source is self.request.source else 'truth'}"
+        name = f"{self._tag}_{'source' if source is self.options.source else 'truth'}"
         # Dropping a view of the frame itself would drop the frame from the caller's cache.
         source.frame.where("TRUE").createOrReplaceTempView(name)
-        self.cleanup.callback(self._spark.catalog.dropTempView, name)
+        self.on_session_end.callback(self._spark.catalog.dropTempView, name)
         return name
 
     def describe(self, query: str) -> list[tuple[str, object]]:
         return list(self._spark.sql(query).dtypes)
 
     def rows(self, sql: str) -> list[Row]:
-        self._tags.add(self._tag)
+        self._add_tag(self._tag)
         try:
             with _errors_unlogged():
                 answer = self._spark.sql(sql).toArrow()  # `collect` would give times in the host's zone.
         finally:
-            self._tags.remove(self._tag)
+            self._remove_tag(self._tag)
         return list(zip(*(column.to_pylist() for column in answer.columns), strict=True))
 
     def cancel(self) -> None:
-        self._tags.cancel(self._tag)
+        self._cancel_tag(self._tag)

@@ -1,4 +1,4 @@
-"""SQLite, in which any column may hold anything. Its own casts turn junk into 0, so Python reads text for it."""
+"""Run queries on SQLite, in which any column may hold anything."""
 
 import re
 import sqlite3
@@ -6,21 +6,19 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 from unicodedata import normalize
 
-from pipeline_eval.counts.values import NOT_AVAILABLE
-from pipeline_eval.engines.base import ColumnRef, ParsedColumn
+from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef, ParsedColumn
 from pipeline_eval.engines.databases.dbapi import Database
-from pipeline_eval.engines.registry import database_file
-from pipeline_eval.errors import DataError, SourceError
+from pipeline_eval.engines.urls import existing_database_file
+from pipeline_eval.errors import DataError
 from pipeline_eval.query.scan import render
 from pipeline_eval.query.table import ColumnKind
 
 T = TypeVar("T")
 
-_MISSING = ", ".join(f"'{word}'" for word in sorted({"", *NOT_AVAILABLE}))
 # A key's kind, by the types that its values have.
 _KINDS: dict[frozenset[str], ColumnKind] = {
     frozenset(): "unknown",
@@ -33,25 +31,25 @@ _KINDS: dict[frozenset[str], ColumnKind] = {
 
 
 class SQLite(Database):
-    def _reach(self) -> bool:
-        if self.request.source.url is None:
-            return super()._reach()
-        if not (path := database_file(self.request.source)).is_file():
-            raise SourceError(f"There is no file {path}. Check the path.")
-        self.raw = self.cleanup.enter_context(closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)))
-        return True
+    """The engine for SQLite. Its casts turn junk into 0, so functions in Python read numbers and times for it."""
 
     def connect(self) -> None:
-        super().connect()
-        self.raw.create_function("PE_NUMBER", 2, _number, deterministic=True)
-        self.raw.create_function("PE_TIME", 2, lru_cache(4096)(self._wall_clock), deterministic=True)
-        self.raw.create_function("PE_LOWER", 1, lambda text: text and text.lower(), deterministic=True)
-        self.raw.create_function("PE_COMPOSED", 1, lambda text: text and normalize("NFKC", text), deterministic=True)
-        self.raw.create_function(
-            "PE_WITHOUT", 2, lambda text, part: text and re.sub(part, "", text), deterministic=True
-        )
+        if self.sources[0].url is None:
+            super().connect()
+        else:
+            uri = f"{existing_database_file(self.sources[0]).as_uri()}?mode=ro"
+            self.raw = self.on_close.enter_context(closing(sqlite3.connect(uri, uri=True)))
+
+    def prepare_session(self) -> None:
+        super().prepare_session()
+        define = partial(self.raw.create_function, deterministic=True)
+        define("PE_NUMBER", 2, _number)
+        define("PE_TIME", 2, lru_cache(4096)(self._wall_clock))
+        define("PE_LOWER", 1, lambda text: text and text.lower())
+        define("PE_COMPOSED", 1, lambda text: text and normalize("NFKC", text))
+        define("PE_WITHOUT", 2, lambda text, part: text and re.sub(part, "", text))
         self.raw.set_progress_handler(lambda: time.monotonic() > self._deadline, 100_000)
-        self.cleanup.callback(self.raw.set_progress_handler, None, 0)
+        self.on_session_end.callback(self.raw.set_progress_handler, None, 0)
 
     def within(self, seconds: float, work: Callable[[], T]) -> T:
         """A connection belongs to its thread. The progress handler lets Python see both the time and signals."""
@@ -62,36 +60,36 @@ class SQLite(Database):
             # The functions above raise nothing of their own, so an exception in one is an interrupt as well.
             if not str(error).startswith(("interrupted", "user-defined function raised")):
                 raise
-            raise (self.timed_out() if time.monotonic() > self._deadline else KeyboardInterrupt()) from None
+            raise (self.options.timed_out() if time.monotonic() > self._deadline else KeyboardInterrupt()) from None
 
-    def exact(self, place: ColumnRef) -> str:
-        return self.dialect.exact_text.format(place.sql)
+    def exact(self, ref: ColumnRef) -> str:
+        return self.dialect.exact_text.format(ref.sql)
 
-    def number(self, place: ColumnRef) -> ParsedColumn:
-        value, mark = place.sql, self.dialect.literal(place.source.decimal or ".")
+    def number(self, ref: ColumnRef) -> ParsedColumn:
+        value, mark = ref.sql, self.dialect.literal(ref.source.decimal or ".")
         sql = f"IIF(TYPEOF({value}) = 'real', {value}, PE_NUMBER({value}, {mark}))"
         return ParsedColumn(sql, "number", _unreadable(value, sql))
 
-    def moment(self, place: ColumnRef) -> ParsedColumn:
-        sql = f"PE_TIME({place.sql}, {self.dialect.literal(place.source.time_format)})"
-        return ParsedColumn(sql, "naive", _unreadable(place.sql, sql))
+    def moment(self, ref: ColumnRef) -> ParsedColumn:
+        sql = f"PE_TIME({ref.sql}, {self.dialect.literal(ref.source.time_format)})"
+        return ParsedColumn(sql, "naive", _unreadable(ref.sql, sql))
 
-    def key_place(self, place: ColumnRef) -> ColumnRef:
+    def key_place(self, ref: ColumnRef) -> ColumnRef:
         """With the kind of the values that it holds. Whether 7 joins '7' would depend on how columns were declared."""
-        stored = {name for batch in self.fetch(render("stored_types", place=place)) for (name,) in batch}
+        stored = {name for (name,) in self.fetch_all(render("stored_types", ref=ref))}
         if (kind := _KINDS.get(frozenset(stored))) is None:
             raise DataError(
-                f"The key {place.column.name!r} is stored as text in some rows and as a number in others. Cast it in"
+                f"The key {ref.column.name!r} is stored as text in some rows and as a number in others. Cast it in"
                 " a `query`."
             )
-        return place._replace(column=place.column._replace(kind=kind))
+        return ref._replace(column=ref.column._replace(kind=kind))
 
     def _wall_clock(self, value: Any, spelling: str | None) -> str | None:
         """A time as the clock in the gate's zone shows it, in text that sorts."""
         with suppress(ValueError, TypeError, OverflowError):
             text = value.strip() if isinstance(value, str) else str(value) if spelling else value
             moment = datetime.strptime(text, spelling) if spelling else datetime.fromisoformat(text)
-            local = moment.astimezone(self.request.window.zone) if moment.tzinfo else moment
+            local = moment.astimezone(self.options.zone) if moment.tzinfo else moment
             return local.replace(tzinfo=None).isoformat(" ")
         return None
 
@@ -103,4 +101,4 @@ def _number(value: Any, mark: str) -> float | None:
 
 
 def _unreadable(value: str, sql: str) -> str:
-    return f"({sql} IS NULL AND LOWER(TRIM({value})) NOT IN ({_MISSING}))"
+    return f"({sql} IS NULL AND LOWER(TRIM({value})) NOT IN ({MISSING_WORDS}))"

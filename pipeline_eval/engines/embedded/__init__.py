@@ -1,1 +1,1 @@
-"""Embedded DuckDB: the engine for files, lakes, frames and DuckDB's own files."""
+"""Embedded DuckDB reads files, lakes, frames and DuckDB's database files."""

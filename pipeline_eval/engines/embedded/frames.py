@@ -1,44 +1,31 @@
-"""Frames in the caller's memory, which DuckDB scans as Arrow data without a copy."""
+"""Open frames in the caller's memory, which DuckDB scans as Arrow data without a copy."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.engines.base import ColumnRequest
-from pipeline_eval.engines.embedded.session import Session
-from pipeline_eval.engines.registry import packages_of
+from pipeline_eval.engines.embedded.workspace import ArrowStream, Workspace
+from pipeline_eval.engines.libraries import packages_of
 from pipeline_eval.errors import DataError, GateError
-from pipeline_eval.query.request import Source
 from pipeline_eval.query.table import Column, Table
 
 
-class Stream:
-    """Shows DuckDB only a frame's Arrow stream, which it reads without importing the frame's library again."""
-
-    def __init__(self, data: Callable[[], Any]) -> None:
-        self._data = data  # Called for each scan.
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
-        return self._data().__arrow_c_stream__()
-
-
-class Held(Stream):
-    """Data that is all in memory."""
+class _InMemory(ArrowStream):
+    """Arrow data that is all in memory, so that its number of rows is known."""
 
     def __init__(self, data: Any) -> None:
         super().__init__(lambda: data)
         self.rows = len(data)
 
 
-def open_frame(session: Session, source: Source, wanted: ColumnRequest) -> Table:
+def open_frame(workspace: Workspace, frame: Any, needs: ColumnRequest) -> Table:
     label = "The frame"
-    names, select = _reader(source.frame)
-    columns = [Column(str(name), "unknown") for name in names]
-    chosen = wanted.among(columns, label)
-    name = session.register(data := select(chosen))
-    stored = session.columns(name)  # DuckDB renames columns that differ only in letter case.
-    own = [Column(columns[at].name, column.kind, column.name) for at, column in zip(chosen, stored, strict=True)]
-    return Table(name, own, label, rows=data.rows if isinstance(data, Held) else None)
+    names, select = _reader(frame)
+    chosen = needs.positions_in([Column(str(name), "unknown") for name in names], label)
+    table = workspace.register(data := select(chosen))
+    columns = workspace.columns(table, (str(names[at]) for at in chosen))
+    return Table(table, columns, label, rows=data.rows if isinstance(data, _InMemory) else None)
 
 
 def _reader(frame: Any) -> tuple[list[Any], Callable[[list[int]], object]]:
@@ -47,17 +34,17 @@ def _reader(frame: Any) -> tuple[list[Any], Callable[[list[int]], object]]:
     if "polars" in library and hasattr(frame, "collect_schema"):
         import polars as pl
 
-        def scan(at: list[int]) -> Stream:
+        def scan(at: list[int]) -> ArrowStream:
             if isinstance(frame, pl.LazyFrame):  # Given the frame itself, DuckDB would collect it whole.
-                return Stream(lambda: frame.select(pl.nth(at)).collect_batches(maintain_order=False, lazy=True))
-            return Held(frame[:, at])
+                return ArrowStream(lambda: frame.select(pl.nth(at)).collect_batches(maintain_order=False, lazy=True))
+            return _InMemory(frame[:, at])
 
         return frame.collect_schema().names(), scan
     if "pandas" in library and hasattr(frame, "columns"):
         frame = frame.reset_index() if any(n and n not in frame.columns for n in frame.index.names) else frame
         return list(frame.columns), lambda at: _arrow([(str(frame.columns[i]), frame.iloc[:, i]) for i in at])
     if "duckdb" in library and hasattr(frame, "project"):
-        return frame.columns, lambda at: Stream(lambda: frame.project(", ".join(f"#{i + 1}" for i in at)))
+        return frame.columns, lambda at: ArrowStream(lambda: frame.project(", ".join(f"#{i + 1}" for i in at)))
     if isinstance(frame, Mapping):
         items = list(frame.items())
         return list(frame), lambda at: _arrow([(str(items[i][0]), items[i][1]) for i in at])
@@ -67,7 +54,7 @@ def _reader(frame: Any) -> tuple[list[Any], Callable[[list[int]], object]]:
         import pyarrow as pa
 
         table = frame if isinstance(frame, pa.Table) else pa.table(frame)
-        return table.column_names, lambda at: Held(table.select(at))
+        return table.column_names, lambda at: _InMemory(table.select(at))
     raise GateError(
         f"A {type(frame).__name__} is no source. Give a path, a Polars, pandas, Arrow, DuckDB or Spark frame,"
         " or a mapping of column names to arrays."
@@ -80,14 +67,14 @@ def _projected(dataset: Any, names: list[str]) -> Any:
     return dataset.replace_schema(pa.schema([dataset.schema.field(name) for name in names]))
 
 
-def _arrow(columns: list[tuple[str, Any]]) -> Stream:
+def _arrow(columns: list[tuple[str, Any]]) -> ArrowStream:
     import pyarrow as pa
 
     arrays = [_array(name, values) for name, values in columns]
     if len(set(map(len, arrays))) > 1:
         lengths = ", ".join(f"{name!r} has {len(array):,}" for (name, _), array in zip(columns, arrays, strict=True))
         raise DataError(f"The columns differ in length: {lengths}. Give one value per row in each.")
-    return Held(pa.Table.from_arrays(arrays, [name for name, _ in columns]))
+    return _InMemory(pa.Table.from_arrays(arrays, [name for name, _ in columns]))
 
 
 def _array(name: str, values: Any) -> Any:

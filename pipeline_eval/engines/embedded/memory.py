@@ -1,4 +1,4 @@
-"""How much memory a run may use, in bytes."""
+"""Work out how much memory a run may use, in bytes."""
 
 import math
 import sys
@@ -9,7 +9,9 @@ _USUAL_SHARE = 600_000_000
 _PER_THREAD = 150_000_000
 
 
-class Share(NamedTuple):
+class ResourceLimits(NamedTuple):
+    """The bytes of memory and the number of threads that DuckDB may use."""
+
     memory: int
     threads: int
 
@@ -24,8 +26,8 @@ def address_space() -> float:
     return math.inf if limit == resource.RLIM_INFINITY else limit
 
 
-def duckdb_share(cores: int, memory: int) -> Share:
+def duckdb_share(cores: int, memory: int) -> ResourceLimits:
     """At most half of the memory and a quarter of the addresses, since Python and the libraries' code need the rest."""
-    wanted = max(_USUAL_SHARE, _PER_THREAD * cores)
-    share = int(min(wanted, memory / 2, address_space() / 4))
-    return Share(share, threads=min(cores, max(1, share // _PER_THREAD)))
+    useful = max(_USUAL_SHARE, _PER_THREAD * cores)
+    share = int(min(useful, memory / 2, address_space() / 4))
+    return ResourceLimits(share, threads=min(cores, max(1, share // _PER_THREAD)))

@@ -1,56 +1,83 @@
-"""Alike rows as one row with their number.
+"""Let Polars replace rows that are alike with one row and their number.
 
-Polars reads CSV and lakes faster than DuckDB does. So it may first group the raw values of the wanted columns, and the
-one query then runs on those few rows. Filters, spellings and faults stay in that query.
+Polars reads CSV and lakes faster than DuckDB does. So it may first group the raw values of the needed columns, and the
+counting query then runs on those few rows. Filters, spellings and faults stay in that query.
 """
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from time import monotonic
+from typing import TYPE_CHECKING
 
-import polars as pl
+from pipeline_eval.counts.values import column_key
+from pipeline_eval.engines.base import ColumnRequest, SessionOptions
+from pipeline_eval.engines.embedded.files.group import GroupedFiles
+from pipeline_eval.engines.embedded.files.polars_blocks import grouped_blocks
+from pipeline_eval.engines.embedded.workspace import ArrowStream, Workspace
+from pipeline_eval.query.dialects import DUCKDB
+from pipeline_eval.query.scan import render
+from pipeline_eval.query.table import REPEATS, Column, Table
 
-from pipeline_eval.query.table import REPEATS
+if TYPE_CHECKING:
+    from polars import DataFrame, LazyFrame
 
 MOST_GROUPS = 100_000  # Past this little is gained, and memory would grow with rows.
-_PIECE_ROWS = 1_000_000
+_BATCH_ROWS = 1_000_000
 _MOST_HELD = 16
 
 
-class Unfit(Exception):
-    """These rows are left to DuckDB, which also says what is wrong with them if anything is."""
+def preaggregate(
+    workspace: Workspace, table: Table, needs: ColumnRequest, rows: "GroupedFiles | LazyFrame"
+) -> Table | None:
+    """The table of some files or a lazy frame with its alike rows as one. None if DuckDB should read the rows."""
+    columns = [table.columns[at] for at in needs.positions_in(table.columns, table.label)]
+    names = [column.stored_as or column.name for column in columns]
+    if REPEATS in map(column_key, names):
+        return None
+    pieces = grouped_blocks(rows, columns) if isinstance(rows, dict) else _grouped_batches(rows, columns)
+    if pieces is None:
+        return None
+    with closing(pieces):  # Or an error would leave Polars reading on.
+        if (groups := _add_up(pieces, workspace.options)) is None:
+            return None
+    name = workspace.register(ArrowStream(lambda: groups))
+    workspace.setup.append(render("preaggregated", name=name, table=table.sql, columns=map(DUCKDB.identifier, names)))
+    return replace(table, sql=name, rows=len(groups), condensed=True)
 
 
-def condense(pieces: Iterable[pl.DataFrame]) -> pl.DataFrame | None:
-    """The sum of grouped pieces, in a steady order. None if they are unfit, or have too many groups."""
-    held: list[pl.DataFrame] = []
+def _grouped_batches(rows: "LazyFrame", columns: Sequence[Column]) -> Generator["DataFrame | None"]:
+    """For each batch of a lazy frame, the distinct values of some columns with their numbers of rows."""
+    import polars as pl
+
+    names = rows.collect_schema().names()
+    chosen = rows.select(pl.nth(names.index(column.name)).alias(column.stored_as or column.name) for column in columns)
     try:
+        for batch in chosen.collect_batches(chunk_size=_BATCH_ROWS, maintain_order=False):
+            yield batch.lazy().group_by(pl.all()).len(REPEATS).collect(engine="streaming")
+    except Exception:  # A lazy frame may run any Python code, such as a lake's reader.
+        yield None  # DuckDB will say what is wrong.
+
+
+def _add_up(pieces: Iterable["DataFrame | None"], options: SessionOptions) -> "DataFrame | None":
+    """The sum of grouped pieces, in a steady order. None if one is missing, or if they have too many groups."""
+    import polars as pl
+
+    def merged() -> pl.DataFrame:
+        return pl.concat(held, how="diagonal").group_by(pl.exclude(REPEATS)).sum()
+
+    deadline = monotonic() + options.timeout
+    held: list[pl.DataFrame] = []
+    with suppress(OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         for piece in pieces:
-            if len(piece) > MOST_GROUPS:
+            if monotonic() > deadline:
+                raise options.timed_out()
+            if piece is None or len(piece) > MOST_GROUPS:
                 return None
-            held.append(piece)
+            held.append(piece.cast({REPEATS: pl.Int64}))  # Polars' counts would wrap at 2**32.
             if len(held) > _MOST_HELD or sum(map(len, held)) > MOST_GROUPS:
-                held = [_merged(held)]
+                held = [merged()]
                 if len(held[0]) > MOST_GROUPS:
                     return None
-        return _merged(held).sort(pl.all()) if held else None
-    except (Unfit, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        return None
-
-
-def grouped(rows: pl.LazyFrame, keys: Sequence[pl.Expr], *more: pl.Expr) -> pl.DataFrame:
-    groups = rows.group_by(keys).agg(pl.len().alias(REPEATS), *more).collect(engine="streaming")
-    return groups.cast({REPEATS: pl.Int64})  # Polars' own counts wrap at 2**32.
-
-
-def lazy_pieces(rows: pl.LazyFrame, names: Mapping[str, str]) -> Generator[pl.DataFrame]:
-    """The groups of some columns, each under its new name."""
-    own = rows.collect_schema().names()
-    chosen = rows.select(pl.nth(own.index(name)).alias(new) for name, new in names.items())
-    try:
-        for piece in chosen.collect_batches(chunk_size=_PIECE_ROWS, maintain_order=False):
-            yield grouped(piece.lazy(), [pl.all()])
-    except Exception as error:  # A lazy frame may run any Python code, such as a lake's reader.
-        raise Unfit from error
-
-
-def _merged(pieces: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(pieces, how="diagonal").group_by(pl.exclude(REPEATS)).sum()
+        return merged().sort(pl.all()) if held else None
+    return None

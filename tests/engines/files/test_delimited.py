@@ -7,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from pipeline_eval.engines.embedded.files import delimited
+
 CLEAN = "a,p,note\ncafé,café,x\ncafé,thé,y\nthé,thé,z\nthé,thé,\n"
 CELLS = {("café", "café"): 1, ("café", "thé"): 1, ("thé", "thé"): 2}
 SAVED = {
@@ -318,3 +320,28 @@ def test_what_the_csv_module_writes_is_read_back(save, cells, rows, separator, e
     writer = csv.writer(text, delimiter=separator, lineterminator=end, quoting=csv.QUOTE_ALL)
     writer.writerows([("a", "note", "p"), *((label, note, label) for label, note in rows)])
     assert cells(save((title + text.getvalue()).encode(encoding))) == Counter((label, label) for label, _ in rows)
+
+
+@pytest.mark.parametrize("where", ["STRPTIME(note || 'CSV', '%Y') > NOW()", "ERROR('CSV ' || note) = 'x'"])
+def test_an_error_in_the_users_sql_costs_a_clean_file_no_copy(save, refusal, monkeypatch, where):
+    monkeypatch.setattr(delimited, "tidy_copy", lambda *_: pytest.fail("The file was copied."))
+    assert "could not be read" in refusal(save(LONG), where=where)
+
+
+@pytest.mark.parametrize(
+    ("source", "keys"),
+    [
+        ("p.csv", {}),
+        ("p.csv", {"where": "id > 0"}),
+        ({"query": "FROM 'p.csv' WHERE id > 0"}, {}),
+        ("p.csv", {"truth": {"source": "t.csv", "key": "id"}}),
+    ],
+    ids=str,
+)
+def test_a_file_is_repaired_once_whichever_query_meets_its_flaw(save, cells, monkeypatch, source, keys):
+    for name in ("p.csv", "t.csv"):
+        save("id,a,p\n" + "".join(f"{at},1,1\n" for at in range(1, 30_000)) + '30000,  "0",1\r\n', name)
+    copied, copy = [], delimited.tidy_copy
+    monkeypatch.setattr(delimited, "tidy_copy", lambda file, *more: copied.append(file.label) or copy(file, *more))
+    assert cells(source, **keys) == {("1", "1"): 29_999, ("0", "1"): 1}
+    assert sorted(copied) == (["p.csv", "t.csv"] if "truth" in keys else ["p.csv"])

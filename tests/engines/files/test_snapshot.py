@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import pipeline_eval as pe
-from pipeline_eval.engines.embedded.files import pieces, repays
+from pipeline_eval.engines.embedded.files import polars_blocks
 
 ROWS = pl.DataFrame({"id": [1, 2], "a": [1, 1], "p": [1, 0]})
 TEXT = "id,a,p\n1,1,1\n2,1,0\n"
@@ -107,16 +107,16 @@ def test_a_duckdb_file_that_is_overwritten_is_an_error(folder, refusal, before_c
 def test_a_large_csv_is_not_counted_from_two_files(save, monkeypatch):
     """Each file has an accuracy of 50%. The first half of one and the second half of the other have 100%."""
     right, wrong = "1,1\n" * 500, "1,0\n" * 500
-    path, read = Path(save("a,p\n" + right + wrong)), pieces._Block.read
+    path, read = Path(save("a,p\n" + right + wrong)), polars_blocks._Block.read
 
     def read_and_replace(block):
         if block.start > len(right):
             Path(save("a,p\n" + wrong + right, f"new{block.start}")).replace(path)
         return read(block)
 
-    monkeypatch.setattr(pieces, "BLOCK", 400)
-    monkeypatch.setattr(repays, "STARTING_BYTES", 0)
-    monkeypatch.setattr(repays, "LOADING_BYTES", 0)
-    monkeypatch.setattr(pieces._Block, "read", read_and_replace)
+    monkeypatch.setattr(polars_blocks, "BLOCK", 400)
+    monkeypatch.setattr(polars_blocks, "STARTING_BYTES", 0)
+    monkeypatch.setattr(polars_blocks, "LOADING_BYTES", 0)
+    monkeypatch.setattr(polars_blocks._Block, "read", read_and_replace)
     with pytest.raises(pe.SourceError, match="changed while"):
         pe.check(path, actual="a", predicted="p", rules="accuracy >= 70%")

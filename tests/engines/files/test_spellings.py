@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import pipeline_eval as pe
-from pipeline_eval.engines.embedded.text_columns import spellings, zones
+from pipeline_eval.engines.embedded.text_columns import times, zones
 
 
 def table(column, values, separator=","):
@@ -387,7 +387,7 @@ def made_up_zone(folder, monkeypatch):
 @pytest.mark.parametrize("first", ["2026-03-01 12:00", "2026-03-01 12:00Z"])
 @pytest.mark.parametrize("late", ["2026-03-02T15:00Z", "1772463600", "2026-03-03 00:00", "2026-03-03 23:59"])
 def test_days_follow_the_zone_rules_of_python(save, slices, monkeypatch, made_up_zone, first, late):
-    monkeypatch.setattr(spellings, "_FIRST_ROWS", 1)
+    monkeypatch.setattr(times, "FIRST_ROWS", 1)
     name, keys = save(table("t", [first, late])), {"time": "t", "timezone": made_up_zone}
     assert slices(name, "day(t)", **keys) == {"2026-03-01": 1, "2026-03-03": 1}
     assert slices(name, "day(t)", start="2026-03-03", **keys) == {"2026-03-03": 1}

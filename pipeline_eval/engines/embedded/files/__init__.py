@@ -1,1 +1,1 @@
-"""One way in for every file. Text stays text until the gate says what it means, so no reader guesses a type."""
+"""Readers for each file format. Text stays text until the gate says what it means, so no reader guesses a type."""

@@ -1,122 +1,99 @@
-"""CSV and its relatives, and any other rows of text.
+"""Open CSV files and their relatives for DuckDB's strict reader.
 
-DuckDB's strict reader reads a file where it lies, or its copy in UTF-8. One that this reader refuses is copied row by
-row into a tidy one.
+A file is read where it lies, or from its copy in UTF-8. One that the reader would misread, or has refused, is read from
+a tidy copy.
 """
 
-import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from pipeline_eval.engines.embedded.files.group import FileGroup
-from pipeline_eval.engines.embedded.files.header import (
-    Header,
-    TextRows,
-    ends_in_separator,
-    find_header,
-    refuse_data_above,
-    refuse_data_as_header,
-)
+from pipeline_eval.engines.embedded.files.header import Header, TextRows, check_header, ends_in_separator, find_header
 from pipeline_eval.engines.embedded.files.locate import File
-from pipeline_eval.engines.embedded.files.staging import BLOCK, MOST_ROW_BYTES, blocks, in_utf8, is_utf8, reading
-from pipeline_eval.engines.embedded.files.tidy import write_tidy
+from pipeline_eval.engines.embedded.files.quotes import has_padded_quote, may_end_in_quotes
+from pipeline_eval.engines.embedded.files.staging import BLOCK, first_block, in_utf8, is_utf8
+from pipeline_eval.engines.embedded.files.tidy import split_rows, tidy_copy
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.table import Column
 from pipeline_eval.text import encoding_of
 
-if TYPE_CHECKING:
-    from _csv import Reader
-
 _FIRST_LINE = re.compile(rb'(?:[^\r\n"]|"[^\r\n"]*")*+[\r\n]')
-# DuckDB keeps quotes that follow anything but one plain space as part of the value. Past the first block, its error on
-# such a value leads to a tidy copy.
-_PADDED_QUOTE = re.compile(rb'[,;\t|\r\n](?: |\xc2?\xa0)(?:(?: |\xc2?\xa0)+|(?<! ))"')
-_TABBED_QUOTE = re.compile(rb'\t *"')
+# Past a file's first block, this check finds a padded quote, and its error leads to a tidy copy.
 _UNLESS_PADDED = (
     r"""IF(CONTAINS({0}, '"') AND REGEXP_MATCHES({0}, '^[\t\pZ]+"'),"""
-    " ERROR('The CSV has spaces before a quote.'), {0})"
+    " ERROR('A value has spaces before its quote.'), {0})"
 )
 
 
+class _CsvLayout(NamedTuple):
+    """What the first block of a CSV file shows of how it is written."""
+
+    header: Header
+    group: FileGroup  # How to read the file where it lies.
+    one_line_rows: bool  # Whether no value holds a line break.
+    header_can_be_skipped: bool
+
+
 def open_delimited(
-    files: Sequence[File], wanted: Sequence[str], encoding: str | None, scratch: Path, *, tidy: bool
+    files: Sequence[File], names: Sequence[str], scratch: Path, *, repair: bool
 ) -> Iterator[tuple[FileGroup, File]]:
-    by_first_line: dict[bytes | None, tuple[FileGroup, str]] = {}
-    for file in files:
-        head = next(blocks(file.path), b"")
+    """How to read each file, and the file or copy to read. With `repair`, all are read from tidy copies."""
+    # Finding a layout takes longer than reading a small file, so those with one header share it.
+    by_header_line: dict[bytes, _CsvLayout] = {}
+    for given in files:
+        file, head = given, first_block(given.path)
+        first_line = _FIRST_LINE.match(head) if len(head) < BLOCK else None
+        layout = by_header_line.get(first_line[0]) if first_line else None
+        if layout is None:
+            if not is_utf8(given.encoding or encoding_of([head])):
+                file = in_utf8(given, scratch)
+                head = first_block(file.path)
+            layout = _find_layout(file, head, names)
+            if first_line and file is given and layout.header.position == 0:
+                by_header_line[first_line[0]] = layout
         if b'"' in head or len(head) >= BLOCK:
             file = file._replace(quoted_text=file.path)
-        padded = any(mark in head for mark in (b'  "', b'\xa0"', b'\xa0 "')) and _PADDED_QUOTE.search(head)
-        tabbed = b"\t" in head and _TABBED_QUOTE.search(head)
-        copied = tidy or padded or (len(files) > 1 and _may_end_in_quotes(file.path))
-        first = _FIRST_LINE.match(head) if len(head) < BLOCK else None
-        if first and not copied and first[0] in by_first_line:
-            part, separator = by_first_line[first[0]]
-            if not tabbed or separator == "\t":
-                yield part, file
-                continue
-        if not is_utf8(encoding or encoding_of([head])):
-            copy = in_utf8(file, encoding, scratch)
-            untidy = tidy or (len(files) > 1 and _may_end_in_quotes(copy.path))
-            yield from open_delimited([copy], wanted, "utf-8", scratch, tidy=untidy)
-            continue
-        text = head.decode(errors="replace").removeprefix("\ufeff")
-        separator, header = _layout(file, text, wanted)
-        lines = io.StringIO(text, newline="").readlines()
-        parallel = not any(map(_breaks_a_value, lines[:-1]))
-        copied = copied or (tabbed and separator != "\t") or (not parallel and _may_end_in_quotes(file.path))
-        if copied or not _can_be_skipped(lines[: header.position + 1]):
-            file = in_utf8(file, encoding, scratch)
-            with reading(file, "utf-8") as stream:
-                copy = write_tidy(file, _numbered(file, _rows(stream, separator)), header, scratch, separator)
-            yield csv_part(header.names, separator), copy
-            continue
-        trailing = ends_in_separator(header, _rows(lines, separator))
-        part = csv_part(header.names, separator, header.position, parallel=parallel, trailing=trailing)
-        part = replace(part, checked=_UNLESS_PADDED)
-        if first and not header.position:
-            by_first_line[first[0]] = part, separator
-        yield part, file
+        if repair or _would_be_misread(file, head, layout, alone=len(files) == 1):
+            separator = layout.group.separator
+            yield strict_reader(layout.header.names, separator), tidy_copy(file, layout.header, separator, scratch)
+        else:
+            yield layout.group, file
 
 
-def _layout(file: File, text: str, wanted: Sequence[str]) -> tuple[str, Header]:
-    """The separator that gives the best header, and that header."""
+def _would_be_misread(file: File, head: bytes, layout: _CsvLayout, *, alone: bool) -> bool:
+    """Whether DuckDB might lose or change rows of this file without an error."""
+    if not layout.header_can_be_skipped or has_padded_quote(head, layout.group.separator):
+        return True
+    # When one thread reads a file, as it does each of many, DuckDB drops all rows from an unclosed quote on.
+    in_parallel = alone and layout.one_line_rows
+    return not in_parallel and may_end_in_quotes(file.path)
+
+
+def _find_layout(file: File, head: bytes, names: Sequence[str]) -> _CsvLayout:
+    """The layout under the separator that gives the best header."""
+    text = head.decode(errors="replace").removeprefix("\ufeff")
+    lines = io.StringIO(text, newline="").readlines()
 
     def rows(separator: str) -> TextRows:
-        return _rows(io.StringIO(text, newline=""), separator)
+        return split_rows(lines, separator)
 
-    headers = {mark: find_header(rows(mark), wanted) for mark in ",;\t|"}
+    headers = {mark: find_header(rows(mark), names) for mark in ",;\t|"}
     separator, header = max(headers.items(), key=lambda item: (item[1].matches, item[1].filled, -item[1].position))
     if not header.filled:
         raise DataError(f"{file.label} has no header. Its first line should name the columns.")
     if "\0" in "".join(header.names) or (not header.matches and "\0" in text):
         raise DataError(f"{file.label} is not text in a known encoding. Give its `format` or its `encoding`.")
-    refuse_data_above(header, rows(separator), wanted, file.label)
-    refuse_data_as_header(header, rows(separator), wanted, file.label)
-    return separator, header
-
-
-def _may_end_in_quotes(path: Path) -> bool:
-    """Whether the last unpaired quote starts a field.
-
-    When one thread reads a file, as it does each of many, DuckDB drops all rows from an unclosed quote on.
-    """
-    with path.open("rb", buffering=0) as stream:
-        end, rest = stream.seek(0, io.SEEK_END), b""
-        while end:
-            start = stream.seek(max(end - BLOCK, 0))
-            block, end = stream.read(end - start) + rest, start
-            # Quotes at the start of a block are judged with what comes before them.
-            judged = block.lstrip(b'" ') if start else block
-            rest = block[: len(block) - len(judged)]
-            if b'"' in judged and (last := (unpaired := judged.replace(b'""', b"")).rfind(b'"')) >= 0:
-                return unpaired[:last].rstrip(b" ")[-1:] in b",;\t|\r\n"
-    return False
+    check_header(header, rows(separator), names, file.label)
+    one_line_rows = not any(map(_breaks_a_value, lines[:-1]))
+    trailing = ends_in_separator(header, rows(separator))
+    group = strict_reader(header.names, separator, header.position, parallel=one_line_rows, trailing=trailing)
+    top = lines[: header.position + 1]
+    return _CsvLayout(header, replace(group, checked=_UNLESS_PADDED), one_line_rows, _can_be_skipped(top))
 
 
 def _can_be_skipped(lines: Sequence[str]) -> bool:
@@ -128,39 +105,17 @@ def _breaks_a_value(line: str) -> bool:
     return line.count('"') % 2 == 1
 
 
-def _rows(lines: Iterable[str], separator: str) -> "Reader":
-    csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_BYTES))
-    # The csv module skips plain spaces before a quote, but no tabs or other spaces.
-    space = rf"[^\S\r\n{separator}]"
-    padded, quoted = re.compile(rf'(?! ){space} *"'), re.compile(rf'(?<![^{separator}]){space}*("(?:[^"]|"")*+)')
-    lines = (quoted.sub(r"\1", line) if '"' in line and padded.search(line) else line for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-
-
-def _numbered(file: File, reader: "Reader") -> Iterator[tuple[int, Sequence[str]]]:
-    line = 1
-    try:
-        for row in reader:
-            yield line, row
-            line = reader.line_num + 1
-    except csv.Error as error:
-        long = f", or the row has more than {MOST_ROW_BYTES:,} bytes" * ("field limit" in str(error))
-        raise DataError(
-            f"{file.label}, line {line:,}: a quote is misplaced, or the file is cut off{long}. Double each quote within"
-            " a value, or export the file again."
-        ) from None
-
-
-def csv_part(
+def strict_reader(
     names: Sequence[str], separator: str = ",", skip: int = 0, *, parallel: bool = False, trailing: bool = False
 ) -> FileGroup:
-    """With `trailing`, each row has an empty field more than the header.
+    """DuckDB's reader for text with this header. It guesses nothing, and refuses a row of another width.
 
-    In parallel, DuckDB has to guess where rows start, which line breaks within values can defeat.
+    With `trailing`, each row has an empty field more than the header. In `parallel`, DuckDB has to guess where rows
+    start, which line breaks within values can defeat.
     """
     fields = [f"pe_field_{at}" for at in range(len(names) + trailing)]
     types = ", ".join(f"{field}: 'TEXT'" for field in fields)
-    check = f" WHERE IF({fields[-1]} = '', TRUE, ERROR('The CSV has a field too many.'))" if trailing else ""
+    check = f" WHERE IF({fields[-1]} = '', TRUE, ERROR('A row has a field too many.'))" if trailing else ""
     # DuckDB lets a field too many through if it is NULL, so empty ones become NULL only afterwards. In a single column
     # nothing can shift, and an empty line must stay a row.
     null = "CHR(10)" if len(fields) > 1 else "''"

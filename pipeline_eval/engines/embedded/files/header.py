@@ -1,4 +1,4 @@
-"""Which of the top rows of a text file or a sheet is its header."""
+"""Find the header among the top rows of a text file or a sheet."""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,58 +15,60 @@ TextRows = Iterable[Sequence[str]]
 
 
 class Header(NamedTuple):
-    matches: int  # How many of the wanted columns it names.
-    filled: int
+    """A row that may name the columns of a text file or a sheet."""
+
+    matches: int  # How many of the needed columns it names.
+    filled: int  # How many of its fields are not empty.
     position: int
     names: Sequence[str]
 
 
-def find_header(rows: TextRows, wanted: Sequence[str]) -> Header:
-    """The first of the top rows to name the most wanted columns. With none named, the first of the fullest."""
-    folded, top = set(map(column_key, wanted)), []
+def find_header(rows: TextRows, needed: Sequence[str]) -> Header:
+    """The first of the top rows to name the most needed columns. With none named, the first of the fullest."""
+    keys, top = set(map(column_key, needed)), []
     for position, row in enumerate(_first(rows, _WITHIN)):
         filled = sum(1 for name in row if name.strip())
         filled += filled > 1 and not row[0].strip()  # pandas gives its index no name.
-        top.append(Header(len(folded & set(map(column_key, row))), filled, position, row))
-        if folded and top[-1].matches == len(folded):
+        top.append(Header(len(keys & set(map(column_key, row))), filled, position, row))
+        if keys and top[-1].matches == len(keys):
             break
     best = max(top, key=lambda row: (row.matches, not row.matches and row.filled), default=Header(0, 0, 0, []))
     # A row above it that is as full and names a column is no title: it heads rows that must not be dropped.
     return next((row for row in top if row.matches and row.filled >= best.filled), best)
 
 
-def refuse_data_above(header: Header, rows: TextRows, wanted: Sequence[str], label: str) -> None:
-    """A row is no title if two of the wanted columns are filled, and one has a value that recurs under the header."""
-    if not header.position:
-        return
-    folded = set(map(column_key, wanted))
-    columns = [at for at, name in enumerate(header.names) if column_key(name) in folded]
-    top = [
-        {(at, row[at].strip()) for at in columns if row[at].strip()} if len(row) == len(header.names) else set()
-        for row in _first(rows, header.position + _WITHIN)
-    ]
-    beneath = set().union(*top[header.position + 1 :])
-    if any(len(values) > 1 and values & beneath for values in top[: header.position]):
+def check_header(header: Header, rows: TextRows, needed: Sequence[str], label: str) -> None:
+    """Refuse a header that would make rows of data go uncounted."""
+    top = list(_first(rows, header.position + _SAMPLED))
+    keys = set(map(column_key, needed))
+    if header.position and _has_data_above(header, top, keys):
         raise DataError(
             f"{label} has data above its header, which is row {header.position + 1}. Move the header to the top."
         )
-
-
-def refuse_data_as_header(header: Header, rows: TextRows, wanted: Sequence[str], label: str) -> None:
-    """In a file without a header, the first row would be lost, and with it every row that equals it."""
-    top = islice(_first(rows, header.position + _SAMPLED), header.position + 1, None)
-    width = len(header.names)
-    distinct = {tuple(map(_bare, row[:width])) for row in set(map(tuple, top)) if len(row) >= width}
-    if _looks_like_data(tuple(map(_bare, header.names)), distinct, set(map(column_key, wanted))):
+    # In a file without a header, the first row would be lost, and with it every row that equals it.
+    width, below = len(header.names), top[header.position + 1 :]
+    distinct = {tuple(map(_bare, row[:width])) for row in set(map(tuple, below)) if len(row) >= width}
+    if _looks_like_data(tuple(map(_bare, header.names)), distinct, keys):
         raise DataError(
             f"{label} seems to have no header: its row {header.position + 1}, {listed(header.names)}, looks like the"
             " rows under it. Start the file with column names that are not among its values."
         )
 
 
-def _looks_like_data(names: tuple[str, ...], rows: set[tuple[str, ...]], wanted: set[str]) -> bool:
-    """Whether all the wanted names look like values, or else the header repeats and all but one of its names do."""
-    named = {at: name for at, name in enumerate(names) if column_key(name) in wanted}
+def _has_data_above(header: Header, rows: TextRows, needed: set[str]) -> bool:
+    """A row is no title if two of the needed columns are filled, and one has a value that recurs under the header."""
+    columns = [at for at, name in enumerate(header.names) if column_key(name) in needed]
+    top = [
+        {(at, row[at].strip()) for at in columns if row[at].strip()} if len(row) == len(header.names) else set()
+        for row in _first(rows, header.position + _WITHIN)
+    ]
+    beneath = set().union(*top[header.position + 1 :])
+    return any(len(values) > 1 and values & beneath for values in top[: header.position])
+
+
+def _looks_like_data(names: tuple[str, ...], rows: set[tuple[str, ...]], needed: set[str]) -> bool:
+    """Whether all the needed names look like values, or else the header repeats and all but one of its names do."""
+    named = {at: name for at, name in enumerate(names) if column_key(name) in needed}
     if rows == {names}:
         return bool(named)
     # A header in another order gets a message of its own.

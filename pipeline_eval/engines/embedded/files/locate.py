@@ -1,15 +1,17 @@
-"""Which files a path means, and their formats."""
+"""Find the local files that a source's path means, and their formats."""
 
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline_eval.engines.embedded.files.globs import data_files, is_data, split_glob
+from pipeline_eval.engines.embedded.files.partitions import partition_folders
 from pipeline_eval.errors import DataError, SourceError, nearest
 from pipeline_eval.query.request import Source
 
@@ -23,14 +25,16 @@ SUFFIXES = {
 _COMPRESSED = (".gz", ".gzip", ".zst", ".zstd")
 # What saving a file again adds to its name, or changes in it: a format, a compression, the mark of a backup.
 _RESAVED = [*SUFFIXES, *_COMPRESSED, ".snappy", ".bak", ".old", ".orig", ".tmp", "~"]
-_NOT_DATA = (".md", ".html", ".xml", ".eml", ".yaml", ".yml", ".log", ".crc", ".png", ".pdf")
 
 
 class File(NamedTuple):
+    """One file of a source, or a working copy of it."""
+
     path: Path
     format: str
     label: str  # How messages name it.
     partitions: tuple[str, ...] = ()  # The folders above it that are named `column=value`.
+    encoding: str | None = None  # Of its text, if that is known.
     quoted_text: Path | None = None  # Of a CSV file that may hold quotes, its text before any tidying.
     guessed_1252: bool = False  # Whether it was taken for Windows-1252 because it is not all UTF-8.
 
@@ -43,7 +47,7 @@ def format_of(name: str) -> str | None:
 def locate(source: Source) -> list[File]:
     given = source.format and SUFFIXES.get(f".{source.format}")
     if source.path == "-":
-        return [File(Path("-"), given or "csv", "Standard input")]
+        return [File(Path("-"), given or "csv", "Standard input", encoding=source.encoding)]
     paths = paths_of(source)
     if not paths:
         raise SourceError(_nothing_at(source))
@@ -54,7 +58,7 @@ def locate(source: Source) -> list[File]:
         if known is None:
             raise DataError(f"The format of {path} is not known from its name. Give `format`, or a narrower glob.")
         whole = here / path
-        files.append(File(whole, known, str(path), tuple(part for part in whole.parts[:-1] if "=" in part[1:])))
+        files.append(File(whole, known, str(path), partition_folders(whole), source.encoding))
     return files
 
 
@@ -72,10 +76,13 @@ def refuse_copies(paths: Iterable[str]) -> None:
 
 def paths_of(source: Source) -> list[Path]:
     """The files of a path, a folder or a glob, each once. A path that exists is never read as a glob."""
-    typed = _typed(source)
-    if (path := source.folder / typed).exists() and not path.is_dir():
+    given = _given_path(source)
+    if (path := source.folder / given).exists() and not path.is_dir():
         return [path]
-    paths = _files_in([path] if path.exists() else _matches(source.folder, typed))
+    fixed, pattern = (given, ()) if path.exists() else split_glob(given)
+    if not (start := source.folder / fixed).is_dir():
+        return []
+    paths = data_files(start, pattern, cache(_names_in))
     # A link such as `latest` gives way to what it points to.
     real, resolved = {}, cache(os.path.realpath)
     for path in sorted(paths, key=lambda path: "=" in os.path.dirname(path)):  # noqa: PTH120
@@ -92,54 +99,26 @@ def paths_of(source: Source) -> list[Path]:
 
 def would_read(source: Source, path: Path) -> bool:
     """Whether a source reads this file, or would once it is written."""
-    pattern, real = Path(os.path.realpath(source.folder / _typed(source))), Path(os.path.realpath(path))
+    pattern, real = Path(os.path.realpath(source.folder / _given_path(source))), Path(os.path.realpath(path))
     with suppress(OSError, DataError):
-        if real.exists() and _is_data(real.name) and any(map(real.samefile, paths_of(source))):
+        if real.exists() and is_data(real.name) and any(map(real.samefile, paths_of(source))):
             return True
-    places = [real, *(real.parents if _is_data(real.name) else ())]
+    candidates = [real, *(real.parents if is_data(real.name) else ())]
     if "**" in pattern.parts:
-        return any(fnmatch(str(place), str(pattern).replace(f"**{os.sep}", "*")) for place in places)
-    return any(place == pattern or place.match(str(pattern)) for place in places)
+        return any(fnmatch(str(candidate), str(pattern).replace(f"**{os.sep}", "*")) for candidate in candidates)
+    return any(candidate == pattern or candidate.match(str(pattern)) for candidate in candidates)
 
 
-def _typed(source: Source) -> Path:
+def _given_path(source: Source) -> Path:
     return Path(os.path.expanduser(str(source.path)))  # noqa: PTH111
 
 
-def _matches(folder: Path, pattern: Path) -> list[Path]:
-    """What a glob matches, without the hidden files and folders that it does not ask for."""
-    asked = [part for part in pattern.parts if _hidden(part)]
-
-    def found(wanted: str) -> Iterator[Path]:
-        for name in sorted(glob.glob(wanted, root_dir=folder, recursive=True)):  # noqa: PTH207
-            if all(any(fnmatch(part, own) for own in asked) for part in filter(_hidden, Path(name).parts)):
-                yield folder / name
-
-    for parent in filter(glob.has_magic, map(str, pattern.parents)):
-        for searched in found(parent + os.sep):
-            os.scandir(searched).close()  # The glob would skip a folder that it may not read.
-    return list(found(str(pattern)))
-
-
-def _files_in(paths: list[Path]) -> Iterator[Path]:
-    for path in paths:
-        if path.is_dir():
-            yield from _files_in([path / name for name in sorted(os.listdir(path)) if _is_data(name)])  # noqa: PTH208
-        else:
-            yield path
-
-
-def _hidden(name: str) -> bool:
-    """Markers, lock files and unfinished output, such as _SUCCESS, that writers leave beside the data."""
-    return name.startswith((".", "_", "~$")) and "=" not in name
-
-
-def _is_data(name: str) -> bool:
-    return not _hidden(name) and not name.lower().endswith(_NOT_DATA)
+def _names_in(path: Path) -> list[str] | None:
+    return os.listdir(path) if path.is_dir() else None  # noqa: PTH208
 
 
 def _nothing_at(source: Source) -> str:
-    path = source.folder / _typed(source)
+    path = source.folder / _given_path(source)
     if path.is_dir():
         return f"The folder {path} holds no data file."
     if glob.has_magic(str(source.path)):

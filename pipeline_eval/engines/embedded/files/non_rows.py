@@ -1,4 +1,4 @@
-"""What a text file holds besides rows: empty lines, and the headers of files that were appended to it."""
+"""Tell the rows of a text file from its empty lines, and from the headers of files that were appended to it."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,15 +15,15 @@ _NO_NAME = "|".join([r"[-+.]?\d.*", "true", "false", "yes", "no", *map(re.escape
 
 def is_row(table: Table) -> str:
     """A condition in DuckDB's SQL. A header in another order is an error, since the rows under it would be misread."""
-    own = [column for column in table.columns if column.name not in table.partitions]
-    fields = [f"COALESCE({DUCKDB.identifier(column.stored_as or column.name)}::TEXT, '')" for column in own]
-    row, header = _list(fields), _list(DUCKDB.literal(column.name) for column in own)
+    stored = [column for column in table.columns if column.name not in table.partitions]
+    fields = [f"COALESCE({DUCKDB.identifier(column.stored_as or column.name)}::TEXT, '')" for column in stored]
+    row, header = _list(fields), _list(DUCKDB.literal(column.name) for column in stored)
     filled = f"LIST_FILTER({row}, lambda pe_field: pe_field <> '')"
-    if all(is_number(column.name) for column in own if column.name):  # Under the header ,0,1 the row ,0,1 is data.
+    if all(is_number(column.name) for column in stored if column.name):  # Under the header ,0,1 the row ,0,1 is data.
         return f"LEN({filled}) > 0"
     misplaced = f"LIST_FILTER({row}, lambda pe_field, pe_at: pe_field NOT IN ('', {header}[pe_at]))"
     message = f"{table.label} repeats its header with other columns or in another order. Give each part as a file."
-    names = [name for column in own if (name := column.name.strip(_AROUND))]
+    names = [name for column in stored if (name := column.name.strip(_AROUND))]
     # By three fields, the first of which must be filled. Patterns take a tenth of the time that lists do.
     sampled = {fields[len(fields) // 2]: names, fields[-1]: names, fields[0]: ["", *names]}
     plainly_data = " AND ".join(f"NOT {_one_of(field, texts)}" for field, texts in sampled.items())

@@ -1,4 +1,4 @@
-"""Copies in the scratch folder, for input that DuckDB cannot read soundly where it lies."""
+"""Read a file's bytes, and make working copies of input that DuckDB cannot read soundly where it lies."""
 
 import codecs
 import shutil
@@ -24,7 +24,7 @@ def new_copy(file: File, scratch: Path) -> File:
     return file._replace(path=folder / f"part.{file.format}")
 
 
-def plain(file: File, scratch: Path) -> File:
+def uncompressed(file: File, scratch: Path) -> File:
     """The file uncompressed, and readable more than once. DuckDB itself reads a cut-off zstd file without an error."""
     name = str(file.path)
     # DuckDB takes a backslash for a separator, and a path must be text to go into SQL.
@@ -72,14 +72,18 @@ def blocks(path: Path) -> Iterator[bytes]:
             yield block
 
 
-def ending(path: Path, size: int) -> bytes:
+def first_block(path: Path) -> bytes:
+    return next(blocks(path), b"")
+
+
+def last_bytes(path: Path, size: int) -> bytes:
     with path.open("rb") as stream:
         stream.seek(max(stream.seek(0, 2) - size, 0))
         return stream.read()
 
 
 @contextmanager
-def reading(file: File, encoding: str) -> Iterator[TextIO]:
+def open_text(file: File, encoding: str) -> Iterator[TextIO]:
     """The file's text, with its line ends as they are."""
     try:
         with file.path.open(encoding="utf-8-sig" if is_utf8(encoding) else encoding, newline="") as text:
@@ -90,11 +94,12 @@ def reading(file: File, encoding: str) -> Iterator[TextIO]:
         ) from error
 
 
-def in_utf8(file: File, encoding: str | None, scratch: Path) -> File:
-    if is_utf8(used := encoding or encoding_of(blocks(file.path))):
+def in_utf8(file: File, scratch: Path) -> File:
+    """The file itself if it is in UTF-8, or else a copy that is."""
+    if is_utf8(encoding := file.encoding or encoding_of(blocks(file.path))):
         return file
-    copy = new_copy(file, scratch)._replace(guessed_1252=not encoding and used == "cp1252")
-    with reading(file, used) as text, copy.path.open("w", encoding="utf-8", newline="") as target:
+    copy = new_copy(file, scratch)._replace(encoding="utf-8", guessed_1252=not file.encoding and encoding == "cp1252")
+    with open_text(file, encoding) as text, copy.path.open("w", encoding="utf-8", newline="") as target:
         shutil.copyfileobj(text, target)
     return copy
 

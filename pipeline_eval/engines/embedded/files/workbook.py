@@ -1,21 +1,21 @@
-"""A sheet of a workbook, read as rows of text."""
+"""Read a sheet of a workbook as rows of text."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
-from pipeline_eval.engines.embedded.files.delimited import csv_part
+from pipeline_eval.engines.embedded.files.delimited import strict_reader
 from pipeline_eval.engines.embedded.files.group import FileGroup
-from pipeline_eval.engines.embedded.files.header import find_header, refuse_data_above, refuse_data_as_header
+from pipeline_eval.engines.embedded.files.header import check_header, find_header
 from pipeline_eval.engines.embedded.files.locate import File
 from pipeline_eval.engines.embedded.files.staging import corrupt
 from pipeline_eval.engines.embedded.files.tidy import write_tidy
 from pipeline_eval.errors import DataError, listed, nearest
 
 
-def open_workbook(file: File, wanted: Sequence[str], sheet: str | None, scratch: Path) -> tuple[FileGroup, File]:
-    """The named sheet, or else the only one that has the wanted columns."""
+def open_workbook(file: File, needed: Sequence[str], sheet: str | None, scratch: Path) -> tuple[FileGroup, File]:
+    """The named sheet, or else the only one that has the needed columns."""
     try:
         with file.path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
@@ -25,16 +25,15 @@ def open_workbook(file: File, wanted: Sequence[str], sheet: str | None, scratch:
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except CalamineError as error:
         raise corrupt(file, error) from error
-    headers = {name: find_header(_rows(cells), wanted) for name, cells in sheets.items()}
+    headers = {name: find_header(_rows(cells), needed) for name, cells in sheets.items()}
     name, header = max(headers.items(), key=lambda item: (item[1].matches, item[1].filled))
     if not header.filled:
         raise DataError(f"{file.label} has no header. Its first row should name the columns.")
     if header.matches and len(rivals := [n for n, other in headers.items() if other.matches == header.matches]) > 1:
         raise DataError(f"In {file.label}, the sheets {listed(rivals)} all have the columns. Choose one with `sheet`.")
     file = file._replace(label=f"{file.label} (sheet {name!r})")
-    refuse_data_above(header, _rows(sheets[name]), wanted, file.label)
-    refuse_data_as_header(header, _rows(sheets[name]), wanted, file.label)
-    return csv_part(header.names), write_tidy(file, enumerate(_rows(sheets[name]), 1), header, scratch)
+    check_header(header, _rows(sheets[name]), needed, file.label)
+    return strict_reader(header.names), write_tidy(file, enumerate(_rows(sheets[name]), 1), header, scratch)
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
@@ -42,7 +41,7 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
     for row in sheet.iter_rows(preserve_errors=True) if sheet.height else ():
         texts = [cell if type(cell) is str else _text(cell) for cell in row]
         only_errors = "" in texts and not "".join(texts).strip() and CellError in map(type, row)
-        yield ["NaN"] * len(row) if only_errors else texts
+        yield ["NaN" for _ in row] if only_errors else texts
 
 
 def _text(cell: object) -> str:

@@ -1,1 +1,1 @@
-"""Numbers and times that a file holds as text."""
+"""Readers for the numbers and times that DuckDB holds as text. What does not fit a column's spelling is an error."""

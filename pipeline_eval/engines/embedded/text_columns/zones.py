@@ -1,10 +1,10 @@
-"""Between instants and a zone's wall clock in DuckDB's SQL, by Python's rules for the zone.
+"""Convert between instants and a zone's wall clock in DuckDB's SQL, by Python's rules for the zone.
 
 Windows and days are worked out in Python. DuckDB's own rules come from ICU, and may be older or newer.
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, tzinfo
 from functools import cache, partial
 from itertools import pairwise
@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 from pipeline_eval.query.window import DAY
 
+Conversion = Callable[[str, tzinfo], str]  # From the SQL of a time, and a zone, to the SQL of the converted time.
+
 _END = int(datetime(2060, 1, 1, tzinfo=UTC).timestamp())
 
 
-class _Change(NamedTuple):
+class _ClockChange(NamedTuple):
     """The clocks change at a moment, in seconds since 1970, from one offset in seconds to another."""
 
     at: int
@@ -42,7 +44,7 @@ def _offset_at(time: str, zone: tzinfo, starts: Sequence[int]) -> str:
 
 
 @cache
-def _changes(zone: tzinfo) -> list[_Change]:
+def _changes(zone: tzinfo) -> list[_ClockChange]:
     """Those from 1970 to 2060. Python does not list them, so each week is searched for one."""
     if zone.utcoffset(None) is not None:  # The offset is fixed.
         return []
@@ -50,7 +52,7 @@ def _changes(zone: tzinfo) -> list[_Change]:
     for (start, before), (end, after) in pairwise((at, offset(at)) for at in range(0, _END, 7 * DAY)):
         if before != after:
             at = start + bisect_left(range(start, end), True, key=lambda at: offset(at) == after)
-            changes.append(_Change(at, before, after))
+            changes.append(_ClockChange(at, before, after))
     return changes
 
 

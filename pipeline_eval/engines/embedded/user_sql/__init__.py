@@ -1,1 +1,1 @@
-"""What the user's `where` and `query` see of files, so that every format gives the same answer."""
+"""Prepare files for the user's `where` and `query`, so that every format gives the same answer."""

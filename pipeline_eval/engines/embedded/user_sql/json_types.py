@@ -14,9 +14,9 @@ from pipeline_eval.query.table import mentions
 _MOST_KEYS = 1000  # An object with more is keyed by values, such as ids.
 
 
-def typed_json(engine: Engine, place: ColumnRef, user_sql: str) -> str:
+def typed_json(engine: Engine, ref: ColumnRef, user_sql: str) -> str:
     """A JSON column with the types of all its rows. What has no one type stays JSON, and the SQL may not name it."""
-    structure, has_long_numbers = engine.one(render("json_structure", column=place.sql, table=place.relation))
+    structure, has_long_numbers = engine.one(render("json_structure", column=ref.sql, table=ref.relation))
     # DuckDB proposes unsigned integers, which overflow in a subtraction.
     integer = "HUGEINT" if has_long_numbers else "BIGINT"
 
@@ -31,11 +31,11 @@ def typed_json(engine: Engine, place: ColumnRef, user_sql: str) -> str:
         else:
             return integer if found.endswith("INT") else found
         if all(_names(user_sql, key) for key in path):
-            raise DataError(_refusal(place, path, flaw))
+            raise DataError(_refusal(ref, path, flaw))
         return "JSON"
 
     types = settled(json.loads(structure or '"NULL"'), ())
-    return f"JSON_TRANSFORM({place.sql}, {DUCKDB.literal(json.dumps(types))})"
+    return f"JSON_TRANSFORM({ref.sql}, {DUCKDB.literal(json.dumps(types))})"
 
 
 def _flaw_of_keys(keys: dict[str, Any]) -> str | None:
@@ -54,10 +54,10 @@ def _names(sql: str, key: str) -> bool:
     return mentions(sql, key) or column_key(f"[{DUCKDB.literal(key)}]") in column_key(sql)
 
 
-def _refusal(place: ColumnRef, path: tuple[str, ...], flaw: str) -> str:
-    column = place.column.name
+def _refusal(ref: ColumnRef, path: tuple[str, ...], flaw: str) -> str:
+    column = ref.column.name
     example = f"{column}->>{DUCKDB.literal('.'.join(['$', *path]))}"
     return (
-        f"{place.table.label}: {'.'.join([column, *path])!r} {flaw} over all rows. Read it as text with JSON"
+        f"{ref.table.label}: {'.'.join([column, *path])!r} {flaw} over all rows. Read it as text with JSON"
         f" operators, as in `{example}`."
     )

@@ -1,4 +1,4 @@
-"""NaN as a missing value in DuckDB's SQL. DuckDB itself takes it for a number that exceeds all others."""
+"""Make NaN a missing value in DuckDB's SQL. DuckDB itself takes it for a number that exceeds all others."""
 
 import re
 from typing import Any

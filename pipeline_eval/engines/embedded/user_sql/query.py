@@ -1,52 +1,49 @@
-"""A `table` or `query` in embedded DuckDB. The files that a query names are read as any source is."""
+"""Open the user's `query` in embedded DuckDB. The files that it names are read as any source is."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from pipeline_eval.engines.base import ColumnRequest
-from pipeline_eval.engines.embedded.files.named import files_named_in, own_reads, watch_files_in
-from pipeline_eval.engines.embedded.user_sql.columns import for_query
+from pipeline_eval.engines.base import ColumnRequest, Engine
+from pipeline_eval.engines.embedded.files.view import FileView
+from pipeline_eval.engines.embedded.user_sql.columns import ColumnTyper
+from pipeline_eval.engines.embedded.user_sql.named_files import direct_reads, files_named_in, watch_files_in
+from pipeline_eval.engines.embedded.workspace import Workspace
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.request import Source
 from pipeline_eval.query.table import Table, mentions
 from pipeline_eval.query.variables import with_values
 
-if TYPE_CHECKING:
-    from pipeline_eval.engines.embedded.engine import Embedded
-
+ViewOf = Callable[[Source, str, ColumnRequest], FileView]  # Opens a path with the options of a source.
 _LABEL = "The query"
 
 
-def open_table(engine: "Embedded", source: Source) -> Table:
-    watch_files_in(f"FROM {source.table}", engine.session, engine.snapshot)
-    return engine.session.describe(str(source.table), str(source))
-
-
-def open_query(engine: "Embedded", source: Source, wanted: ColumnRequest) -> Table:
-    query = with_values(str(source.query), engine.request.vars, DUCKDB)
-    condition = f"EXISTS (SELECT 1 FROM (\n{query}\n)) AND (\n{wanted.where or 'TRUE'}\n)"
+def open_query(engine: Engine, workspace: Workspace, source: Source, needs: ColumnRequest, view_of: ViewOf) -> Table:
+    """The query of a source as a table."""
+    query = with_values(str(source.query), workspace.options.vars, DUCKDB)
+    condition = f"EXISTS (SELECT 1 FROM (\n{query}\n)) AND (\n{needs.where or 'TRUE'}\n)"
+    typer = ColumnTyper(engine, workspace, source, condition, in_query=True, shown=needs.shown)
     paths = sorted(files_named_in(query))
-    watch_files_in(query, engine.session, engine.snapshot, opened=paths)
-    in_files = ColumnRequest((), [*wanted.names, *_words_in(query)], f"{query}\n{wanted.where or ''}")
-    files = [replace(source, query=None, path=path) for path in paths]
-    tables = {file: engine.files.open(file, in_files) for file in files}
-    strings = [c.name for table in tables.values() if not table.textual for c in table.columns if c.kind == "text"]
-    # DuckDB looks for a view before it looks for a file, so these go through the product's own readers.
-    for file, table in tables.items():
-        engine.files.check_quotes(file)
-        engine.session.view(f"SELECT * FROM {for_query(engine, table, file, condition, strings)}", str(file.path))
-    for start, end, _ in reversed(own_reads(query)):
-        query = query[:start] + _in_place_of(query[start:end], engine, source, condition) + query[end:]
-    return engine.session.describe(f"(\n{query}\n) AS pe_query", _LABEL)
+    watch_files_in(query, workspace, opened=paths)
+    of_files = ColumnRequest((), [*needs.names, *_words_in(query)], f"{query}\n{needs.where or ''}")
+    views = {path: view_of(source, path, of_files) for path in paths}
+    typed_tables = [view.table for view in views.values() if not view.table.textual]
+    strings = [column.name for table in typed_tables for column in table.columns if column.kind == "text"]
+    # DuckDB looks for a view before it looks for a file, so these go through the product's readers.
+    for path, view in views.items():
+        view.check_quotes()
+        workspace.create_view(path, f"SELECT * FROM {replace(typer, strings=strings).for_query(view.table)}")
+    for start, end, _ in reversed(direct_reads(query)):
+        query = query[:start] + _in_place_of(query[start:end], typer) + query[end:]
+    return workspace.describe(f"(\n{query}\n) AS pe_query", _LABEL)
 
 
-def _in_place_of(call: str, engine: "Embedded", source: Source, condition: str) -> str:
+def _in_place_of(call: str, typer: ColumnTyper) -> str:
     """What stands for a call of one of DuckDB's readers, so that NaN is missing there too."""
-    table = engine.session.describe(call, _LABEL)
-    if mentions(condition, "filename") and not table.find("filename"):  # DuckDB offers it, but not as part of *.
-        table = engine.session.describe(f"(SELECT *, filename FROM {call})", _LABEL)
-    rows = for_query(engine, table, source, condition)
+    table = typer.workspace.describe(call, _LABEL)
+    if mentions(typer.condition, "filename") and not table.find("filename"):  # DuckDB offers it, but not as part of *.
+        table = typer.workspace.describe(f"(SELECT *, filename FROM {call})", _LABEL)
+    rows = typer.for_query(table)
     return call if rows == table.sql else rows
 
 

@@ -1,4 +1,4 @@
-"""The user's SQL as a tree.
+"""Parse the user's SQL into a tree.
 
 DuckDB's own parser reads it, which knows all that DuckDB will run and costs no import.
 """
@@ -21,13 +21,15 @@ Node = dict[str, Any]
 _CHOOSES = re.compile(r"OPERATOR_COALESCE|ARRAY_CONSTRUCTOR|COLLATE|list_value|unnest|first|last|any_value")
 
 
-class Syntax(NamedTuple):
+class ParsedSql(NamedTuple):
+    """The expressions in some SQL, and the names that it gives them."""
+
     expressions: list[Node]  # With the comparisons that USING, NATURAL JOIN, UNION and the like imply.
     names: list[tuple[str, Node]]  # Each folded name that the SQL gives an expression, by AS or by position.
 
 
 @lru_cache(maxsize=4)
-def parsed(condition: str) -> Syntax:
+def parsed(condition: str) -> ParsedSql:
     """A broken condition has nothing in it, and gets its message when it is run."""
     nodes: list[Node] = []
     ctes: dict[str, Node] = {}
@@ -56,7 +58,7 @@ def parsed(condition: str) -> Syntax:
     expressions = [node for node in nodes if "class" in node]
     names = [(column_key(node["alias"]), node) for node in expressions if node["alias"]]
     names += [(column_key(name), value) for node in nodes for name, value in _named_by_position(node)]
-    return Syntax(expressions + [test for node in nodes for test in _implied_comparisons(node, names)], names)
+    return ParsedSql(expressions + [test for node in nodes for test in _implied_comparisons(node, names)], names)
 
 
 def _without_pivoted_columns(sql: str) -> str:
@@ -72,9 +74,8 @@ def _without_pivoted_columns(sql: str) -> str:
         ) from None
     for pivot in tree.find_all(exp.Pivot):
         if not pivot.unpivot and not pivot.fields:
-            pivot.set(
-                "expressions", [own if isinstance(own, exp.In) else own.isin(exp.null()) for own in pivot.expressions]
-            )
+            listed = [key if isinstance(key, exp.In) else key.isin(exp.null()) for key in pivot.expressions]
+            pivot.set("expressions", listed)
     return tree.sql(dialect="duckdb")
 
 
@@ -147,8 +148,8 @@ def _selected(node: Node) -> list[Node]:
     return [row[0] if len(row) == 1 else _made("row", children=row) for row in rows if row]
 
 
-def values_of(node: Node, place: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Node]]:
-    """The expressions whose value it may have, each with its place in a tuple."""
+def values_of(node: Node, position: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Node]]:
+    """The expressions whose value it may have, each with its position in a tuple."""
     name, operands = name_of(node), operands_of(node)
     if name == "CASE_EXPR":
         operands = [*(check["then_expr"] for check in node["case_checks"]), node["else_expr"]]
@@ -157,9 +158,9 @@ def values_of(node: Node, place: tuple[int, ...] = ()) -> Iterator[tuple[tuple[i
     elif not (name == "row" or _CHOOSES.fullmatch(name) or node.get("subquery_type") == "SCALAR"):
         operands = []
     if not operands:
-        yield place, node
+        yield position, node
     for at, operand in enumerate(operands):
-        yield from values_of(operand, (*place, at) if name == "row" else place)
+        yield from values_of(operand, (*position, at) if name == "row" else position)
 
 
 def literal_of(node: Node, *kinds: str) -> str | None:

@@ -1,4 +1,4 @@
-"""What the user's SQL does with a column."""
+"""Find out what the user's SQL does with a column."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -20,10 +20,10 @@ _TEXT_TYPES = ("text", "varchar", "string")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?\s*")
 
 
-class Usage:
-    """Of a column in a condition, under its own name and under those that the SQL gives it, unless they are `taken`.
+class ColumnUsage:
+    """What a condition does with a column, under the column's name and under the aliases that the SQL gives it.
 
-    `strings` names the columns that other tables store as strings.
+    An alias that is `taken` means another column. `strings` names the columns that other tables store as strings.
     """
 
     def __init__(self, condition: str, column: str, taken: Sequence[str] = (), strings: Collection[str] = ()) -> None:
@@ -32,10 +32,8 @@ class Usage:
         self._names = {column_key(column)}
         while aliases := self._known_as(self._gives) - self._names - set(map(column_key, taken)):
             self._names |= aliases
-        self._sized_by, self._equal_to = (
-            self._rivals(self._nodes, by_size=True),
-            self._rivals(self._nodes, by_size=False),
-        )
+        self._sized_by = self._compared_with(self._nodes, by_size=True)
+        self._equal_to = self._compared_with(self._nodes, by_size=False)
 
     @property
     def ordered(self) -> bool:
@@ -55,7 +53,7 @@ class Usage:
     def matched_with_column(self) -> bool:
         """Whether it is tested for being equal to a column, as in a join."""
         tests = [node for node in self._nodes if node["type"] != "COMPARE_UNION"]
-        return any(map(_column, self._rivals(tests, by_size=False)))
+        return any(map(_column, self._compared_with(tests, by_size=False)))
 
     @property
     def days(self) -> list[str]:
@@ -125,21 +123,21 @@ class Usage:
 
     def _aliases_in_star(self, node: Node, ours: Callable[[Node], bool]) -> list[str]:
         renamed = [
-            own["value"] for own in node.get("rename_list", ()) if column_key(own["key"]["column"]) in self._names
+            entry["value"] for entry in node.get("rename_list", ()) if column_key(entry["key"]["column"]) in self._names
         ]
-        return renamed + [own["key"] for own in node.get("replace_list", ()) if ours(own["value"])]
+        return renamed + [entry["key"] for entry in node.get("replace_list", ()) if ours(entry["value"])]
 
-    def _rivals(self, nodes: list[Node], *, by_size: bool) -> list[Node]:
+    def _compared_with(self, nodes: list[Node], *, by_size: bool) -> list[Node]:
         """What it is compared with, by size or else for equality."""
-        rivals = []
+        others = []
         for node in nodes:
             name = node.get("comparison_type") or name_of(node)
             if _EQUALS.fullmatch(name) and bool(_ORDERS.fullmatch(name)) == by_size:
                 sides = [[*values_of(operand)] for operand in operands_of(node)]
                 for ours, theirs in permutations([[*chain(*sides[:1])], [*chain(*sides[1:])]]):
-                    places = {place for place, value in ours if self._is(value)}
-                    rivals += [value for place, value in theirs if place in places]
-        return list(self._followed(rivals))
+                    positions = {position for position, value in ours if self._is(value)}
+                    others += [value for position, value in theirs if position in positions]
+        return list(self._followed(others))
 
     def _followed(self, nodes: list[Node]) -> Iterator[Node]:
         """The expressions, and those that the names among them stand for."""

@@ -11,8 +11,8 @@ import pytest
 
 import pipeline_eval as pe
 from pipeline_eval.engines.embedded import preaggregate
-from pipeline_eval.engines.embedded.files import pieces, repays
-from pipeline_eval.engines.embedded.text_columns import spellings
+from pipeline_eval.engines.embedded.files import polars_blocks
+from pipeline_eval.engines.embedded.text_columns import numbers
 
 ROWS = "id,a,p,region\n" + "1,1,1,EU\n2,1,0,EU\n3,0,0,US\n4,01,0,US\n" * 5
 CELLS = {("1", "1"): 5, ("1", "0"): 5, ("0", "0"): 5, ("01", "0"): 5}
@@ -21,12 +21,12 @@ CELLS = {("1", "1"): 5, ("1", "0"): 5, ("0", "0"): 5, ("01", "0"): 5}
 @pytest.fixture
 def both(folder, monkeypatch):
     """A source's result or error by both readers, which must agree, and whether Polars gave it."""
-    monkeypatch.setattr(pieces, "BLOCK", 40)
-    monkeypatch.setattr(repays, "STARTING_BYTES", 0)
-    monkeypatch.setattr(repays, "MOST_DISTINCT", 1)
+    monkeypatch.setattr(polars_blocks, "BLOCK", 40)
+    monkeypatch.setattr(polars_blocks, "STARTING_BYTES", 0)
+    monkeypatch.setattr(polars_blocks, "MOST_DISTINCT", 1)
 
     def once(source, keys, least):
-        monkeypatch.setattr(repays, "LOADING_BYTES", least)
+        monkeypatch.setattr(polars_blocks, "LOADING_BYTES", least)
         try:
             found = pe.report(source, **{"actual": "a", **({} if "score" in keys else {"predicted": "p"}), **keys})
         except pe.PipelineEvalError as error:
@@ -94,7 +94,7 @@ def test_sound_files_are_read_by_polars(text, save, both):
 @pytest.mark.parametrize("after", ["", "6,1,1,EU\n" * 9])
 def test_broken_rows_are_refused(rows, after, save, both, monkeypatch):
     for block in (40, 4000):
-        monkeypatch.setattr(pieces, "BLOCK", block)
+        monkeypatch.setattr(polars_blocks, "BLOCK", block)
         message, _ = both(save(ROWS + rows + after))
         assert "line 2" in message
 
@@ -184,7 +184,7 @@ def test_the_query_of_a_result_runs_as_it_stands(save, both):
 def test_the_timeout_holds_and_stops_the_reading(save, both, monkeypatch):
     both(save(ROWS))
     threads = set(threading.enumerate())
-    monkeypatch.setattr("pipeline_eval.engines.embedded.engine.monotonic", iter(range(0, 10**8, 10**4)).__next__)
+    monkeypatch.setattr("pipeline_eval.engines.embedded.preaggregate.monotonic", iter(range(0, 10**8, 10**4)).__next__)
     with pytest.raises(pe.SourceError, match="Raise `timeout`") as _held:  # Its traceback keeps the reader alive.
         pe.report("p.csv", actual="a", predicted="p")
     assert all(thread.daemon for thread in set(threading.enumerate()) - threads)
@@ -202,6 +202,6 @@ def test_an_empty_last_line_of_a_single_column_is_a_row(save, both):
 
 
 def test_the_decimal_mark_is_learned_from_all_groups(save, both, monkeypatch):
-    monkeypatch.setattr(spellings, "_FIRST_ROWS", 1)
+    monkeypatch.setattr(numbers, "FIRST_ROWS", 1)
     result, used = both(save("a\tp\tw\n" + "1\t1\t2,5\n0\t0\t1\n" * 2), where="w > 2")
     assert used and matrix(result) == {("1", "1"): 2}

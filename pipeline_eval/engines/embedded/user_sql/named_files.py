@@ -1,4 +1,4 @@
-"""The files that the user's SQL names: as tables, or in calls of DuckDB's readers."""
+"""Find the files that the user's SQL names, as tables or in calls of DuckDB's readers."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -6,8 +6,8 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from pipeline_eval.engines.embedded.files.locate import format_of
-from pipeline_eval.engines.embedded.session import Session
-from pipeline_eval.engines.embedded.snapshot import Snapshot, Versions, local_version
+from pipeline_eval.engines.embedded.snapshot import Versions, local_version
+from pipeline_eval.engines.embedded.workspace import Workspace
 from pipeline_eval.query.dialects import DUCKDB
 
 _TOKEN = re.compile(
@@ -17,8 +17,8 @@ _TOKEN = re.compile(
 )
 
 
-class OwnRead(NamedTuple):
-    """Where SQL has DuckDB read files by its own rules: `read_parquet('parts/*')`, or `p.csv` without quotes."""
+class DirectRead(NamedTuple):
+    """A span of SQL in which DuckDB reads files by itself: `read_parquet('parts/*')`, or `p.csv` without quotes."""
 
     start: int
     end: int
@@ -30,12 +30,12 @@ def files_named_in(sql: str) -> set[str]:
     return {table.name for table in _tables(sql) if format_of(table.name)}
 
 
-def own_reads(sql: str) -> list[OwnRead]:
-    """In the order in which they stand."""
+def direct_reads(sql: str) -> list[DirectRead]:
+    """The direct reads of some SQL, in the order in which they stand."""
     reads = list(_reader_calls(sql))
     for parts in (table.parts for table in _tables(sql) if table.db and not format_of(table.name)):
         if format_of(path := ".".join(part.name for part in parts)):
-            reads.append(OwnRead(parts[0].meta["start"], parts[-1].meta["end"] + 1, DUCKDB.literal(path)))
+            reads.append(DirectRead(parts[0].meta["start"], parts[-1].meta["end"] + 1, DUCKDB.literal(path)))
     return sorted(reads)
 
 
@@ -53,7 +53,7 @@ def _tables(sql: str) -> list[Any]:
         return []  # DuckDB will say what is wrong with it.
 
 
-def _reader_calls(sql: str) -> Iterator[OwnRead]:
+def _reader_calls(sql: str) -> Iterator[DirectRead]:
     tokens = _TOKEN.finditer(sql)
     for reader in (token for token in tokens if token["reader"]):
         depth, argument_ends = 1, []
@@ -62,17 +62,16 @@ def _reader_calls(sql: str) -> Iterator[OwnRead]:
             if depth == 0 or (depth == 1 and token["comma"]):
                 argument_ends.append(token.start())
             if depth == 0:
-                yield OwnRead(reader.start(), token.end(), sql[reader.end() : argument_ends[0]])
+                yield DirectRead(reader.start(), token.end(), sql[reader.end() : argument_ends[0]])
                 break
 
 
-def watch_files_in(sql: str, session: Session, snapshot: Snapshot, opened: Collection[str] = ()) -> None:
+def watch_files_in(sql: str, workspace: Workspace, opened: Collection[str] = ()) -> None:
     """Watch what DuckDB reads by itself. It expands a glob for each statement, so a new file is a change too."""
     named = [DUCKDB.literal(path) for path in files_named_in(sql) if path not in opened]
-    for paths in [*named, *(read.paths for read in own_reads(sql))]:
-        snapshot.watch(partial(_versions, session, paths))
+    for paths in [*named, *(read.paths for read in direct_reads(sql))]:
+        workspace.snapshot.watch(partial(_versions, workspace, paths))
 
 
-def _versions(session: Session, paths: str) -> Versions:
-    found = session.connection.execute(f"FROM glob({paths}\n)").fetchall()
-    return {path: local_version(path) for (path,) in found}
+def _versions(workspace: Workspace, paths: str) -> Versions:
+    return {path: local_version(path) for (path,) in workspace.fetch_all(f"FROM glob({paths}\n)")}

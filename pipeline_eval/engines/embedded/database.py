@@ -1,0 +1,31 @@
+"""Start the in-memory DuckDB that embedded engines run in."""
+
+from functools import cache
+from pathlib import Path
+
+import duckdb
+
+from pipeline_eval.engines.embedded.memory import duckdb_share
+
+_SETTINGS = {
+    "autoinstall_known_extensions": False,
+    "python_enable_replacements": False,
+    "preserve_insertion_order": False,
+    "scheduler_process_partial": True,  # Otherwise a long task can ignore Ctrl-C.
+}
+
+
+def new_database(spill: Path) -> duckdb.DuckDBPyConnection:
+    """A database that keeps to its share of the memory, and writes the rest to the folder `spill`."""
+    database = duckdb.connect(config={**_SETTINGS, "temp_directory": str(spill)})
+    # DuckDB's defaults tell the cores and the memory of the container, or else of the machine.
+    defaults = "SELECT current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit'))"
+    [(cores, memory)] = database.execute(defaults).fetchall()
+    share = duckdb_share(cores, memory)
+    return database.execute(f"SET memory_limit = '{share.memory}B'; SET threads = {share.threads}")
+
+
+@cache
+def database_for_frames(process: int) -> duckdb.DuckDBPyConnection:
+    """Starting DuckDB takes longer than counting a million rows in memory, so each process does it once."""
+    return duckdb.connect(config={**_SETTINGS, "temp_directory": ""})

@@ -1,0 +1,47 @@
+"""Read numbers, times and keys in any DuckDB, whether it is embedded or the caller's."""
+
+from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef, Engine, ParsedColumn
+from pipeline_eval.engines.embedded.text_columns.numbers import parse_numbers
+from pipeline_eval.engines.embedded.text_columns.survey import FIRST_ROWS
+from pipeline_eval.engines.embedded.text_columns.times import parse_times
+from pipeline_eval.engines.embedded.text_columns.zones import Conversion
+from pipeline_eval.query.scan import KeyColumn, KeyTotals, render
+
+_MOST_BITS = 400_000_000  # 50 MB for each thread.
+
+
+class DuckDBEngine(Engine):
+    """An engine that runs DuckDB's SQL, and so can read numbers, times and keys from text."""
+
+    joins_text_to_numbers = True
+
+    def number(self, ref: ColumnRef) -> ParsedColumn:
+        return parse_numbers(self, ref) if ref.column.kind == "text" else super().number(ref)
+
+    def moment(self, ref: ColumnRef) -> ParsedColumn:
+        return parse_times(self, ref, self.in_zone) if ref.column.kind == "text" else super().moment(ref)
+
+    def in_zone(self, conversion: Conversion, time: str) -> str:
+        """The SQL of a time that is converted by the session's zone, and computed only once."""
+        return f"LIST_TRANSFORM([{time}], lambda pe_time: {conversion('pe_time', self.options.zone)})[1]"
+
+    def key_text(self, ref: ColumnRef) -> str:
+        """A file does not say which text is a number, so 7, 7.0 and " 7" are one key."""
+        text = f"TRIM({ref.sql}::TEXT)"
+        ends = " OR ".join(f"SUFFIX({text}, '{mark}0')" for mark in (",." if ref.table.decimal_comma else "."))
+        return f"CASE WHEN ({ends}) AND REGEXP_FULL_MATCH({text}, '-?[0-9]+[.,]0') THEN {text}[:-3] ELSE {text} END"
+
+    def holds_numbers(self, ref: ColumnRef) -> bool:
+        first = f"SELECT TRIM({ref.sql}) AS pe_key FROM {ref.relation} LIMIT {FIRST_ROWS}"
+        mostly = "AVG((TRY_CAST(pe_key AS DOUBLE) IS NOT NULL)::INTEGER) > 0.5"
+        return bool(self.one(f"SELECT {mostly} FROM ({first}) WHERE LOWER(pe_key) NOT IN ({MISSING_WORDS})")[0])
+
+    def quick_key_totals(self, key: list[KeyColumn], rows: str) -> KeyTotals | None:
+        """For whole numbers in a narrow range, such as serial ids, a bit for each shows that none repeats."""
+        if len(key) > 1 or key[0].bare_text or key[0].rounded:
+            return None
+        low, high = self.one(f"SELECT MIN({key[0].value}), MAX({key[0].value}) {rows}")
+        if not (type(low) is int and high - low < _MOST_BITS):
+            return None
+        total, unique = self.one(render("key_bits", key=key[0].value, low=low, high=high, rows=rows))
+        return KeyTotals(total) if unique else None

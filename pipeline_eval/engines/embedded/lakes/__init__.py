@@ -1,0 +1,1 @@
+"""Readers for Delta and Iceberg tables, and for files in object storage."""

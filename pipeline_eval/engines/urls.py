@@ -1,0 +1,50 @@
+"""Read the URL of a database."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipeline_eval.engines.registry import default_drivers
+from pipeline_eval.errors import GateError, SourceError
+from pipeline_eval.query.request import Source
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL
+
+
+def parse_url(url: str, key: str = "url") -> "URL":
+    """A SQLAlchemy URL. No piece of a badly escaped password is left where a driver's message would quote it."""
+    from sqlalchemy import make_url
+    from sqlalchemy.exc import ArgumentError
+
+    with suppress(ArgumentError, ValueError):
+        parsed = make_url(url)
+        if not (parsed.password and "@" in f"{parsed.host}{parsed.database}"):
+            return parsed.set(drivername=default_drivers().get(parsed.drivername))
+    raise GateError(
+        f"`{key}` is not a valid URL. Write it as postgresql://user:password@host:5432/database, with an @, : or / in"
+        " the password as %40, %3A or %2F."
+    )
+
+
+def refuse_other_driver(url: "URL", key: str = "url") -> None:
+    """Refuse a URL whose driver is missing if it is not the default one, since then no extra would help."""
+    kind, _, driver = url.drivername.partition("+")
+    if driver and url.drivername not in default_drivers().values():
+        raise SourceError(
+            f"`{key}` names the driver {driver}, which could not be loaded. Drop +{driver}, so that the URL starts with"
+            f" {kind}://, or install that driver."
+        ) from None
+
+
+def database_file(source: Source) -> Path:
+    """The file of a SQLite or DuckDB URL."""
+    name = str(source.url).partition("://")[2].removeprefix("/").partition("?")[0]
+    return (source.folder / Path(name).expanduser()).absolute()
+
+
+def existing_database_file(source: Source) -> Path:
+    """The file of a SQLite or DuckDB URL, which must exist: a driver would create it."""
+    if not (path := database_file(source)).is_file():
+        raise SourceError(f"There is no file {path}. Check the path.")
+    return path

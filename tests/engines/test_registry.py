@@ -1,0 +1,57 @@
+"""The manual's recipe for a new engine: one declaration, and a class only if the driver needs one."""
+
+import sqlite3
+from dataclasses import replace
+
+import pytest
+
+import pipeline_eval as pe
+from pipeline_eval.engines import registry
+from pipeline_eval.engines.databases.sqlite import SQLite
+from pipeline_eval.engines.registry import EngineSpec, SessionSql
+from tests.engines import loading
+
+KEYS = {"actual": "a", "predicted": "p", "rules": ["fn == 1"]}
+
+
+@pytest.fixture
+def declare(monkeypatch):
+    """Declares an engine whose SQL is like another's, under one of SQLGlot's names that no engine has."""
+
+    def add(name, like, **keys):
+        dialect = replace(registry.engine_of_dialect(like).dialect, name=name)
+        monkeypatch.setattr(registry, "ENGINES", [*registry.ENGINES, EngineSpec(dialect, **keys)])
+
+    return add
+
+
+@loading.on(loading.postgres)
+def test_a_database_with_a_sqlalchemy_driver_needs_only_its_declaration(load, declare):
+    source = load({"a": [1, 1, 0], "p": [1, 0, 0]})
+    source["url"] = source["url"].replace("postgresql+psycopg", "rw")
+    with pytest.raises(pe.GateError, match="'rw' are not supported"):
+        pe.check(source, **KEYS)
+    session = SessionSql(read_only="SET TRANSACTION READ ONLY", zone=("SHOW timezone", "SET TIME ZONE {}"))
+    declare("risingwave", "postgres", schemes=("rw",), default_drivers={"rw": "postgresql+psycopg"}, session=session)
+    result = pe.check(source, timezone="Asia/Tokyo", **KEYS)
+    assert (result.passed, result.rows.total) == (True, 3)
+    assert result.run.query.startswith("SET TRANSACTION READ ONLY;\nSET TIME ZONE 'Asia/Tokyo';")
+
+
+class Connection(sqlite3.Connection):
+    __module__ = "new_driver.dbapi"
+
+
+class Logging(SQLite):
+    def execute(self, sql):
+        self.raw.sent.append(sql)
+        super().execute(sql)
+
+
+def test_a_drivers_connection_gets_the_declared_class(declare):
+    declare("materialize", "sqlite", engine_class=f"{__name__}:Logging", packages=("new_driver",))
+    connection = Connection(":memory:")
+    connection.sent = []
+    assert pe.check(connection, query="SELECT 1 AS a, 0 AS p", **KEYS).passed
+    assert "GROUP BY" in connection.sent[-1]
+    connection.close()
