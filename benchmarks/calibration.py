@@ -23,10 +23,12 @@ from scipy.special import expit
 from scipy.stats import binom, norm
 from sklearn import metrics as sk
 
+from pipeline_eval.counts.bins import ScoreBins
 from pipeline_eval.counts.labels import LabelPolicy
-from pipeline_eval.counts.model import Counts, Slice
+from pipeline_eval.counts.model import CHAMPION, Cell, Counts, ScoreKey
+from pipeline_eval.counts.slices import ByValue
+from pipeline_eval.counts.tally import CostSums, Tally
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.metrics.slice_counts import CHAMPION
 from pipeline_eval.rules.decide import Measured, Reference, decide
 from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.parse import parse_rule
@@ -35,7 +37,7 @@ from pipeline_eval.rules.terms import targets
 
 ROWS, PREVALENCES = (20, 100, 1_000, 10_000, 100_000), (0.01, 0.1, 0.5)
 BATCH, MOST_DRAWS, POWER_DRAWS, SLICES, RUNS = 200, 3_000, 800, 100, 200
-BY = (Slice("draw"),)
+BY = (ByValue("draw"),)
 MISS, ALARM = 10, 1  # The costs of the two errors. As a column, that of a miss is log-normal with this mean.
 
 
@@ -101,42 +103,44 @@ class Population:
     def evidence(self, random, rows, draws):
         """Samples of this many rows, each as one slice."""
         scored = self.ours.dtype == float
-        cells, bands = {}, defaultdict(dict)
+        cells, bins = {}, defaultdict(dict)
         for at, counts in enumerate(random.multinomial(rows, self.chance / self.chance.sum(), draws)):
             if scored:
-                cells[str(at),] = self._scored(counts, (str(at),), bands)
+                cells[str(at),] = self._scored(counts, (str(at),), bins)
             else:
                 cells[str(at),] = {
                     self._cell(k): self._tally(k, int(counts[k]), random) for k in np.flatnonzero(counts)
                 }
         whole = {cell: tally for own in cells.values() for cell, tally in own.items()}  # Only its labels are read.
-        counts = Counts({(): {(): whole}, BY: cells}, dict(bands), ("loss",) * self.cost_column)
+        counts = Counts(
+            {(): {(): whole}, BY: cells}, dict(bins), 1 if self.theirs is None else 2, ("loss",) * self.cost_column
+        )
         costs = {("1", "0"): "loss" if self.cost_column else Fraction(MISS), ("0", "1"): Fraction(ALARM)}
         policy = LabelPolicy("1", tuple(map(str, np.unique(self.actual))))
-        return Evidence(counts, policy, costs if len(policy.classes) == 2 else {}, champion=self.theirs is not None)
+        return Evidence(counts, policy, costs if len(policy.classes) == 2 else {})
 
     def _cell(self, k):
-        return str(self.actual[k]), str(self.ours[k]), None if self.theirs is None else str(self.theirs[k])
+        return Cell(
+            str(self.actual[k]), tuple(str(model[k]) for model in (self.ours, self.theirs) if model is not None)
+        )
 
     def _tally(self, k, n, random):
         weight = 1 if self.weight is None else float(self.weight[k])
         loss = MISS * random.lognormal(-0.5, 1, n * self.actual[k]) if self.cost_column else None
-        return n, n * weight, n * weight**2, *(() if loss is None else (loss.sum(), loss @ loss, 0))
+        return Tally(n, n * weight, n * weight**2, () if loss is None else (CostSums(loss.sum(), loss @ loss, 0),))
 
-    def _scored(self, counts, values, bands):
-        """Adds a sample's bands, and gives its cells. No rule here looks at the cutoff, so every score is under it."""
-        paired, cells = self.theirs is not None, {}
-        lenses = {"score": (self.ours, self.ours)}
-        lenses |= {"champion": (self.theirs, self.theirs), "pair": (self.ours, self.theirs)} if paired else {}
+    def _scored(self, counts, values, bins):
+        """Adds a sample's bins, and gives its cells. No rule here looks at the cutoff, so every score is under it."""
+        columns, cells = [model for model in (self.ours, self.theirs) if model is not None], {}
         for label in (0, 1):
             seen = np.flatnonzero(counts * (self.actual == label))
             if len(seen):
-                cell, n = (str(label), False, False if paired else None), counts[seen].tolist()
-                cells[cell] = (sum(n),) * 3
-                for lens, columns in lenses.items():
-                    first, second = (column[seen].tolist() for column in columns)
-                    own = list(zip(first, first, second, second, n, n, n, strict=True))
-                    bands[BY, lens].setdefault(values, {})[cell] = own
+                cell, n = Cell(str(label), (False,) * len(columns)), counts[seen]
+                cells[cell] = Tally(*[int(n.sum())] * 3)
+                for models in [(0,)] if self.theirs is None else [(0,), (1,), (0, 1)]:
+                    ends = [columns[model][seen] for model in models for _ in range(2)]
+                    table = np.column_stack([*ends, n, n, n])
+                    bins[ScoreKey(BY, models)].setdefault(values, {})[cell] = ScoreBins(table, len(models))
         return cells
 
 
@@ -227,9 +231,9 @@ def rule_of(name, limit, paired, inside=0.0):
 def measure(rule, evidence):
     """Each sample's value and reference, or None where one of them is undefined."""
     (target,) = targets(rule, evidence, None)
-    for sample in evidence.samples(BY).values():
+    for sample in evidence.slices(BY).values():
         own = Measured(target.term, sample, target.term.value(sample))
-        reference = Reference(target.term.value(sample, CHAMPION)) if evidence.champion else None
+        reference = Reference(target.term.value(sample, CHAMPION)) if evidence.has_champion else None
         yield None if own.value.number is None or (reference and reference.value.number is None) else (own, reference)
 
 
@@ -309,8 +313,8 @@ def chance_of(status, n, rate, limit, checks=1):
     rule = rule_of("recall", limit, paired=False)
 
     def beyond(found):
-        cells = {("1", "1", None): (found,) * 3, ("1", "0", None): (n - found,) * 3}
-        evidence = Evidence(Counts({(): {(): cells}, BY: {("0",): cells}}), LabelPolicy(), {}, champion=False)
+        cells = {Cell("1", ("1",)): Tally(*[found] * 3), Cell("1", ("0",)): Tally(*[n - found] * 3)}
+        evidence = Evidence(Counts({(): {(): cells}, BY: {("0",): cells}}), LabelPolicy(), {})
         outcome = decide(rule, *next(measure(rule, evidence)), checks).status
         return outcome == "pass" if status == "pass" else outcome != "fail"
 

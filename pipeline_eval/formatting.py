@@ -22,8 +22,8 @@ def figure(value: Number, *, percent: bool, unlike: Number | None = None) -> str
     distinct = (n for n in range(places, places + 9) if all(round(number, n) != round(other, n) for other in others))
     places = next(distinct, places)
     text = f"{number:,.{places}f}"
-    return (text.rstrip("0").removesuffix(".") if "." in text else text) + "%" * percent
+    return (text.rstrip("0").removesuffix(".") if "." in text else text) + ("%" if percent else "")
 
 
 def plural(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
+    return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"

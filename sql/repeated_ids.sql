@@ -3,7 +3,7 @@ SELECT COUNT(*)
 FROM (
 SELECT pe_id
 FROM (
-SELECT {{ scan.id }} AS pe_id, {% include "state.sql" +%} AS pe_state
+SELECT {{ scan.other_id }} AS pe_id, {% include "state.sql" +%} AS pe_state
 {% include "from.sql" %}
 ) AS pe_rows
 WHERE pe_state = 0 AND pe_id IS NOT NULL

@@ -46,7 +46,7 @@ def baseline_evidence(raw: RawSettings, settings: Settings, run: Run) -> Baselin
     if isinstance(stored, str):
         return Baseline(why_none=stored)
     try:
-        evidence = settings.evidence(stored.counts, champion="champion" in stored.run.settings)
+        evidence = settings.evidence(stored.counts)
     except DataError as error:
         return Baseline(why_none=f"the baseline's labels do not suit this gate ({error})")
     scored = stored.run.scored_class

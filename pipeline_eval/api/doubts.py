@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pipeline_eval.config.settings import Settings
-from pipeline_eval.counts.model import Lens
+from pipeline_eval.counts.model import CANDIDATE, CHAMPION
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
@@ -18,15 +18,20 @@ def refuse_doubtful(settings: Settings, evidence: Evidence) -> None:
     _refuse_near_keys(settings, evidence)
     moving = [rule for rule in settings.rules if rule.depends_on_cutoff]
     if moving:
-        _refuse_confidences(settings.counting.model, evidence, "score")
+        _refuse_confidences(settings.counting.model, evidence, CANDIDATE)
     if settings.counting.champion and any(rule.bound.reference == "champion" for rule in moving):
-        _refuse_confidences(settings.counting.champion, evidence, "champion")
+        _refuse_confidences(settings.counting.champion, evidence, CHAMPION)
 
 
-def repeat_gaps(settings: Settings, evidence: Evidence) -> Iterator[str]:
-    """Why the gate cannot pass while one case may count many times."""
+def key_gaps(settings: Settings, evidence: Evidence) -> Iterator[str]:
+    """Why the gate cannot pass while one case may count many times, or cannot be looked up in the truth."""
     request, keys = settings.counting, evidence.counts.keys
     choices = "set `repeats` to `latest`, `first` or `all`"
+    if keys.missing_keys and request.needs_near_keys and request.truth and request.truth.match != "exact":
+        yield (
+            f"the key {listed(request.truth.key)} is missing in {plural(keys.missing_keys, 'row')}, so `no_actual` may"
+            " hide a label; fill it in or leave those rows out, or set `truth.match` to `exact`"
+        )
     if request.repeats == "all":
         return
     if request.truth and keys.repeated_keys and not request.repeats:
@@ -56,9 +61,9 @@ def _refuse_near_keys(settings: Settings, evidence: Evidence) -> None:
     )
 
 
-def _refuse_confidences(model: Model, evidence: Evidence, lens: Lens) -> None:
+def _refuse_confidences(model: Model, evidence: Evidence, position: int) -> None:
     """A model's confidence in whichever class it predicts is never under one half."""
-    if not model.scored or model.cutoff is not None or not (scores := evidence.whole.scores(lens)):
+    if not model.scored or model.cutoff is not None or not (scores := evidence.whole.scores(position)):
         return
     both_classes = scores.positive.any() and not scores.positive.all()
     if scores.rows >= _ENOUGH_ROWS and both_classes and scores.low.min() >= DEFAULT_CUTOFF:

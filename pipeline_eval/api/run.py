@@ -44,7 +44,7 @@ def run_gate(
         judged = evaluation.run
         return publish(evaluation, raw, outputs, judging=judging, accept=accept and not error), error
     except BaseException as cause:  # A scheduler's timeout is no Exception. The caller raises it again.
-        evaluation, error = _failure(cause, raw, _new_run())
+        evaluation, error = _failure(cause, raw, _new_run(datetime.now(UTC)))
     if accept and judged and is_baseline(judged, raw):  # Nothing that is stored is ever taken back.
         evaluation = replace(evaluation, reason=f"{evaluation.reason} {_STILL_ACCEPTED}")
     return publish(evaluation, raw, outputs, judging=judging), error
@@ -54,12 +54,12 @@ def assess(
     raw: RawSettings, *, judging: bool, stored: Sequence[Path] = (), accept: bool = False
 ) -> tuple[Evaluation, BaseException | None]:
     """The first half of a run. It writes and sends nothing, and returns its exception instead of raising it."""
-    run = _new_run()
+    run = _new_run(now := datetime.now(UTC))
     try:
         settings = validate(raw, judging=judging, reading=not stored)
         if accept:
             require_place(raw)
-        return evaluate(raw, settings, run, stored), None
+        return evaluate(raw, settings, run, now, stored), None
     except BaseException as cause:
         return _failure(cause, raw, run)
 
@@ -72,8 +72,8 @@ def publish(
     return Result.of(evaluation, (*unkept, *deliver(evaluation, raw, outputs)))
 
 
-def _new_run() -> Run:
-    return Run(os.urandom(16).hex(), datetime.now(UTC).isoformat(), VERSION)
+def _new_run(now: datetime) -> Run:
+    return Run(os.urandom(16).hex(), now.isoformat(), VERSION)
 
 
 def _failure(cause: BaseException, raw: RawSettings, run: Run) -> tuple[Evaluation, BaseException]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pipeline_eval.config import scalars as is_a
 from pipeline_eval.config.shapes import Anything, Key, ListOf, Location, MapOf, Record, choice
-from pipeline_eval.counts.model import Slice
+from pipeline_eval.counts.slices import parse_slice, slice_key
 from pipeline_eval.errors import GateError
 from pipeline_eval.query.request import Model, Source, Truth
 from pipeline_eval.rules.rule import Rule, Waiver
@@ -47,8 +47,10 @@ def _rule(keys: dict[str, Any], _: Location) -> Rule:
     rule: Rule = keys.pop("rule")._replace(waivers=keys.pop("waive", ()), **keys)
     if rule.confidence and rule.metric.kind == "count":
         raise GateError(f"The rule {rule.text!r} is on a count, which is exact. `confidence` is for ratios and means.")
-    sliced = {part.folded for part in rule.by}
-    if stray := [name for waiver in rule.waivers for name in waiver.slice if Slice.parse(name).folded not in sliced]:
+    sliced = {slice_key(part) for part in rule.by}
+    if stray := [
+        name for waiver in rule.waivers for name in waiver.slice if slice_key(parse_slice(name)) not in sliced
+    ]:
         raise GateError(f"The rule {rule.text!r} is not `by` {stray[0]}, so its waiver cannot name that slice.")
     return rule
 

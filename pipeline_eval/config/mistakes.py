@@ -6,7 +6,7 @@ from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.counts.values import label_key
 from pipeline_eval.errors import GateError, nearest
-from pipeline_eval.query.request import Model, Source
+from pipeline_eval.query.request import Source, self_comparisons
 
 MOST_SLICE_COLUMNS = 24
 _MOST_SHOWN = 50
@@ -26,15 +26,6 @@ def refuse_mistakes(raw: RawSettings, *, judging: bool, reading: bool) -> None:
         raise GateError(raw.redacted("\n".join(mistakes)))
 
 
-def self_comparisons(actual: str | None, model: Model, champion: Model | None) -> Mistakes:
-    """A column that is compared with itself could never fail. `actual` is None if it is in another table."""
-    column = model.column
-    if column == actual:
-        yield "actual", f"The actual labels and the predictions are both the column {column!r}. Name two columns."
-    if champion and champion._replace(cutoff=champion.threshold) == model._replace(cutoff=model.threshold):
-        yield "champion", f"The champion and the model are both the column {column!r}. Name the live model's."
-
-
 def _absent(raw: RawSettings, *, judging: bool, reading: bool) -> Mistakes:
     given = raw.values
     if reading and "source" not in given:
@@ -52,8 +43,8 @@ def _at_odds(raw: RawSettings) -> Mistakes:
     given, get = raw.values, raw.get
     if "cutoff" in given and "score" not in given:
         yield "cutoff", "`cutoff` needs `score`."
-    if raw.model.column:
-        yield from self_comparisons(None if get("truth") else get("actual"), raw.model, get("champion"))
+    if raw.models[0].column:
+        yield from self_comparisons(None if get("truth") else get("actual"), raw.models)
     if get("history") and get("name", raw.name) != raw.name:
         cause = "`name` holds a secret, which is hidden, so the history could not tell this gate from others."
         yield "name", f"{cause} Take it from a variable that is not named like a key, a token or a password."

@@ -125,8 +125,10 @@ class RawSettings:
         return _redact(self.get("name") or fallback or "model", self._secret_variables)
 
     @property
-    def model(self) -> Model:
-        return Model(self.get("score") or self.get("predicted"), "score" in self.values, self.get("cutoff"))
+    def models(self) -> tuple[Model, ...]:
+        """The model that is judged, then its champion if it has one."""
+        model = Model(self.get("score") or self.get("predicted"), "score" in self.values, self.get("cutoff"))
+        return (model, self.get("champion")) if self.get("champion") else (model,)
 
     @property
     def rules(self) -> list[Rule]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from pipeline_eval.config.paths import resembles_url
 from pipeline_eval.config.shapes import Location, Scalar
-from pipeline_eval.counts.model import Slice
+from pipeline_eval.counts.slices import parse_slice
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.rules.parse import parse_pair, parse_rule
@@ -198,7 +198,7 @@ DAY = Scalar(_day, "DATE", {"type": "string"})
 ZONE = Scalar(_zone, "ZONE", {"type": "string"})
 ENCODING = Scalar(_encoding, "NAME", {"type": "string"})
 VARIABLE = Scalar(_variable, may_be_empty=True)
-SLICE = Scalar(lambda value, location: Slice.parse(_text(value, location)), "SLICE")
+SLICE = Scalar(lambda value, location: parse_slice(_text(value, location)), "SLICE")
 RULE = Scalar(lambda value, location: parse_rule(_text(value, location)), "RULE", {"type": "string"})
 ERROR_PAIR = Scalar(_error_pair)
 PRICE = Scalar(_price)

@@ -9,11 +9,12 @@ from typing import Any
 from pipeline_eval.config.mistakes import refuse_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy
-from pipeline_eval.counts.model import Counts, Grouping, Lens, Slice
+from pipeline_eval.counts.model import CANDIDATE, CHAMPION, Counts, ScoreKey
+from pipeline_eval.counts.slices import ByPeriod, Grouping, Slice, slice_key
 from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Costs, Evidence
 from pipeline_eval.query.request import Model, Request, Source, Truth
-from pipeline_eval.query.window import Timing
+from pipeline_eval.query.window import Timing, Window
 from pipeline_eval.rules.rule import Rule
 
 
@@ -30,20 +31,24 @@ class Settings:
     def request(self, now: datetime) -> Request:
         """Rows are also counted by the window's days, to tell whether they cover it."""
         window, groupings = self.timing.resolve(now), self.counting.groupings
-        if part := self.coverage_slice(window.start, window.end):
+        if part := self.coverage_slice(window):
             groupings = tuple(dict.fromkeys([*groupings, (part,)]))
         return replace(self.counting, window=window, groupings=groupings)
 
-    def coverage_slice(self, start: datetime | None, end: datetime | None) -> Slice | None:
+    def coverage_slice(self, window: Window) -> ByPeriod | None:
         """The days of a window with both ends, or the months of a long one. A single day has rows or has none."""
+        start, end = window.start, window.end or window.mature_until
         if not (self.timing.time and start and end and end - start > timedelta(hours=25)):
             return None
-        part = Slice(self.timing.time, "day" if end - start <= timedelta(days=366) else "month")
-        return next((known for by in self.counting.groupings for known in by if known.folded == part.folded), part)
+        part = ByPeriod(self.timing.time, "day" if end - start <= timedelta(days=366) else "month")
+        spellings = (
+            known.column for by in self.counting.groupings for known in by if slice_key(known) == slice_key(part)
+        )
+        return part._replace(column=next(spellings, part.column))
 
-    def evidence(self, counts: Counts, *, champion: bool) -> Evidence:
+    def evidence(self, counts: Counts) -> Evidence:
         """The counts under this gate's label keys, which decide whose weights are needed."""
-        evidence = Evidence(counts, self.labels, self.costs, champion=champion)
+        evidence = Evidence(counts, self.labels, self.costs)
         if rows := evidence.without_weight():
             raise DataError(
                 f"The column {self.counting.weight!r} is missing in {rows:,} of the evaluated rows. A weight is a"
@@ -83,7 +88,7 @@ def validate(raw: RawSettings, *, judging: bool, reading: bool = True) -> Settin
     spelling: dict[Slice, Slice] = {}  # One spelling for each slice, so that it is counted once.
 
     def spelled(part: Slice) -> Slice:
-        return spelling.setdefault(part.folded, part)
+        return spelling.setdefault(slice_key(part), part)
 
     rules = tuple(rule._replace(by=tuple(map(spelled, rule.by))) for rule in raw.rules)
     required = {spelled(part): values for part, values in raw.get("required_slices", {}).items()}
@@ -106,14 +111,13 @@ def validate(raw: RawSettings, *, judging: bool, reading: bool = True) -> Settin
 
 
 def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule]) -> Request:
-    get, model, source = raw.get, raw.model, raw.get("source") or Source()
+    get, models, source = raw.get, raw.models, raw.get("source") or Source()
     named = {rule.metric.name for rule in rules}
     independent = get("repeats") != "all" and any(rule.confidence for rule in rules)
     return Request(
         source=source,
         actual=get("actual"),
-        model=model,
-        champion=get("champion"),
+        models=models,
         truth=_truth(get("truth"), source),
         where=get("where"),
         vars=get("vars", {}),
@@ -126,8 +130,8 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
         needs_near_keys=get("no_actual", EXCLUDE) != EXCLUDE,
         needs_unmatched_truth="unmatched_truth" in named,
         groupings=groupings,
-        score_views=tuple(dict.fromkeys(_score_views(model, get("champion"), rules))),
-        cutoff_groupings=tuple(dict.fromkeys(rule.by for rule in rules if model.scored and rule.depends_on_cutoff)),
+        score_keys=tuple(dict.fromkeys(_score_keys(models, rules))),
+        cutoff_groupings=tuple(dict.fromkeys(rule.by for rule in rules if models[0].scored and rule.depends_on_cutoff)),
         timeout=raw.timeout,
     )
 
@@ -144,14 +148,13 @@ def _truth(truth: Truth | None, source: Source) -> Truth | None:
     return truth._replace(source=replace(truth.source, url=source.url, connection=source.connection))
 
 
-def _score_views(model: Model, champion: Model | None, rules: list[Rule]) -> Iterator[tuple[Grouping, Lens]]:
-    if model.scored:
-        yield (), "score"
-    if champion and champion.scored:
-        yield (), "champion"
+def _score_keys(models: tuple[Model, ...], rules: list[Rule]) -> Iterator[ScoreKey]:
+    """The tables of score bins that the rules and the report need."""
+    scored = [position for position, model in enumerate(models) if model.scored]
+    yield from (ScoreKey((), (position,)) for position in scored)
     for rule in (rule for rule in rules if rule.metric.scope == "scores"):
-        yield rule.by, "score"
-        if rule.bound.reference == "champion" and champion and champion.scored:
-            yield rule.by, "champion"
+        yield ScoreKey(rule.by)
+        if rule.bound.reference == "champion" and CHAMPION in scored:
+            yield ScoreKey(rule.by, (CHAMPION,))
             if rule.confidence:
-                yield rule.by, "pair"
+                yield ScoreKey(rule.by, (CANDIDATE, CHAMPION))

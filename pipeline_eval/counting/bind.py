@@ -3,18 +3,21 @@
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pipeline_eval.counting.key_columns import id_key, join_key
-from pipeline_eval.counts.model import Slice
+from pipeline_eval.counts.model import CANDIDATE, MODEL_NAMES
+from pipeline_eval.counts.slices import ByPeriod, Slice
 from pipeline_eval.counts.values import as_printed, canonical_text, float32
 from pipeline_eval.engines.base import ColumnRef, ColumnRequest, Engine, ParsedColumn
 from pipeline_eval.engines.embedded.files.non_rows import is_row
 from pipeline_eval.engines.errors import attribute_to_user_sql
+from pipeline_eval.query.dialects import double
 from pipeline_eval.query.repeats import Repeats
 from pipeline_eval.query.request import Model, Source
-from pipeline_eval.query.scan import Fault, Field, KeyColumn, Scan, render
+from pipeline_eval.query.scan import Fault, Field, KeyColumn, ModelFields, Scan, render
 from pipeline_eval.query.table import REPEATS, Column, picks_columns
 from pipeline_eval.query.variables import with_values
 from pipeline_eval.query.window import DAY, bucket_seconds, period_name
@@ -83,48 +86,45 @@ class ColumnBinder:
             elsewhere = [name for name in optional if not self.source.table.find(name)]
             wanted = ColumnRequest([request.actual, *truth.key], elsewhere)
             self.truth = _Side(engine, "t", truth.source, wanted, rows_only=True)
-        self.fields: dict[str, Field] = {}
-        self.cutoffs: dict[str, float] = {}
         self.faults: list[Fault] = []
 
     def scan(self) -> Scan:
         request = self.request
         time, window, immature = self._window()
-        self._add("actual", (self.truth or self.source).require(request.actual))
-        self._predictor(request.model, "predicted", "score")
-        if request.champion:
-            self._predictor(request.champion, "champion", "champion_score")
+        actual = self._field("actual", (self.truth or self.source).require(request.actual))
+        models = [self._model(model, at) for at, model in enumerate(request.models)]
         parts = dict.fromkeys(part for grouping in request.groupings for part in grouping)
         slices = {part: self._slice(part, f"slice_{at}") for at, part in enumerate(parts)}
-        self._amounts()
-        no_weight = self._weight()
+        count = self._count()
+        costs = [self._cost(column, f"cost_{at}") for at, column in enumerate(request.cost_columns)]
+        weight, no_weight = self._weight()
         key, truth_key = self._keys()
         source, key = self.source.with_key(key)
         truth, truth_key = self.truth.with_key(truth_key) if self.truth else (None, [])
-        superseded = self._superseded(key, time, immature)
         other_id = request.id if request.needs_repeated_ids and not request.id_is_key else None
-        if request.id:
-            place = self._place(request.id)
-            sortable = place.column.kind in ("number", "float", "text", "unknown")
-            self._add("id", place, None if sortable else self.dialect.cast(place.sql, "TEXT"))
-        return Scan(
+        scan = Scan(
             dialect=self.dialect,
             source=source,
             truth=truth,
             join=self._join(key, truth_key),
             key=key,
             truth_key=truth_key,
-            id=id_key(self.engine, self._place(other_id)).value if other_id else None,
+            other_id=id_key(self.engine, self._place(other_id)).value if other_id else None,
             window=window,
             time=time,
             immature=immature,
-            fields=self.fields,
-            cutoffs=self.cutoffs,
+            actual=actual,
+            models=models,
             slices=slices,
+            count=count,
+            costs=costs,
+            weight=weight,
+            id=None,
             faults=self.faults,
-            superseded=superseded,
             no_weight=no_weight,
         )
+        # Two rows of one key may differ in their id and still be alike, so it is added last.
+        return replace(scan, superseded=self._superseded(scan), id=self._id())
 
     def _keys(self) -> tuple[list[KeyColumn], list[KeyColumn]]:
         """The key's columns in the source, and in the truth if there is one."""
@@ -144,14 +144,14 @@ class ColumnBinder:
             join += [(self.source.require(name).sql, self.truth.require(name).sql) for name in truth.key]
         return join
 
-    def _superseded(self, key: list[KeyColumn], time: str | None, immature: str | None) -> str | None:
+    def _superseded(self, scan: Scan) -> str | None:
         """The condition under which `repeats` leaves a row out."""
         request = self.request
-        if not (request.keeps_one_per_key and time):
+        if not (request.keeps_one_per_key and scan.time):
             return None
-        repeats = Repeats(str(request.repeats), [column.value for column in key], time, immature)
+        repeats = Repeats(str(request.repeats), [column.value for column in scan.key], scan.time, scan.immature)
         self._fault(
-            repeats.tied([field.sql for field in self.fields.values() if not field.from_truth]),
+            repeats.tied([field.sql for field in scan.fields if not field.from_truth]),
             self.source.require(str(request.window.column)),
             f"holds {{}} in two rows of one key that differ, so neither is the {request.repeats}. Name a finer"
             " `time`, or keep one of them with a `query`.",
@@ -163,13 +163,9 @@ class ColumnBinder:
             return self.truth.place(column)
         return self.source.require(name)
 
-    def _add(
-        self, role: str, place: ColumnRef, sql: str | None = None, name: Callable[[Any], str | None] | None = None
-    ) -> None:
+    def _field(self, name: str, place: ColumnRef, sql: str | None = None) -> Field:
         from_truth = place.relation != self.source.relation
-        self.fields[role] = Field(
-            sql or self.engine.exact(place), place.column.name, name or _speller(place), from_truth
-        )
+        return Field(name, sql or self.engine.exact(place), place.column.name, _decoder(place), from_truth)
 
     def _fault(self, condition: str | None, place: ColumnRef, message: str) -> None:
         if condition:
@@ -192,54 +188,62 @@ class ColumnBinder:
         self._fault(reading.unreadable, place, "holds {}, which is no date or time. Correct it, or set `time_format`.")
         return reading
 
-    def _predictor(self, model: Model, label_role: str, score_role: str) -> None:
-        place = self.source.require(model.column)
+    def _model(self, model: Model, position: int) -> ModelFields:
+        place, name = self.source.require(model.column), MODEL_NAMES[position]
         if not model.scored:
-            self._add(label_role, place)
-            return
-        score = self._number(place)
-        self._add(score_role, place, self._number_or_null(score))
-        self.cutoffs[score_role] = _float32_cutoff(model.threshold) if score.kind == "float32" else model.threshold
+            return ModelFields(self._field(name, place))
+        number = self._number(place)
+        score = self._field("score" if position == CANDIDATE else f"{name}_score", place, self._number_or_null(number))
+        cutoff = double(_float32_cutoff(model.threshold) if number.kind == "float32" else model.threshold)
+        side = f"CASE WHEN pe_{score.name} >= {cutoff} THEN 1 WHEN pe_{score.name} < {cutoff} THEN 0 END"
+        return ModelFields(Field(name, side, decode=lambda value: None if value is None else bool(value)), score)
 
-    def _amounts(self) -> None:
-        request = self.request
+    def _count(self) -> Field | None:
         if self.source.table.condensed:
-            self._add("count", self.source.place(Column(REPEATS, "number")))
-        if request.count:
-            place = self._place(request.count)
-            n = self._number(place).sql
-            whole = f"CASE WHEN {n} BETWEEN 0 AND 9e15 THEN {n} - FLOOR({n}) ELSE 1 END <> 0"
-            self._fault(whole, place, "holds {}. A count is a whole number from 0 to 9e15, never negative or missing.")
-            self._add("count", place, n)
-        for at, name in enumerate(request.cost_columns):
-            place = self._place(name)
-            cost = self._number(place).sql
-            self._add(f"cost_{at}", place, f"CASE WHEN {cost} BETWEEN 0 AND {_LARGEST} THEN {cost} END")
-
-    def _weight(self) -> str | None:
-        """Add the weight, and give the condition for lacking one. That is a fault only in a row that is evaluated."""
-        if not self.request.weight:
+            return self._field("count", self.source.place(Column(REPEATS, "number")))
+        if not self.request.count:
             return None
+        place = self._place(self.request.count)
+        n = self._number(place).sql
+        not_whole = f"CASE WHEN {n} BETWEEN 0 AND 9e15 THEN {n} - FLOOR({n}) ELSE 1 END <> 0"
+        self._fault(not_whole, place, "holds {}. A count is a whole number from 0 to 9e15, never negative or missing.")
+        return self._field("count", place, n)
+
+    def _cost(self, column: str, name: str) -> Field:
+        place = self._place(column)
+        cost = self._number(place).sql
+        return self._field(name, place, f"CASE WHEN {cost} BETWEEN 0 AND {_LARGEST} THEN {cost} END")
+
+    def _weight(self) -> tuple[Field | None, str | None]:
+        """The weight, and the condition for lacking one. That is a fault only in a row that is evaluated."""
+        if not self.request.weight:
+            return None, None
         place = self._place(self.request.weight)
         weight = self._number_or_null(self._number(place))
         unusable = f"{weight} NOT BETWEEN 0 AND {_LARGEST}"
         self._fault(unusable, place, "holds {}. A weight is a finite number, never negative.")
-        self._add("weight", place, f"COALESCE({weight}, 1)")
-        return f"{weight} IS NULL"
+        return self._field("weight", place, f"COALESCE({weight}, 1)"), f"{weight} IS NULL"
 
-    def _slice(self, part: Slice, role: str) -> str:
+    def _id(self) -> Field | None:
+        if not self.request.id:
+            return None
+        place = self._place(self.request.id)
+        sortable = place.column.kind in ("number", "float", "text", "unknown")
+        return self._field("id", place, None if sortable else self.dialect.cast(place.sql, "TEXT"))
+
+    def _slice(self, part: Slice, name: str) -> Field:
         place = self._place(part.column)
-        if (period := part.period) is None:
-            self._add(role, place)
-            return role
+        if not isinstance(part, ByPeriod):
+            return self._field(name, place)
         time = self._moment(place)
         zone = self.request.window.zone if time.kind == "instant" else UTC
         span, sql = DAY, self.dialect.day.format(time.sql)
         if time.kind == "instant":
             span = bucket_seconds(zone)
             sql = f"FLOOR({self.dialect.cast(self.dialect.epoch.format(time.sql), 'DOUBLE')} / {span})"
-        self._add(role, place, sql, lambda n: None if n is None else period_name(float(n) * span, zone, period))
-        return role
+        return self._field(name, place, sql)._replace(
+            decode=lambda n: None if n is None else period_name(float(n) * span, zone, part.period)
+        )
 
     def _window(self) -> tuple[str | None, list[str], str | None]:
         """The time of a row, the conditions for being in the window, and the condition for being immature."""
@@ -271,8 +275,8 @@ def _needs_rows(where: str | None) -> bool:
     return bool(where and (_BY_ROW.search(where) or picks_columns(where)))
 
 
-def _speller(place: ColumnRef) -> Callable[[Any], str | None]:
-    """How to name a column's values, which depends on a few types that drivers do not keep."""
+def _decoder(place: ColumnRef) -> Callable[[Any], str | None]:
+    """From a column's values to their text, which depends on a few types that drivers do not keep."""
     if place.column.kind == "float32":
         return lambda value: canonical_text(value if value is None else as_printed(value))
     if place.column.kind == "bool":

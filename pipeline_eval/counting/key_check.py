@@ -22,16 +22,17 @@ class KeyCheck:
         self._truth = KeyTotals(0)
         self._changed = False  # Whether the rows changed after they were checked.
         truth = self._request.truth
-        self._may_be_near = bool(truth and not truth.match and any(key.bare_text for key in scan.truth_key))
+        self._may_be_near = any(key.bare_text for key in scan.truth_key)
+        self._looks_for_near = self._may_be_near and self._request.needs_near_keys and not (truth and truth.match)
 
     @property
     def statements(self) -> list[str]:
         """Those that a run may send."""
         scan = self._scan
         statements = [render("keys", scan=scan, key=key, rows=rows) for key, rows in self._tables()]
-        if self._may_be_near and self._request.needs_near_keys:
+        if self._looks_for_near:
             statements.append(render("near_keys", scan=scan))
-        return [*statements, render("repeated_ids", scan=scan)] if scan.id else statements
+        return [*statements, render("repeated_ids", scan=scan)] if scan.other_id else statements
 
     def before_counting(self) -> None:
         """Refuse keys on which the join would multiply rows."""
@@ -63,13 +64,17 @@ class KeyCheck:
             return KeyCounts()
         repeated = self._source.repeated
         return KeyCounts(
-            repeated, self._repeated_ids(repeated), self._unmatched_truth(read, repeated), self._near_keys(read)
+            repeated_keys=repeated,
+            repeated_ids=self._repeated_ids(repeated),
+            unmatched_truth=self._unmatched_truth(read, repeated),
+            near_keys=self._near_keys(read),
+            missing_keys=self._source.missing + self._truth.missing if read.joined < read.total else 0,
         )
 
     def _repeated_ids(self, repeated_keys: int) -> int | None:
         if self._request.id_is_key:
             return 0 if self._request.keeps_one_per_key else repeated_keys
-        return self._number("repeated_ids") if self._scan.id else None
+        return self._number("repeated_ids") if self._scan.other_id else None
 
     def _unmatched_truth(self, read: RowsRead, repeated_keys: int) -> int | None:
         if not self._request.reports_unmatched_truth:
@@ -79,7 +84,7 @@ class KeyCheck:
     def _near_keys(self, read: RowsRead) -> int | None:
         if not self._may_be_near or read.joined == read.total:
             return 0
-        return self._number("near_keys") if self._request.needs_near_keys else None
+        return self._number("near_keys") if self._looks_for_near else None
 
     def _number(self, template: str) -> int:
         return int(self._engine.one(render(template, scan=self._scan))[0] or 0)

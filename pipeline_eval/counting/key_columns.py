@@ -49,7 +49,7 @@ def _text_column(engine: Engine, place: ColumnRef, missing: frozenset[str], *, l
     """A column of any type, compared as text."""
     dialect = engine.dialect
     bare = dialect.lower_text.format(place.sql if place.column.kind == "text" else dialect.cast(place.sql, "TEXT"))
-    for space in " \xa0\t":
+    for space in " \xa0\t\r\n\ufeff":
         bare = f"REPLACE({bare}, {dialect.literal(space)}, '')"
     if loosely:
         return KeyColumn(_unless_missing(dialect, place, render("loose_key", dialect=dialect, text=bare), missing))

@@ -1,10 +1,11 @@
 """Where a second pass must count scores more finely, for ROC AUC to be known closely enough."""
 
-import numpy as np
-
+from pipeline_eval.arrays import np
 from pipeline_eval.metrics.catalog import METRICS
+from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.scores import Scores
 from pipeline_eval.metrics.term import Term
+from pipeline_eval.query.plan import Refinement
 
 AUC_TOLERANCE = 1e-4
 _MOST_RANGES = 256
@@ -12,12 +13,19 @@ _PIECES, _FEWEST_PIECES = 30_000, 50
 _WIDEST_GAP = 4
 
 
-def crowded_ranges(scores: Scores) -> list[tuple[float, float, int]]:
-    """Ranges of scores, each with the number of equal pieces to cut it into. Empty if the bands are fine enough."""
-    if scores.value(Term(METRICS["roc_auc"])).tolerance <= AUC_TOLERANCE:
+def refinements(evidence: Evidence) -> list[Refinement]:
+    """One for each model whose score bins are too wide."""
+    scores = {model: evidence.whole.scores(model) for model in range(evidence.counts.models)}
+    crowded = {model: _crowded_ranges(binned) for model, binned in scores.items() if binned and not binned.exact}
+    return [Refinement(model, ranges) for model, ranges in crowded.items() if ranges]
+
+
+def _crowded_ranges(scores: Scores) -> list[tuple[float, float, int]]:
+    """Ranges of scores, each with the number of equal pieces to cut it into. Empty if the bins are fine enough."""
+    if Term(METRICS["roc_auc"]).on_scores(scores).tolerance <= AUC_TOLERANCE:
         return []
     unordered = scores.unordered()
-    # A tied score blurs the wide band that it lies in, so what is cut is the wide band.
+    # A tied score blurs the wide bin that it lies in, so what is cut is the wide bin.
     crowded = np.flatnonzero((scores.low < scores.high) & (unordered > AUC_TOLERANCE / 2))
     if not len(crowded):
         return []
@@ -28,7 +36,7 @@ def crowded_ranges(scores: Scores) -> list[tuple[float, float, int]]:
     widths = high - low
     starts = np.flatnonzero(np.append(True, low[1:] - high[:-1] > _WIDEST_GAP * np.minimum(widths[1:], widths[:-1])))
     low, high = low[starts], np.maximum.reduceat(high, starts)
-    mass, blur = (np.add.reduceat(own, starts) for own in (share, share * unordered[crowded]))
+    mass, blur = np.add.reduceat(share, starts), np.add.reduceat(share * unordered[crowded], starts)
     worst = np.argsort(-blur)[:_MOST_RANGES]
     pieces = np.maximum(_PIECES * mass[worst] / mass[worst].sum(), _FEWEST_PIECES).astype(int)
     return list(zip(low[worst].tolist(), high[worst].tolist(), pieces.tolist(), strict=True))

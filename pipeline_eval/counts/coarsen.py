@@ -1,46 +1,38 @@
-"""Bands of scores widened to a grid, so that a stored result is small and holds no single row's score.
+"""Score bins widened to a grid, so that a stored result is small and holds no single row's score.
 
-A score that lies on the grid, or that several rows share, stays as it is. Any other band becomes the open range between
-two points of the grid. Metrics on such bands state their tolerance, as they do on any band.
+A score that lies on the grid, or that several rows share, stays as it is. Any other bin becomes the open range between
+two points of the grid. Metrics on such bins state their tolerance, as they do on any bin.
 """
 
-from itertools import chain
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
+from pipeline_eval.arrays import Array, np
+from pipeline_eval.counts.bins import ScoreBins
 
-from pipeline_eval.counts.model import BAND_TALLY, ROWS, Band
-
-Array = np.ndarray[Any, Any]
 # Steps from one power of ten to the next that a grid may have. The finest gives four significant digits.
 _RESOLUTIONS = (1000, 500, 200, 100, 50, 20, 10, 5, 2, 1)
 _SHARED_BY = 5  # Rows, on the finest grid. A model with few distinct scores needs its ties kept.
-_ENOUGH_TO_SPREAD = 100  # Bands.
+_ENOUGH_TO_SPREAD = 100  # Bins.
 
 
-def on_grid(groups: list[list[Band]], most: int) -> list[list[Band]]:
-    """Each group's bands on the finest grid that leaves at most so many in all, or else on the coarsest."""
-    bands = np.array(list(chain.from_iterable(groups)), float)
-    group = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-    models = [_Scores(bands[:, at], bands[:, at + 1], bands[:, BAND_TALLY + ROWS]) for at in _models_in(bands)]
+def on_grid(groups: Sequence[ScoreBins], most: int) -> list[ScoreBins]:
+    """Each group's bins on the finest grid that leaves at most so many in all, or else on the coarsest."""
+    bins = ScoreBins.join(groups)
+    group = np.repeat(np.arange(len(groups)), [len(each.table) for each in groups])
+    grids = [_Grid(bins.low(model), bins.high(model), bins.tally.rows) for model in range(bins.models)]
     for resolution in _RESOLUTIONS:
-        keys = np.array([group, *(end for model in models for end in model.ends(resolution))])
+        keys = np.array([group, *(end for grid in grids for end in grid.ends(resolution))])
         order = np.lexsort(keys[::-1])
         starts = np.flatnonzero(np.append(True, np.diff(keys[:, order]).any(axis=0)))
         if len(starts) <= most:
             break
-    keys, tallies = keys[:, order[starts]], np.add.reduceat(bands[order, BAND_TALLY:], starts)
-    merged = np.column_stack([*keys[1:3], *keys[-2:], tallies])
-    return [part.tolist() for part in np.split(merged, keys[0].searchsorted(np.arange(1, len(groups))))]
+    group, *ends = keys[:, order[starts]]
+    merged = np.column_stack([*ends, np.add.reduceat(bins.sums[order], starts)])
+    return [ScoreBins(part, bins.models) for part in np.split(merged, group.searchsorted(np.arange(1, len(groups))))]
 
 
-def _models_in(bands: Array) -> tuple[int, ...]:
-    """Where each model's two ends start in a band. One model's bands repeat them."""
-    return (0,) if np.array_equal(bands[:, :2], bands[:, 2:4]) else (0, 2)
-
-
-class _Scores:
-    """One model's ends of some bands."""
+class _Grid:
+    """Rounds the ends of one model's bins outwards."""
 
     def __init__(self, low: Array, high: Array, rows: Array) -> None:
         self._low, self._high, self._single = low, high, low == high

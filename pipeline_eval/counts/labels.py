@@ -1,12 +1,12 @@
 """Turn the few distinct values that an engine returns into classes, or say why that would be a guess."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from pipeline_eval.counts.joined_labels import joined_labels
-from pipeline_eval.counts.model import Cell, Raw
+from pipeline_eval.counts.model import MODEL_NAMES, Cell
 from pipeline_eval.counts.values import (
     NOT_AVAILABLE,
     canonical_text,
@@ -21,14 +21,16 @@ from pipeline_eval.errors import DataError, listed, nearest
 EXCLUDE = "exclude"
 _PLACEHOLDERS = {"-", "--", "–", "—", ".", "?"}  # Missing among numbers, and classes like any other among text.
 _LIKE_EXCLUDE = re.compile(r"(excl\w*|drop|dropped|ignored?|skip|skipped|omit|remove|discard)", re.IGNORECASE)
-_SIDES = ("actual", "predicted", "champion")
+_SIDES = ("actual", *MODEL_NAMES)
+# A value in a cell of the counts: text, None if it is missing, or whether a score reaches the cutoff.
+Raw = str | bool | None
 # For one column: each raw value's label, or None if it is missing.
 _Column = dict[str, str | None]
 
 
 @dataclass(frozen=True)
 class LabelPolicy:
-    """What the gate says about labels. Every label here has been through `spell`."""
+    """What the gate says about labels. Every label here is in its `canonical_text`."""
 
     positive: str | None = None
     classes: tuple[str, ...] = ()
@@ -40,28 +42,30 @@ class LabelPolicy:
 
 @dataclass(frozen=True)
 class Labels:
-    """The classes of a run, and the class of each raw value in the actual, predicted and champion columns."""
+    """The classes of a run, and the class that each raw value of each column stands for."""
 
     classes: tuple[str, ...]
     positive: str | None
-    columns: tuple[dict[Raw, str | None], ...]
+    actual: Mapping[Raw, str | None]
+    predictions: Sequence[Mapping[Raw, str | None]]  # One for each model.
     no_actual: str | None  # The classes that stand in for missing values.
     no_prediction: str | None
     aliases: Mapping[str, str]
     notes: tuple[str, ...]
 
     @cached_property
-    def _by_identity(self) -> dict[str, str]:
+    def _by_key(self) -> dict[str, str]:
         return {label_key(name): name for name in self.classes}
 
     def find(self, label: str) -> str | None:
         """The class that a rule or a key means by this label, if there is one."""
         key = label_key(label)
-        return self._by_identity.get(key) or self._by_identity.get(label_key(self.aliases.get(key, key)))
+        return self._by_key.get(key) or self._by_key.get(label_key(self.aliases.get(key, key)))
 
 
-def read_labels(cells: Iterable[Cell], policy: LabelPolicy) -> Labels:
-    raw: list[set[Raw]] = [set(column) for column in zip(*cells, strict=True)] or [set(), set(), set()]
+def read_labels(cells: Collection[Cell], models: int, policy: LabelPolicy) -> Labels:
+    """The classes of some cells, each of which has the predictions of so many models."""
+    raw = [{cell.actual for cell in cells}, *({cell.predictions[model] for cell in cells} for model in range(models))]
     columns = [_declared(values, policy) for values in raw]
     _drop_not_available(columns, policy)
     _refuse_garbled(columns, policy)
@@ -72,7 +76,7 @@ def read_labels(cells: Iterable[Cell], policy: LabelPolicy) -> Labels:
     _refuse_strangers(columns, policy)
 
     classes = _classes([label for column in columns for label in column.values() if label is not None], policy)
-    known = Labels(classes, None, (), None, None, aliases, ())
+    known = Labels(classes, None, {}, (), None, None, aliases, ())
     positive = policy.positive and (known.find(policy.positive) or policy.positive)
     if positive is None and {label_key(name) for name in classes} == {"0", "1"}:
         positive = known.find("1")
@@ -87,7 +91,7 @@ def read_labels(cells: Iterable[Cell], policy: LabelPolicy) -> Labels:
         classes += tuple(name for side, name in sides.items() if side in reached and name not in classes)
         for column in named[1:]:
             column.update(sides)
-    return Labels(classes, positive, tuple(named), fills[0], fills[1], aliases, tuple(notes))
+    return Labels(classes, positive, named[0], named[1:], fills[0], fills[1], aliases, tuple(notes))
 
 
 def _declared(values: set[Raw], policy: LabelPolicy) -> _Column:
@@ -108,7 +112,7 @@ def _drop_not_available(columns: list[_Column], policy: LabelPolicy) -> None:
     meant = {*policy.classes, *policy.rename.values()}
     everything = set().union(*map(_labels, columns))
     doubtful = {label for label in everything if label.lower() in NOT_AVAILABLE} - meant
-    for side, column in zip(_SIDES, columns, strict=True):
+    for side, column in zip(_SIDES, columns, strict=False):
         found = _labels(column) & doubtful
         if (rest := _labels(column) - found - _PLACEHOLDERS) and all(map(is_number, rest)):
             found |= _labels(column) & _PLACEHOLDERS - meant
@@ -171,7 +175,7 @@ def _unify_case(columns: list[_Column], policy: LabelPolicy, aliases: dict[str, 
     for name in declared:
         chosen.setdefault(loose_label_key(name), set()).add(name)
     notes = []
-    for side, column in zip(_SIDES, columns, strict=True):
+    for side, column in zip(_SIDES, columns, strict=False):
         alike: dict[str, list[str]] = {}
         for label in sorted(_labels(column) - declared):
             alike.setdefault(loose_label_key(label), []).append(label)
@@ -195,7 +199,7 @@ def _unify_case(columns: list[_Column], policy: LabelPolicy, aliases: dict[str, 
 def _refuse_strangers(columns: list[_Column], policy: LabelPolicy) -> None:
     """Refuse labels outside `classes`, scores given as labels, and columns in different vocabularies."""
     actual, declared = _labels(columns[0]), set(map(label_key, policy.classes))
-    for side, column in zip(_SIDES, columns, strict=True):
+    for side, column in zip(_SIDES, columns, strict=False):
         labels = _labels(column)
         if fractions := sorted(filter(is_fraction, labels - actual - declared)):
             key = "champion: {score: …}" if side == "champion" else "score"

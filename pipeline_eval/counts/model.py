@@ -1,119 +1,122 @@
 """The counts of one run. They hold values as the data spells them, so that runs add up before labels are read."""
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from operator import add
-from typing import Any, Literal, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from pipeline_eval.counts.values import column_key, sort_key
+from pipeline_eval.counts.bins import ScoreBins
+from pipeline_eval.counts.slices import Grouping, SliceValues
+from pipeline_eval.counts.tally import Tally, add_tally
+from pipeline_eval.counts.values import sort_key
 
 MOST_CLASSES = 20_000
 MOST_SLICES = 100_000
 MOST_CELLS = 5_000_000
 EXAMPLES_PER_CELL = 5
 
-# A label, None for a missing one, or for a score whether it reaches the cutoff.
-Raw = str | bool | None
-# The actual label, the prediction, and the champion's prediction (None if there is no champion).
-Cell = tuple[Raw, Raw, Raw]
-# Rows, their weight and their squared weight; then for each cost column its weighted sum, the sum of its squared
-# weighted values, and the rows in which it is unusable.
-Tally = tuple[Any, ...]
-ROWS, WEIGHT, SQUARE, COSTS = range(4)
-# The lowest and highest score of some rows, the same for the second model of a pair, and then their Tally.
-Band = tuple[Any, ...]
-BAND_TALLY = 4
-# Whose scores a band describes.
-Lens = Literal["score", "champion", "pair"]
-SliceValues = tuple[str | None, ...]
-Key = TypeVar("Key")
+# A gate's models are a list. These are their positions, and the words for their labels.
+CANDIDATE, CHAMPION = 0, 1
+MODEL_NAMES = ("predicted", "champion")
+T = TypeVar("T")
 
 
-class Slice(NamedTuple):
-    """A column to slice by, or the days, weeks or months of one."""
+class Cell(NamedTuple):
+    """A cell of the confusion matrix: an actual label, and the prediction of each model.
 
-    column: str
-    period: str | None = None
+    In `Counts` a label is the data's own text, or None if it is missing. The prediction of a model with scores is
+    whether the score reaches the cutoff. `Evidence` turns both into class names.
+    """
 
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        found = re.fullmatch(r"(day|week|month)\s*\((.+)\)", text.strip(), re.DOTALL | re.IGNORECASE)
-        column = (found[2] if found else text).strip()
-        if len(column) > 2 and column[0] == column[-1] and column[0] in "\"'":
-            column = column[1:-1].replace(column[0] * 2, column[0])
-        return cls(column, found[1].lower() if found else None)
-
-    def __str__(self) -> str:
-        return f"{self.period}({self.column})" if self.period else self.column
+    actual: Any
+    predictions: tuple[Any, ...]
 
     @property
-    def folded(self) -> "Slice":
-        return Slice(column_key(self.column), self.period)
+    def predicted(self) -> Any:
+        """The prediction of the model that is judged."""
+        return self.predictions[CANDIDATE]
 
 
-# Slices whose combinations are counted. The empty grouping is the whole data.
-Grouping = tuple[Slice, ...]
+class ScoreKey(NamedTuple):
+    """Names a table of score bins: how its rows are sliced, and the positions of the models whose scores it has."""
+
+    grouping: Grouping
+    models: tuple[int, ...] = (CANDIDATE,)
 
 
 class KeyCounts(NamedTuple):
-    """What the truth's key and the ids showed. None stands for what was not looked for."""
+    """What the join keys and the ids showed. None stands for what was not looked for."""
 
-    repeated_keys: int = 0  # Keys that several predictions have.
+    repeated_keys: int | None = None  # Keys that several predictions have.
     repeated_ids: int | None = None  # Ids that several of the counted rows have.
     unmatched_truth: int | None = None  # Rows of the truth that joined no prediction.
     near_keys: int | None = 0  # Predictions that joined nothing, but would under `match: loose`.
+    missing_keys: int = 0  # Rows of the predictions or the truth that have no key, and so can join nothing.
+    of_one_run: bool = True  # In a sum of runs, a key that recurs in another run is not seen.
 
 
 @dataclass(frozen=True)
 class Counts:
-    """Tallies by grouping, slice and cell. Rows that are not yet mature, or that `repeats` drops, are only numbered."""
+    """All that leaves an engine: a tally for each cell of each slice, and bins of scores where a model has them."""
 
     cells: dict[Grouping, dict[SliceValues, dict[Cell, Tally]]]
-    bands: dict[tuple[Grouping, Lens], dict[SliceValues, dict[Cell, list[Band]]]] = field(default_factory=dict)
+    bins: dict[ScoreKey, dict[SliceValues, dict[Cell, ScoreBins]]] = field(default_factory=dict)
+    models: int = 1  # How many predictions each cell has.
     cost_columns: tuple[str, ...] = ()
-    examples: dict[Cell, list[str]] = field(default_factory=dict)
+    examples: dict[Cell, list[str]] = field(default_factory=dict)  # A few ids.
     no_weight: Counter[Cell] = field(default_factory=Counter)  # Rows whose weight is missing. They are tallied as 1.
-    immature: int = 0
-    superseded: int = 0
+    immature: int = 0  # Rows that are too new to judge. They are in no cell.
+    superseded: int = 0  # Rows that `repeats` leaves out. They are in no cell either.
     keys: KeyCounts = field(default_factory=KeyCounts)
 
     @property
     def whole(self) -> dict[Cell, Tally]:
+        """The cells of all rows."""
         return self.cells[()].get((), {})
+
+    def whole_bins(self, model: int = CANDIDATE) -> ScoreBins | None:
+        """One model's bins of all rows, if any row has a score."""
+        by_cell = self.bins.get(ScoreKey((), (model,)), {}).get(())
+        return ScoreBins.join(list(by_cell.values())) if by_cell else None
 
 
 def add_counts(parts: Sequence[Counts]) -> Counts:
     """The counts of all parts at once, for the groupings that every one has."""
-    keys: list[Any] = [None if None in each else sum(each) for each in zip(*(part.keys for part in parts), strict=True)]
+    first = parts[0]
     total = Counts(
-        {grouping: {} for grouping in parts[0].cells if all(grouping in part.cells for part in parts)},
-        {view: {} for view in parts[0].bands if all(view in part.bands for part in parts)},
-        parts[0].cost_columns,
+        {grouping: {} for grouping in first.cells if all(grouping in part.cells for part in parts)},
+        {key: {} for key in first.bins if all(key in part.bins for part in parts)},
+        first.models,
+        first.cost_columns,
         immature=sum(part.immature for part in parts),
         superseded=sum(part.superseded for part in parts),
-        keys=KeyCounts(*keys),
+        keys=_add_keys([part.keys for part in parts]),
     )
+    bins = defaultdict(list)
     for part in parts:
         for grouping, slices in total.cells.items():
             for values, cells in part.cells[grouping].items():
                 for cell, tally in cells.items():
                     add_tally(slices.setdefault(values, {}), cell, tally)
-        for view, banded in total.bands.items():
-            for values, by_cell in part.bands[view].items():
-                for cell, bands in by_cell.items():
-                    banded.setdefault(values, {}).setdefault(cell, []).extend(bands)
+        for key in total.bins:
+            for values, by_cell in part.bins[key].items():
+                for cell, more in by_cell.items():
+                    bins[key, values, cell].append(more)
         for cell, ids in part.examples.items():
             add_examples(total.examples, cell, ids)
         total.no_weight.update(part.no_weight)
+    for (key, values, cell), pieces in bins.items():
+        total.bins[key].setdefault(values, {})[cell] = ScoreBins.join(pieces)
     return total
 
 
-def add_tally(tallies: dict[Key, Tally], key: Key, tally: Tally) -> None:
-    known = tallies.get(key)
-    tallies[key] = tally if known is None else tuple(map(add, known, tally))
+def _add_keys(parts: Sequence[KeyCounts]) -> KeyCounts:
+    if len(parts) == 1:
+        return parts[0]
+    sums: list[Any] = [None if None in figures else sum(figures) for figures in zip(*parts, strict=True)]
+    # A row of the truth that joined nothing in one run may have joined in another.
+    return KeyCounts(*sums)._replace(unmatched_truth=None, of_one_run=False)
 
 
-def add_examples(examples: dict[Key, list[str]], key: Key, ids: Iterable[str]) -> None:
+def add_examples(examples: dict[T, list[str]], key: T, ids: Iterable[str]) -> None:
     examples[key] = sorted({*examples.get(key, ()), *ids}, key=sort_key)[:EXAMPLES_PER_CELL]

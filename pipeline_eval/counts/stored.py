@@ -1,27 +1,35 @@
 """Counts as JSON values. Stored results depend on this layout: a change needs a new result format and a migration."""
 
-import math
 from collections import Counter
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, TypeVar
 
-from pipeline_eval.counts.model import BAND_TALLY, COSTS, ROWS, Band, Counts, Grouping, KeyCounts, Lens, Slice
+from pipeline_eval.arrays import np
+from pipeline_eval.counts.bins import ScoreBins
+from pipeline_eval.counts.coarsen import on_grid
+from pipeline_eval.counts.model import Cell, Counts, KeyCounts, ScoreKey
+from pipeline_eval.counts.slices import ByPeriod, ByValue, Grouping, SliceValues
+from pipeline_eval.counts.tally import Tally
 
 # How much room the scores of a result get, and about how much of it a number takes.
 _SCORE_BYTES, _BYTES_PER_SLICE = 1_000_000, 2_000
 _END_BYTES, _SUM_BYTES = 11, 21
+T = TypeVar("T")
 
 
 def dump_counts(counts: Counts) -> dict[str, Any]:
     """The counts, with their scores on a grid."""
     # The scores of all rows get a larger share than those by slice, or of both models together.
-    shares = {(by, lens): 1 if by or lens == "pair" else 3 for by, lens in counts.bands}
-    room = {view: _SCORE_BYTES * share // sum(shares.values()) for view, share in shares.items()}
+    shares = {key: 1 if key.grouping or len(key.models) > 1 else 3 for key in counts.bins}
+    room = {key: _SCORE_BYTES * share // sum(shares.values()) for key, share in shares.items()}
+    flat = Tally.flat if counts.cost_columns else lambda tally: tally[:3]
     return {
-        "cells": [{"by": _dump_by(by), "rows": _dump_rows(slices)} for by, slices in counts.cells.items()],
-        "bands": [
-            {"by": _dump_by(by), "lens": lens, "open": True, "rows": _dump_bands(slices, lens, room[by, lens])}
-            for (by, lens), slices in counts.bands.items()
+        "models": counts.models,
+        "cells": [{"by": _dump_by(by), "rows": _dump_rows(slices, flat)} for by, slices in counts.cells.items()],
+        "bins": [
+            {"by": _dump_by(key.grouping), "models": key.models, "open": True, "rows": _dump_bins(slices, room[key])}
+            for key, slices in counts.bins.items()
         ],
         "cost_columns": counts.cost_columns,
         "examples": list(counts.examples.items()),
@@ -33,13 +41,17 @@ def dump_counts(counts: Counts) -> dict[str, Any]:
 
 
 def load_counts(stored: dict[str, Any]) -> Counts:
-    cells = {_load_by(table): _load_rows(table, tuple) for table in stored["cells"]}
+    cells = {_load_by(table): _load_rows(table, Tally.from_flat) for table in stored["cells"]}
     return Counts(
         cells={(): cells[()], **cells},
-        bands={(_load_by(table), table["lens"]): _load_bands(table) for table in stored["bands"]},
+        bins={
+            ScoreKey(_load_by(table), tuple(table["models"])): _load_rows(table, partial(_load_bins, table))
+            for table in stored["bins"]
+        },
+        models=stored["models"],
         cost_columns=tuple(stored["cost_columns"]),
-        examples={tuple(cell): ids for cell, ids in stored["examples"]},
-        no_weight=Counter({tuple(cell): rows for cell, rows in stored["no_weight"]}),
+        examples={_load_cell(*cell): ids for cell, ids in stored["examples"]},
+        no_weight=Counter({_load_cell(*cell): rows for cell, rows in stored["no_weight"]}),
         immature=stored["immature"],
         superseded=stored["superseded"],
         keys=KeyCounts(**stored["keys"]),
@@ -51,46 +63,47 @@ def _dump_by(grouping: Grouping) -> list[dict[str, Any]]:
 
 
 def _load_by(table: dict[str, Any]) -> Grouping:
-    return tuple(Slice(**part) for part in table["by"])
+    return tuple(ByPeriod(**part) if part.get("period") else ByValue(part["column"]) for part in table["by"])
 
 
-def _dump_rows(slices: dict[Any, dict[Any, Any]]) -> list[Any]:
-    return [(values, cell, tally) for values, cells in slices.items() for cell, tally in cells.items()]
+def _load_cell(actual: Any, predictions: list[Any]) -> Cell:
+    return Cell(actual, tuple(predictions))
 
 
-def _load_rows(table: dict[str, Any], kind: Callable[[Any], Any]) -> dict[Any, dict[Any, Any]]:
-    slices: dict[Any, dict[Any, Any]] = {}
-    for values, cell, tally in table["rows"]:
-        slices.setdefault(tuple(values), {})[tuple(cell)] = kind(tally)
+def _dump_rows(slices: Mapping[SliceValues, Mapping[Cell, T]], dump: Callable[[T], Any]) -> list[Any]:
+    return [(values, cell, dump(held)) for values, cells in slices.items() for cell, held in cells.items()]
+
+
+def _load_rows(table: dict[str, Any], load: Callable[[Any], T]) -> dict[SliceValues, dict[Cell, T]]:
+    slices: dict[SliceValues, dict[Cell, T]] = {}
+    for values, cell, held in table["rows"]:
+        slices.setdefault(tuple(values), {})[_load_cell(*cell)] = load(held)
     return slices
 
 
-def _dump_bands(slices: dict[Any, dict[Any, Any]], lens: Lens, room: int) -> list[Any]:
-    """One model's two ends are written once. Without weights or costs, the number of rows is the whole tally."""
-    if not (rows := _dump_rows(slices)):
+def _dump_bins(slices: Mapping[SliceValues, Mapping[Cell, ScoreBins]], room: int) -> list[Any]:
+    """A bin is the ends of its scores, then its tally. Without weights or costs, the number of rows is all of that."""
+    groups = [bins for cells in slices.values() for bins in cells.values()]
+    if not groups:
         return []
-    from pipeline_eval.counts.coarsen import on_grid
+    everything = ScoreBins.join(groups)
+    tally, ends = everything.tally, 2 * everything.models
+    plain = not tally.costs and (tally.rows == tally.weight).all() and (tally.rows == tally.square).all()
+    width = ends + 1 if plain else everything.table.shape[1]
+    bin_bytes = _END_BYTES * ends + _SUM_BYTES * (width - ends - 1) + 3
+    coarse = iter(on_grid(groups, (room + _BYTES_PER_SLICE * len(slices)) // bin_bytes))
 
-    groups = [bands for *_, bands in rows]
-    first = 0 if lens == "pair" else 2
-    plain = all(band[BAND_TALLY:] == (band[BAND_TALLY + ROWS],) * COSTS for bands in groups for band in bands)
-    sums = slice(BAND_TALLY + 1, BAND_TALLY + 1 if plain else None)
-    band_bytes = _END_BYTES * (BAND_TALLY - first) + _SUM_BYTES * len(groups[0][0][sums]) + 3
-    groups = on_grid(groups, (room + _BYTES_PER_SLICE * len(slices)) // band_bytes)
-    return [
-        (values, cell, [(*band[first:BAND_TALLY], int(band[BAND_TALLY + ROWS]), *band[sums]) for band in bands])
-        for (values, cell, _), bands in zip(rows, groups, strict=True)
-    ]
+    def dump(_: ScoreBins) -> list[Any]:
+        return [(*row[:ends], int(row[ends]), *row[ends + 1 : width]) for row in next(coarse).table.tolist()]
+
+    return _dump_rows(slices, dump)
 
 
-def _load_bands(table: dict[str, Any]) -> dict[Any, dict[Any, Any]]:
-    written = BAND_TALLY if table["lens"] == "pair" else 2
-
-    def inside(low: float, high: float) -> tuple[float, float]:
-        return (math.nextafter(low, high), math.nextafter(high, low)) if table["open"] else (low, high)
-
-    def band(stored: list[Any]) -> Band:
-        ends, tally = stored[:written], stored[written:]
-        return (*inside(*ends[:2]), *inside(*ends[-2:]), *(tally * COSTS if len(tally) == 1 else tally))
-
-    return _load_rows(table, lambda bands: list(map(band, bands)))
+def _load_bins(table: dict[str, Any], rows: list[list[float]]) -> ScoreBins:
+    bins = ScoreBins(np.array(rows, float), len(table["models"]))
+    if bins.sums.shape[1] == 1:
+        bins = bins._replace(table=np.hstack([bins.table, bins.sums, bins.sums]))
+    for model in range(bins.models) if table["open"] else ():  # The ends of a range on the grid are not in it.
+        low, high = bins.low(model), bins.high(model)
+        low[:], high[:] = np.nextafter(low, high), np.nextafter(high, low)
+    return bins

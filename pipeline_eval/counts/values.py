@@ -24,7 +24,7 @@ def canonical_text(value: object) -> str | None:
         case None:
             return None
         case str():
-            return _spell_text(value)
+            return _canonical(value)
         case bool():
             return str(value).lower()
         case int():
@@ -34,16 +34,16 @@ def canonical_text(value: object) -> str | None:
                 return None
             return str(int(value)) if abs(float(value)) < 1e30 and value == int(value) else repr(float(value))
         case bytes() | bytearray() | memoryview():
-            return _spell_text(bytes(value).decode(errors="backslashreplace"))
+            return _canonical(bytes(value).decode(errors="backslashreplace"))
         case datetime():
             moment = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
             return moment.isoformat(" ").removesuffix(" 00:00:00")
         case list() | tuple() | dict():
             raise DataError("A label or slice column holds lists or records. Give one plain value per row.")
-    return _spell_text(str(value))
+    return _canonical(str(value))
 
 
-def _spell_text(text: str) -> str | None:
+def _canonical(text: str) -> str | None:
     text = normalize("NFC", text).replace("\xa0", " ").strip().strip("\0\ufeff\u200b")
     if text in ("", "NaN", "nan"):
         return None

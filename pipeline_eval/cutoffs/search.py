@@ -5,11 +5,10 @@ from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
 
-import numpy as np
-
+from pipeline_eval.arrays import Array, np
+from pipeline_eval.counts.model import ScoreKey
 from pipeline_eval.cutoffs.grid import CutoffGrid
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.metrics.scores import Array
 from pipeline_eval.rules.decide import ROUNDING
 from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.rule import Rule
@@ -22,21 +21,21 @@ _SEARCHED_CHECKS, _FEWEST_TRIES = 300, 20
 
 def can_move(evidence: Evidence, rules: Sequence[Rule]) -> bool:
     """Whether scores were counted for the rules' slices, and those are few enough to try other cutoffs."""
-    counted = all((evidence.counted(rule.by), "score") in evidence.counts.bands for rule in rules)
-    slices = sum(len(evidence.samples(rule.by)) * (_COST_OF_BOUNDS if rule.confidence else 1) for rule in rules)
+    counted = all(evidence.has_bins(ScoreKey(rule.by)) for rule in rules)
+    slices = sum(len(evidence.slices(rule.by)) * (_COST_OF_BOUNDS if rule.confidence else 1) for rule in rules)
     return counted and slices <= _MOST_SLICES
 
 
 def passing_cutoffs(judge: Judge, rules: Sequence[Rule], cutoff: float) -> list[tuple[float, float]]:
     """The ranges of cutoffs at which the rules hold. Each rule is tried only where the rules before it hold."""
-    places = CutoffGrid(judge.evidence, [rule.by for rule in rules])
-    left = places.priced
+    grid = CutoffGrid(judge.evidence, [rule.by for rule in rules])
+    left = grid.priced
     for rule in sorted(rules, key=lambda rule: bool(rule.confidence) or not judge.is_plain(rule)):
-        left = _holding(judge, places, rule, left, places.place_of(cutoff))
+        left = _holding(judge, grid, rule, left, grid.place_of(cutoff))
         if not len(left):
             return []
     runs = np.split(left, np.flatnonzero(np.diff(left) > 1) + 1)
-    return [(places.named(run[0], highest=False), places.named(run[-1], highest=True)) for run in runs]
+    return [(grid.named(run[0], highest=False), grid.named(run[-1], highest=True)) for run in runs]
 
 
 def lacks_a_figure(judge: Judge, rules: Sequence[Rule]) -> bool:
@@ -44,51 +43,51 @@ def lacks_a_figure(judge: Judge, rules: Sequence[Rule]) -> bool:
     lacking = [rule for rule in rules if _is_undefined(judge, rule)]
     if not lacking:
         return False
-    places = CutoffGrid(judge.evidence, [rule.by for rule in lacking])
-    return any(_is_undefined(_moved(judge, places, len(places) // 2, rule), rule) for rule in lacking)
+    grid = CutoffGrid(judge.evidence, [rule.by for rule in lacking])
+    return any(_is_undefined(_moved(judge, grid, len(grid) // 2, rule), rule) for rule in lacking)
 
 
 def _is_undefined(judge: Judge, rule: Rule) -> bool:
     return any(check.status == "inconclusive" for check in judge.checks(rule._replace(confidence=None)))
 
 
-def _moved(judge: Judge, places: CutoffGrid, place: int, rule: Rule) -> Judge:
-    return replace(judge, evidence=places.evidence_at(place, rule.by))
+def _moved(judge: Judge, grid: CutoffGrid, place: int, rule: Rule) -> Judge:
+    return replace(judge, evidence=grid.evidence_at(place, rule.by))
 
 
-def _holding(judge: Judge, places: CutoffGrid, rule: Rule, among: Array, now: int) -> Array:
+def _holding(judge: Judge, grid: CutoffGrid, rule: Rule, among: Array, now: int) -> Array:
     """Those of some places at which a rule holds."""
-    margins = _margins(judge, places, rule, among)
+    margins = _margins(judge, grid, rule, among)
     if plain := judge.is_plain(rule):
         within = margins >= 0 if rule.op[-1] == "=" else margins > 0
         among, margins = among[within], margins[within]
     if not len(among) or (plain and not rule.confidence):
         return among
-    count = max(_SEARCHED_CHECKS // len(judge.evidence.samples(rule.by)), _FEWEST_TRIES)
+    count = max(_SEARCHED_CHECKS // len(judge.evidence.slices(rule.by)), _FEWEST_TRIES)
     even = np.linspace(0, len(among) - 1, count).round().astype(int).tolist()
     best, nearest = int(np.fmax(margins, -np.inf).argmax()), min(int(among.searchsorted(now)), len(among) - 1)
-    holds = _where(lambda at: _moved(judge, places, among[at], rule).holds(rule), sorted({*even, best, nearest}))
+    holds = _where(lambda at: _moved(judge, grid, among[at], rule).holds(rule), sorted({*even, best, nearest}))
     return np.asarray(among[holds])
 
 
-def _margins(judge: Judge, places: CutoffGrid, rule: Rule, among: Array) -> Array:
+def _margins(judge: Judge, grid: CutoffGrid, rule: Rule, among: Array) -> Array:
     """How far the rule's worst value is inside its limit at each place. NaN if a value or a limit is undefined."""
     checks = judge.checks(rule._replace(confidence=None))
-    limits = {(check.metric, *check.slice.values()): check.limit for check in checks}
+    limits = {(check.term, *check.slice.values()): check.limit for check in checks}
     reference, worst = rule.bound.reference, np.full(len(among), np.inf)
-    for term, name, problem in targets(rule, judge.evidence, judge.baseline):
+    for term, problem in targets(rule, judge.evidence, judge.baseline):
         if problem or (term.metric.scope == "costs" and judge.evidence.context.no_costs):
             return np.full(len(among), np.nan)
         moving = None  # A reference that moves with the cutoff.
         if reference in ("overall", "min", "max"):
-            each = (own for _, own in places.values(term, () if reference == "overall" else rule.by, among))
+            each = (figures for _, figures in grid.values(term, () if reference == "overall" else rule.by, among))
             moving = reduce(np.fmin if reference == "min" else np.fmax, each)
-            if reference != "overall" and len(judge.evidence.samples(rule.by)) < 2:
+            if reference != "overall" and len(judge.evidence.slices(rule.by)) < 2:
                 return np.full(len(among), np.nan)
             moving = float(rule.bound.factor) * moving + float(rule.bound.offset)
-        for values, own in places.values(term, rule.by, among):
-            limit = np.array(limits.get((name, *values)), float) if moving is None else moving
-            gap = np.where(np.abs(own - limit) <= ROUNDING * np.abs(limit), 0, own - limit)
+        for values, figures in grid.values(term, rule.by, among):
+            limit = np.array(limits.get((term, *values)), float) if moving is None else moving
+            gap = np.where(np.abs(figures - limit) <= ROUNDING * np.abs(limit), 0, figures - limit)
             worst = np.minimum(worst, -np.abs(gap) if rule.op == "==" else gap if rule.op[0] == ">" else -gap)
     return worst
 

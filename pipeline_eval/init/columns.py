@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pipeline_eval.config.raw_settings import RawSettings
-from pipeline_eval.counts.model import MOST_CLASSES, Slice
+from pipeline_eval.counts.model import MOST_CLASSES
+from pipeline_eval.counts.slices import ByValue, parse_slice
 from pipeline_eval.counts.values import NOT_AVAILABLE, column_key, sort_key
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.init.profile import MOST_VALUES, Profile
@@ -159,4 +160,4 @@ def _slices(others: Sequence[Profile], actual: Profile) -> list[str]:
 
 def _as_slice(name: str) -> str:
     """A column's name, in quotes if it would read as something else, as day(x) does."""
-    return name if Slice.parse(name) == Slice(name) else '"' + name.replace('"', '""') + '"'
+    return name if parse_slice(name) == ByValue(name) else '"' + name.replace('"', '""') + '"'

@@ -5,7 +5,6 @@ from decimal import ROUND_CEILING, Context, Decimal
 
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
-from pipeline_eval.counts.model import BAND_TALLY, ROWS
 from pipeline_eval.formatting import figure, plural
 from pipeline_eval.init.columns import Guess
 from pipeline_eval.report.words import key
@@ -46,15 +45,14 @@ def guess_positive(trial: Evaluation, raw: RawSettings) -> Guess | None:
 
 def guess_cutoff(trial: Evaluation, positive: str | None) -> Guess | None:
     """For scores that are no probabilities, the one that as many rows reach as are positive."""
-    groups = trial.counts.bands.get(((), "score"), {}).get((), {}).values() if trial.counts else ()
-    bands = sorted((band for group in groups for band in group), reverse=True)
-    if all(band[0] >= 0 and band[1] <= 1 for band in bands):
+    bins = trial.counts.whole_bins() if trial.counts else None
+    if not bins or (bins.low().min() >= 0 and bins.high().max() <= 1):
         return None
-    left = (_estimate(trial, "prevalence", positive).value or 0) * sum(band[BAND_TALLY + ROWS] for band in bands)
-    for band in bands:
-        if (left := left - band[BAND_TALLY + ROWS]) < 0.5:
-            break
-    return Guess(float(f"{band[0]:.6g}"), "it flags as many rows as are positive")
+    highest_first = bins.low().argsort()[::-1]
+    flagged = bins.tally.rows[highest_first].cumsum()
+    positives = (_estimate(trial, "prevalence", positive).value or 0) * flagged[-1]
+    cutoff = bins.low()[highest_first][(flagged > positives - 0.5).argmax()]
+    return Guess(float(f"{cutoff:.6g}"), "it flags as many rows as are positive")
 
 
 def guess_exclusions(trial: Evaluation) -> dict[str, Guess]:

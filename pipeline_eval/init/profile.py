@@ -58,7 +58,7 @@ class Profile:
 def profiles(raw: RawSettings) -> Iterator[list[Profile]]:
     """A profile of each plain column that has a name of its own."""
     source, values = raw.get("source"), raw.get("vars", {})
-    request = Request(source, "", Model(""), where=raw.get("where"), vars=values, timeout=raw.timeout)
+    request = Request(source, "", (Model(""),), where=raw.get("where"), vars=values, timeout=raw.timeout)
     with closing(connect(request)) as engine:
         where = request.where and with_values(request.where, values, engine.dialect)
         named = [name for key in ("actual", "predicted", "score") if (name := raw.get(key))]

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
-# An int or a float, or an array of resampled values: formulas use only arithmetic that suits all three.
-Amount = Any
+from pipeline_eval.counts.tally import Amount
 
 
 class Binary(NamedTuple):
@@ -18,7 +17,7 @@ class Binary(NamedTuple):
 
 
 class Matrix:
-    """Rows are actual classes and columns are predicted ones."""
+    """One model's confusion matrix: an amount for each actual and predicted class, and the sum for each class."""
 
     __slots__ = ("actual", "cells", "correct", "cost", "predicted", "total")
 

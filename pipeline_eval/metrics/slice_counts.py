@@ -3,115 +3,114 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import NamedTuple
 
-from pipeline_eval.counts.model import ROWS, WEIGHT, Band, KeyCounts, Lens, Tally, add_tally
-from pipeline_eval.metrics.matrix import Amount, Matrix
-
-if TYPE_CHECKING:
-    from pipeline_eval.metrics.scores import Scores
-
-# The actual class, the predicted class, and the champion's (None where there is none).
-Outcome = tuple[str, str, str | None]
-# Whose predictions to look at: a position in an Outcome, or the rows on which both models agree.
-ModelAt = Literal[1, 2, 0]
-CANDIDATE: ModelAt = 1
-CHAMPION: ModelAt = 2
-AGREED: ModelAt = 0
+from pipeline_eval.counts.bins import ScoreBins
+from pipeline_eval.counts.model import CANDIDATE, Cell, KeyCounts
+from pipeline_eval.counts.tally import Amount, SumName, Tally, add_tally
+from pipeline_eval.metrics.matrix import Matrix
+from pipeline_eval.metrics.scores import Scores
 
 
 class CostColumn(NamedTuple):
-    """Where a cost column's sums start in a Tally."""
+    """An error's cost that each row has for itself, by the column's position in a Tally's `costs`."""
 
     at: int
 
 
-Prices = Mapping[tuple[str, str], Fraction | CostColumn]
+Price = Fraction | CostColumn
 
 
 class Context(NamedTuple):
-    """What all samples of a run share."""
+    """What all slices of a run share."""
 
     positive: str | None
-    prices: Prices
+    prices: Mapping[tuple[str, str], Price]  # By actual and predicted class.
     no_costs: str  # Why costs cannot be told, if they cannot.
     weighted: bool
     keys: KeyCounts = KeyCounts()
 
+    def price(self, cell: Cell, model: int = CANDIDATE) -> Price:
+        return self.prices.get((cell.actual, cell.predictions[model]), Fraction(0))
+
+    def cost(self, cell: Cell, tally: Tally, model: int = CANDIDATE) -> Amount:
+        """What a model's predictions cost in the rows of one cell."""
+        price = self.price(cell, model)
+        if isinstance(price, CostColumn):
+            return tally.costs[price.at].total
+        return tally.weight * (price if isinstance(tally.weight, int) else float(price)) if price else 0
+
 
 @dataclass(slots=True)
 class SliceCounts:
+    """The tallies and score bins of one slice, or of all rows, in cells whose labels are class names."""
+
     context: Context
-    cells: dict[Outcome, Tally] = field(default_factory=dict)
-    bands: dict[Lens, list[tuple[Outcome, list[Band]]]] = field(default_factory=dict)
+    cells: dict[Cell, Tally] = field(default_factory=dict)
+    bins: dict[tuple[int, ...], list[tuple[Cell, ScoreBins]]] = field(default_factory=dict)  # By their models.
     no_actual: int = 0
     no_prediction: int = 0
     left_out: int = 0
     filled_errors: int = 0  # Rows that are wrong by the class that `no_prediction` gives them.
-    _matrices: dict[tuple[ModelAt, int], Matrix] = field(default_factory=dict)
-    _scores: dict[Lens, "Scores"] = field(default_factory=dict)
+    _matrices: dict[tuple[int, SumName], Matrix] = field(default_factory=dict)
+    _scores: dict[tuple[int, ...], Scores] = field(default_factory=dict)
     _paired: "SliceCounts | None" = None
+    _agreed: "SliceCounts | None" = None
 
-    def matrix(self, model: ModelAt = CANDIDATE, measure: int = WEIGHT) -> Matrix:
-        """The matrix of one model's rows, weights or squared weights."""
-        if not self.context.weighted:
-            measure = WEIGHT
-        if (model, measure) not in self._matrices:
-            cells = self.cells.items()
-            if model == AGREED:
-                matrix = Matrix(
-                    (actual, ours, tally[measure]) for (actual, ours, theirs), tally in cells if ours == theirs
-                )
-            else:
-                matrix = Matrix((outcome[0], outcome[model], tally[measure]) for outcome, tally in cells)
-            if self.context.prices and model != AGREED:
-                matrix.cost = sum(self.cost_of(outcome, model, tally.__getitem__) for outcome, tally in cells)
-            self._matrices[model, measure] = matrix
-        return self._matrices[model, measure]
-
-    def paired(self) -> "SliceCounts":
-        """The rows that the champion predicted too."""
-        if all(outcome[CHAMPION] for outcome in self.cells):
-            return self
-        if self._paired is None:
-            self._paired = SliceCounts(
-                self.context,
-                {outcome: tally for outcome, tally in self.cells.items() if outcome[CHAMPION]},
-                {lens: [cell for cell in cells if cell[0][CHAMPION]] for lens, cells in self.bands.items()},
-            )
-        return self._paired
-
-    def cost_of(self, outcome: tuple[str | None, ...], model: ModelAt, measure: Callable[[int], Amount]) -> Amount:
-        price = self.context.prices.get((str(outcome[0]), str(outcome[model])), 0)
-        if isinstance(price, CostColumn):
-            return measure(price.at)
-        weight = measure(WEIGHT)
-        return weight * (price if isinstance(weight, int) else float(price))
+    def matrix(self, model: int = CANDIDATE, of: SumName = "weight") -> Matrix:
+        """One model's matrix of rows, weights or squared weights."""
+        key = model, of if self.context.weighted else "weight"
+        if key not in self._matrices:
+            cells, at = self.cells.items(), Tally._fields.index(key[1])
+            matrix = Matrix([(actual, predictions[model], tally[at]) for (actual, predictions), tally in cells])
+            if self.context.prices:
+                matrix.cost = sum(self.context.cost(cell, tally, model) for cell, tally in cells)
+            self._matrices[key] = matrix
+        return self._matrices[key]
 
     @property
     def rows(self) -> int:
         """How many rows are evaluated."""
-        return int(self.matrix(measure=ROWS).total)
+        return int(self.matrix(of="rows").total)
 
-    def scores(self, lens: Lens) -> "Scores | None":
-        """One model's scores, or both models' together, if they were counted for this slice."""
-        if lens not in self._scores and self.bands.get(lens):
-            from pipeline_eval.metrics.scores import Scores
+    @property
+    def is_empty(self) -> bool:
+        return not (self.cells or self.left_out)
 
-            self._scores[lens] = Scores.of(self.bands[lens], self.context.positive)
-        return self._scores.get(lens)
+    def scores(self, *models: int) -> Scores | None:
+        """One model's scores, or several models' together, if they were counted for this slice."""
+        if models not in self._scores and self.bins.get(models):
+            self._scores[models] = Scores(self.bins[models], self.context.positive)
+        return self._scores.get(models)
+
+    def paired(self) -> "SliceCounts":
+        """The rows that every model predicted."""
+        if all(all(cell.predictions) for cell in self.cells):
+            return self
+        self._paired = self._paired or self._only(lambda cell: all(cell.predictions))
+        return self._paired
+
+    def agreed(self) -> "SliceCounts":
+        """The rows for which all models predict the same class."""
+        self._agreed = self._agreed or self._only(lambda cell: len(set(cell.predictions)) == 1)
+        return self._agreed
+
+    def _only(self, keep: Callable[[Cell], bool]) -> "SliceCounts":
+        cells = {cell: tally for cell, tally in self.cells.items() if keep(cell)}
+        bins = {models: [(cell, b) for cell, b in by_cell if cell in cells] for models, by_cell in self.bins.items()}
+        return SliceCounts(self.context, cells, bins)
 
 
-def combined(samples: Sequence[SliceCounts]) -> SliceCounts:
+def combined(slices: Sequence[SliceCounts]) -> SliceCounts:
     """The rows of several slices of one run as one slice."""
-    total = SliceCounts(samples[0].context)
-    for sample in samples:
-        for outcome, tally in sample.cells.items():
-            add_tally(total.cells, outcome, tally)
-        for lens, cells in sample.bands.items():
-            total.bands.setdefault(lens, []).extend(cells)
-        total.no_actual += sample.no_actual
-        total.no_prediction += sample.no_prediction
-        total.left_out += sample.left_out
-        total.filled_errors += sample.filled_errors
+    total = SliceCounts(slices[0].context)
+    for counts in slices:
+        for cell, tally in counts.cells.items():
+            add_tally(total.cells, cell, tally)
+        for models, by_cell in counts.bins.items():
+            total.bins.setdefault(models, []).extend(by_cell)
+        total.no_actual += counts.no_actual
+        total.no_prediction += counts.no_prediction
+        total.left_out += counts.left_out
+        total.filled_errors += counts.filled_errors
     return total

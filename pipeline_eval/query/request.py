@@ -1,11 +1,12 @@
 """What a gate asks an engine to count."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pipeline_eval.counts.model import Grouping, Lens
+from pipeline_eval.counts.model import CANDIDATE, CHAMPION, ScoreKey
+from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.query.window import Window
 
@@ -52,13 +53,15 @@ class Source:
 
 
 class Truth(NamedTuple):
+    """Another table that holds the actual labels, and the columns that join it to the predictions."""
+
     source: Source
     key: tuple[str, ...]
     match: str | None = None  # `exact` or `loose`. Without it keys join exactly, and near misses are a doubt.
 
 
 class Model(NamedTuple):
-    """A column of predicted labels, or of scores."""
+    """A classifier, known by its column of predicted labels or of scores."""
 
     column: str
     scored: bool = False
@@ -71,10 +74,11 @@ class Model(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Request:
+    """All that an engine needs to know of a gate: where the rows are, which to count, and how to group them."""
+
     source: Source
     actual: str
-    model: Model
-    champion: Model | None = None
+    models: tuple[Model, ...]  # The one that is judged, then its champion if it has one.
     truth: Truth | None = None
     where: str | None = None
     vars: Mapping[str, Any] = field(default_factory=dict)
@@ -89,13 +93,22 @@ class Request:
     needs_near_keys: bool = False
     needs_unmatched_truth: bool = False
     groupings: tuple[Grouping, ...] = ((),)
-    score_views: tuple[tuple[Grouping, Lens], ...] = ()  # Where score metrics are needed.
+    score_keys: tuple[ScoreKey, ...] = ()  # Where score metrics are needed.
     cutoff_groupings: tuple[Grouping, ...] = ()  # Where coarse scores are enough, to try other cutoffs.
     timeout: float = DEFAULT_TIMEOUT
 
     def __str__(self) -> str:
         """Where the rows are. Like a source's description, it may hold a password."""
         return f"{self.source}, with labels from {self.truth.source}" if self.truth else str(self.source)
+
+    @property
+    def model(self) -> Model:
+        """The one that is judged."""
+        return self.models[CANDIDATE]
+
+    @property
+    def champion(self) -> Model | None:
+        return self.models[CHAMPION] if len(self.models) > CHAMPION else None
 
     @property
     def sources(self) -> list[Source]:
@@ -124,8 +137,8 @@ class Request:
     @property
     def source_columns(self) -> list[str]:
         """Columns that the source itself must have."""
-        own = [self.model.column, *([self.champion.column] if self.champion else [])]
-        return [*own, *self.truth.key] if self.truth else [self.actual, *own]
+        predictions = [model.column for model in self.models]
+        return [*predictions, *self.truth.key] if self.truth else [self.actual, *predictions]
 
     @property
     def other_columns(self) -> list[str]:
@@ -133,3 +146,16 @@ class Request:
         slices = [part.column for grouping in self.groupings for part in grouping]
         named = [*slices, self.window.column, self.count, self.weight, *self.cost_columns, self.id]
         return [name for name in named if name is not None]
+
+
+def self_comparisons(actual: str | None, models: Sequence[Model]) -> Iterator[tuple[str, str]]:
+    """A key and a message for each column that is compared with itself, and so could never fail.
+
+    `actual` is None if it is in another table.
+    """
+    model, *rivals = (each._replace(cutoff=each.threshold) for each in models)
+    column = model.column
+    if column == actual:
+        yield "actual", f"The actual labels and the predictions are both the column {column!r}. Name two columns."
+    if model in rivals:
+        yield "champion", f"The champion and the model are both the column {column!r}. Name the live model's."

@@ -1,4 +1,4 @@
-"""The rows to count, as SQL: where they come from, and the value of each role that the gate gives a column."""
+"""The rows to count, as SQL: where they come from, and the value that each of the gate's columns has in a row."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,21 +7,30 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment
 
-from pipeline_eval.counts.model import Slice
+from pipeline_eval.counts.slices import Slice
+from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.templating import environment
 
-# The values of the role `state`. Those from FIRST_FAULT on are positions in `Scan.faults`.
+# What becomes of a row. The states from FIRST_FAULT on are positions in `Scan.faults`.
 USABLE, IMMATURE, SUPERSEDED, NO_WEIGHT, FIRST_FAULT = range(5)
 
 
 class Field(NamedTuple):
-    """A role's value in each row, and how to name the values that come back."""
+    """A value that the query computes for each row."""
 
+    name: str  # In SQL it is pe_NAME.
     sql: str
-    column: str
-    name: Callable[[Any], str | None] | None = None
+    column: str = ""  # The user's column that it comes from.
+    decode: Callable[[Any], Any] = canonical_text  # From the engine's value to the one in the counts.
     from_truth: bool = False
+
+
+class ModelFields(NamedTuple):
+    """A model's prediction for each row. If it has a score, the prediction is whether that reaches the cutoff."""
+
+    prediction: Field
+    score: Field | None = None
 
 
 class Fault(NamedTuple):
@@ -46,27 +55,40 @@ class KeyTotals(NamedTuple):
     rows: int
     repeated: int = 0  # Keys that several rows have.
     rounded: int = 0
+    missing: int = 0  # Rows that lack a part of the key.
 
 
 @dataclass(frozen=True)
 class Scan:
+    """A request bound to an engine's tables: all the SQL that it takes to read one row."""
+
     dialect: Dialect
     source: str  # A subquery named p.
     truth: str | None  # A subquery named t.
     join: list[tuple[str, str]]
     key: list[KeyColumn]  # What tells one case from another in the source, if the gate needs to know.
     truth_key: list[KeyColumn]
-    id: str | None  # An id that is not the key, if its repeats must be counted.
+    other_id: str | None  # An id that is not the key, if its repeats must be counted.
     window: list[str]
     time: str | None
     immature: str | None
-    # By role: actual, predicted or score, champion or champion_score, count, weight, cost_N, slice_N, id.
-    fields: Mapping[str, Field]
-    cutoffs: Mapping[str, float]
-    slices: Mapping[Slice, str]
+    actual: Field
+    models: list[ModelFields]
+    slices: Mapping[Slice, Field]
+    count: Field | None
+    costs: list[Field]
+    weight: Field | None
+    id: Field | None
     faults: list[Fault]
-    superseded: str | None
     no_weight: str | None
+    superseded: str | None = None
+
+    @property
+    def fields(self) -> list[Field]:
+        """All that are read from the tables."""
+        models = [model.score or model.prediction for model in self.models]
+        amounts = [self.count, *self.costs, self.weight]
+        return [field for field in (self.actual, *models, *self.slices.values(), *amounts, self.id) if field]
 
     @property
     def states(self) -> list[tuple[int, str]]:

@@ -5,10 +5,19 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from math import ceil
 from typing import NamedTuple
 
+from pipeline_eval.counts.slices import ByPeriod, Slice
+from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError, GateError
 
 DAY = 86_400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Periods(NamedTuple):
+    """The names of the days, weeks or months of a window."""
+
+    reached: list[str]
+    whole: list[str]  # Without those that the window's ends cut.
 
 
 class Window(NamedTuple):
@@ -23,6 +32,18 @@ class Window(NamedTuple):
     @property
     def bounded(self) -> bool:
         return any((self.start, self.end, self.mature_until))
+
+    def periods(self, part: Slice, now: datetime) -> Periods | None:
+        """The periods of a slice by the window's column that it has reached by now. None unless it has both ends."""
+        ends = [end for end in (self.end, self.mature_until) if end]
+        if not (self.start and ends and self.column) or column_key(part.column) != column_key(self.column):
+            return None
+        period = part.period if isinstance(part, ByPeriod) else "day"
+        first, last = self.start.timestamp(), min(*ends, now).timestamp()
+        moments = [*range(ceil(first), ceil(last), DAY // 2), last - 1] if first < last else []
+        reached = list(dict.fromkeys(period_name(at, self.zone, period) for at in moments))
+        cut = {period_name(at, self.zone, period) for at in (first - 0.001, last)}
+        return Periods(reached, [name for name in reached if name not in cut])
 
 
 @dataclass(frozen=True)
@@ -68,16 +89,3 @@ def period_name(seconds: float, zone: tzinfo, period: str) -> str:
     if period == "week":
         day -= timedelta(days=day.weekday())
     return day.isoformat()[: 7 if period == "month" else 10]
-
-
-def periods_between(start: datetime, end: datetime, zone: tzinfo, period: str) -> list[str]:
-    """The names of the days, weeks or months that have a moment from `start` up to but not including `end`."""
-    first, last = start.timestamp(), end.timestamp()
-    moments = [*range(ceil(first), ceil(last), DAY // 2), last - 1] if first < last else []
-    return list(dict.fromkeys(period_name(at, zone, period) for at in moments))
-
-
-def whole_periods_between(start: datetime, end: datetime, zone: tzinfo, period: str) -> list[str]:
-    """The names of the days, weeks or months that lie wholly from `start` up to `end`."""
-    cut = {period_name(at, zone, period) for at in (start.timestamp() - 0.001, end.timestamp())}
-    return [name for name in periods_between(start, end, zone, period) if name not in cut]

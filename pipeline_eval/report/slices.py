@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from heapq import nlargest
 
-from pipeline_eval.counts.model import Slice
+from pipeline_eval.counts.slices import ByPeriod
 from pipeline_eval.report import charts
 from pipeline_eval.report.parts import Chart, Figure, FigureTable, Room, Section
 from pipeline_eval.report.tables import narrowed
@@ -21,7 +21,7 @@ def sections(result: Evaluation, room: Room) -> list[Section]:
     tables, periods = [], []
     drawn: list[Chart] = []
     for columns, slices in list(groups.items())[: room.groups]:
-        if len(columns) == 1 and (part := Slice.parse(columns[0])).period:
+        if len(columns) == 1 and isinstance(part := slices[0].by[0], ByPeriod):
             latest = slices[-min(room.rows, _LATEST) :]
             periods += _table(
                 f"{part.period.capitalize()} of {part.column}",

@@ -3,7 +3,8 @@
 from datetime import datetime
 
 from pipeline_eval.formatting import amount, figure
-from pipeline_eval.metrics.catalog import Metric, find_metric
+from pipeline_eval.metrics.catalog import find_metric
+from pipeline_eval.metrics.metric import Metric
 from pipeline_eval.metrics.term import quoted
 from pipeline_eval.report.parts import Figure, Mark
 from pipeline_eval.result.model import Estimate
@@ -20,12 +21,6 @@ MARKS = {
 }
 CHANGES = {"broke": Mark("Newly broken", "▼", "fail"), "recovered": Mark("Recovered", "▲", "pass")}
 UNDEFINED = "–"
-_NAMES = {
-    "fnr": "Miss rate", "fpr": "False alarm rate", "mcc": "MCC", "npv": "NPV", "fdr": "FDR", "ece": "Calibration error",
-    "roc_auc": "ROC AUC", "brier": "Brier score", "macro_f1": "Macro F1", "weighted_f1": "Weighted F1",
-    "cost": "Cost per row", "rows": "Row count", "tp": "True positive count", "fn": "False negative count",
-    "fp": "False positive count", "tn": "True negative count", "recall_at_fpr": "Recall at a false alarm rate",
-}  # fmt: skip
 
 
 def clipped(text: str, most: int = 60) -> str:
@@ -52,8 +47,7 @@ def metric_of(name: str) -> Metric | None:
 
 def title_of(name: str) -> str:
     """Such as `Miss rate` for `fnr(spam)`."""
-    bare = name.partition("(")[0]
-    return _NAMES.get(bare) or bare.replace("_", " ").capitalize()
+    return metric.title if (metric := metric_of(name)) else name
 
 
 def about(name: str, label: str | None = None) -> str:

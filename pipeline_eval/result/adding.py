@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
-from pipeline_eval.counts.model import ROWS, Counts, add_counts
+from pipeline_eval.counts.model import Counts, add_counts
 from pipeline_eval.errors import DataError
 from pipeline_eval.formatting import plural
 from pipeline_eval.query.window import Window
@@ -19,31 +19,33 @@ from pipeline_eval.result.stored import Stored
 _moment = datetime.fromisoformat
 
 
-def add_up(runs: Sequence[Stored], run: Run) -> tuple[Counts, Run]:
-    """The sum of the runs' counts, and `run` with their provenance."""
+def add_up(runs: Sequence[Stored], run: Run) -> tuple[Counts, Run, tuple[datetime | None, datetime | None]]:
+    """The sum of the runs' counts, `run` with their provenance, and the start and end of them all."""
     for stored in runs:
         _refuse_other_settings(stored, run)
     parts = [(stored.label, part) for stored in runs for part in _parts(stored)]
     counted = [CountedRun.of(label, part) for label, part in parts]
-    for one, other in repeated(counted):
-        raise DataError(f"{one.label} and {other.label} hold the same run, which would be counted twice. Give it once.")
-    for one, other in overlapping(counted):
-        raise DataError(
-            f"The windows of {one.label} and {other.label} overlap, so rows would be counted twice. Leave one out."
-        )
+    if pair := next(repeated(counted), None):
+        labels = " and ".join(each.label for each in pair)
+        raise DataError(f"{labels} hold the same run, which would be counted twice. Give it once.")
+    if pair := next(overlapping(counted), None):
+        labels = " and ".join(each.label for each in pair)
+        raise DataError(f"The windows of {labels} overlap, so rows would be counted twice. Leave one out.")
     if "repeats" in run.settings and len(runs) > 1:
         raise DataError(
             "Under `repeats`, each stored run kept one row of a key, and their sum could hold several. Count the source"
             " again over the whole window."
         )
-    spans = [part for _, part in parts]
-    return add_counts([stored.counts for stored in runs]), run._replace(
+    first, last = min(each.start for each in counted), max(each.end for each in counted)
+    start, end = (None if moment in (EARLIEST, LATEST) else moment for moment in (first, last))
+    run = run._replace(
         source=", ".join(stored.label for stored in runs),
-        start=min(spans, key=lambda part: span_of(part)[0])["start"],
-        end=max(spans, key=lambda part: span_of(part)[1])["end"],
+        start=start.isoformat() if start else None,
+        end=end.isoformat() if end else None,
         mature_until=None,
-        parts=spans,
+        parts=[part for _, part in parts],
     )
+    return add_counts([stored.counts for stored in runs]), run, (start, end)
 
 
 def _refuse_other_settings(stored: Stored, run: Run) -> None:
@@ -90,7 +92,10 @@ def uncovered(run: Run, window: Window | None = None) -> list[str]:
 def _parts(stored: Stored) -> Sequence[Mapping[str, Any]]:
     """The runs that read a source to make this one."""
     run = stored.run
-    rows = sorted(repr((cell, tally[ROWS])) for cell, tally in stored.counts.whole.items())
+    # Earlier sums hold such digests, so each cell is still written with three labels.
+    rows = sorted(
+        repr(((cell.actual, *cell.predictions, None)[:3], tally.rows)) for cell, tally in stored.counts.whole.items()
+    )
     digest = hashlib.sha256(repr(rows).encode()).hexdigest()[:16]
     # A row at `mature_until` itself is counted, and one at `end` is not.
     mature = run.mature_until and (_moment(run.mature_until) + timedelta.resolution).isoformat()

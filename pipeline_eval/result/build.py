@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from pipeline_eval.counts.model import Grouping
+from pipeline_eval.counts.model import CANDIDATE
+from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.errors import GateError
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.result import summaries
+from pipeline_eval.result.curves import curves
 from pipeline_eval.result.findings import findings
-from pipeline_eval.result.model import Evaluation, Run
+from pipeline_eval.result.model import CutoffAdvice, Evaluation, Run
 from pipeline_eval.rules.judge import MOST_CHECKS, Judge
 from pipeline_eval.rules.rule import EVERY, Check, Rule, slice_name
 from pipeline_eval.rules.terms import targets
@@ -17,7 +19,7 @@ from pipeline_eval.rules.verdict import verdict_of
 
 
 def evaluation(
-    name: str, run: Run, judge: Judge, rules: Sequence[Rule], groupings: Sequence[Grouping], cutoff: float | None
+    name: str, run: Run, judge: Judge, rules: Sequence[Rule], groupings: Sequence[Grouping], cutoff: float
 ) -> Evaluation:
     """The result of some rules. Without any, it has figures and no verdict."""
     evidence = judge.evidence
@@ -37,12 +39,8 @@ def evaluation(
     matrix = summaries.matrix_cells(evidence)
     confusions = summaries.confusions(evidence, matrix)
     slices = list(summaries.slice_figures(evidence, groupings))
-    champion = summaries.comparison(evidence, named) if evidence.champion else None
-    curves = advice = None
-    if cutoff is not None and (scores := evidence.whole.scores("score")):
-        from pipeline_eval.result import scored
-
-        curves, advice = scored.curves(scores.ranking), scored.advice(judge, rules, cutoff)
+    champion = summaries.comparison(evidence, named) if evidence.has_champion else None
+    scores = evidence.whole.scores(CANDIDATE)
     return Evaluation(
         name=name,
         verdict=verdict,
@@ -61,10 +59,16 @@ def evaluation(
         confusions=confusions,
         slices=slices,
         champion=champion,
-        curves=curves,
-        cutoff=advice,
+        curves=curves(scores.ranking) if scores else None,
+        cutoff=_advice(judge, rules, cutoff) if scores else None,
         counts=evidence.counts,
     )
+
+
+def _advice(judge: Judge, rules: Sequence[Rule], cutoff: float) -> CutoffAdvice:
+    from pipeline_eval.result.cutoff_advice import advice
+
+    return advice(judge, rules, cutoff)
 
 
 def _named_terms(rules: Sequence[Rule], evidence: Evidence) -> list[Term]:
@@ -80,11 +84,11 @@ def _notes(judge: Judge, reason: str) -> list[str]:
     if whole.no_actual and labels.no_actual:
         notes.append(f"{plural(whole.no_actual, 'row')} with no actual label counted as {labels.no_actual}.")
     if whole.no_prediction and labels.no_prediction:
-        unranked = "; score metrics leave them out" if whole.bands else ""
+        unranked = "; score metrics leave them out" if whole.bins else ""
         notes.append(
             f"{plural(whole.no_prediction, 'row')} with no prediction counted as {labels.no_prediction}{unranked}."
         )
-    if evidence.champion and (rows := whole.rows - whole.paired().rows):
+    if evidence.has_champion and (rows := whole.rows - whole.paired().rows):
         notes.append(f"Comparisons with the champion leave out {plural(rows, 'row')} that it did not predict.")
     return notes
 

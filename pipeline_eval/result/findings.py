@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
-from pipeline_eval.counts.model import Slice
+from pipeline_eval.counts.slices import ByPeriod
 from pipeline_eval.formatting import amount, figure, plural
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.result.model import Comparison, Confusion, Finding, SliceFigures
@@ -16,12 +16,12 @@ def _percent(value: float | None) -> str:
     return figure(value or 0, percent=True)
 
 
-def window_findings(evidence: Evidence, part: Slice, whole: Sequence[str]) -> Iterator[Finding]:
+def window_findings(evidence: Evidence, part: ByPeriod, whole: Sequence[str]) -> Iterator[Finding]:
     """Says so if some of the window's whole days or months have no rows."""
-    seen = {name for (name,) in evidence.samples((part,))}
+    seen = {name for (name,) in evidence.slices((part,))}
     if seen and (empty := [name for name in whole if name not in seen]):
         more = f" and {len(empty) - _SHOWN:,} more" if len(empty) > _SHOWN else ""
-        covered = f"{len(whole) - len(empty):,} of {plural(len(whole), str(part.period))}"
+        covered = f"{len(whole) - len(empty):,} of {plural(len(whole), part.period)}"
         yield Finding(
             "window",
             f"Rows cover only part of the window: {covered}. There are none for {', '.join(empty[:_SHOWN])}{more}.",
@@ -44,12 +44,13 @@ def findings(
             for c in confusions[:_SHOWN]
         )
         yield Finding("confusion", f"The commonest errors predict {'; '.join(pairs)}.")
-    for own in nlargest(_SHOWN, (own for own in slices if own.worse), key=lambda own: own.error_share or 0):
+    for worse in nlargest(_SHOWN, (each for each in slices if each.worse), key=lambda each: each.error_share or 0):
+        rows, errors = _percent(worse.rows / evidence.whole.rows), _percent(worse.error_share)
         yield Finding(
             "slice",
-            f"{slice_name(own.slice)} is worse than the rest beyond noise:"
-            f" {_percent(own.metrics['error_rate'].value)} of it is wrong. It has"
-            f" {_percent(own.rows / evidence.whole.rows)} of the rows and {_percent(own.error_share)} of all errors.",
+            f"{slice_name(worse.slice)} is worse than the rest beyond noise:"
+            f" {_percent(worse.metrics['error_rate'].value)} of it is wrong. It has {rows} of the rows and {errors} of"
+            " all errors.",
         )
     if champion:
         fixed, broke, p_value = champion.changes

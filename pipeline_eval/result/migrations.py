@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+_MODELS = {"score": [0], "champion": [1], "pair": [0, 1]}
+
 
 def migrated(stored: dict[str, Any]) -> dict[str, Any]:
     """The parts of a result that are read again: its `run` and its `counts`."""
@@ -10,13 +12,24 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
-    """It kept scores as they were counted, and the user's queries only within the SQL that was sent."""
-    counts, run = stored["counts"], stored["run"]
-    counts = counts | {
-        "bands": [table | {"open": False} for table in counts["bands"]],
+    """It had three labels in every cell, scores as they were counted, and the user's queries only in the SQL sent."""
+    old, run = stored["counts"], stored["run"]
+    models = 2 if "champion" in run["settings"] else 1
+
+    def cell(labels: list[Any]) -> list[Any]:
+        return [labels[0], labels[1 : 1 + models]]
+
+    def table(old_table: dict[str, Any]) -> dict[str, Any]:
+        return old_table | {"rows": [(values, cell(labels), sums) for values, labels, sums in old_table["rows"]]}
+
+    counts = old | {
+        "models": models,
+        "cells": list(map(table, old["cells"])),
+        "bins": [table(bands) | {"models": _MODELS[bands["lens"]], "open": False} for bands in old["bands"]],
+        "examples": [(cell(labels), ids) for labels, ids in old["examples"]],
         "no_weight": [],
         "superseded": 0,
-        "keys": {"repeated_keys": counts["repeated_keys"], "repeated_ids": 0},
+        "keys": {"repeated_keys": old["repeated_keys"] if "truth" in run["settings"] else None, "repeated_ids": 0},
     }
     counting = run["query"].rpartition("WITH pe_rows AS (")[2]
     source, _, truth = counting.partition(") AS p\nLEFT JOIN (")

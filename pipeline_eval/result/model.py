@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from pipeline_eval.counts.model import Counts
+from pipeline_eval.counts.slices import Grouping
+from pipeline_eval.metrics.term import Term
 from pipeline_eval.rules.rule import Check, Status, Verdict
 
 
@@ -16,10 +18,11 @@ class Estimate(NamedTuple):
     high: float | None = None
     tolerance: float | None = None
     reason: str | None = None
+    term: Term | None = None  # What it is the value of. It is not in the JSON, which has its name.
 
 
 class RowAccount(NamedTuple):
-    """A row that `no_actual` or `no_prediction` counts as a class is both evaluated and listed under that key."""
+    """What became of the rows. One that `no_actual` or `no_prediction` counts as a class is also in `evaluated`."""
 
     total: int = 0
     evaluated: int = 0
@@ -33,6 +36,8 @@ class RowAccount(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class MatrixCell:
+    """How many rows of one actual class got one prediction."""
+
     actual: str
     predicted: str
     count: float  # The sum of weights, if there are any.
@@ -58,12 +63,15 @@ class Changes(NamedTuple):
 
 
 class SliceFigures(NamedTuple):
+    """The figures that a result shows of each slice."""
+
     slice: Mapping[str, str | None]
     rows: int
     error_share: float | None  # Its share of all errors.
     worse: bool  # Whether its error rate is above that of the other rows beyond noise.
     metrics: Mapping[str, Estimate]  # `error_rate`, and the rates of the positive class.
     changes: Changes | None
+    by: Grouping = ()  # What the keys of `slice` name. It is not in the JSON.
 
 
 class Comparison(NamedTuple):
@@ -77,18 +85,24 @@ class Comparison(NamedTuple):
 
 
 class CalibrationBin(NamedTuple):
+    """The rows whose scores lie in one tenth of 0..1."""
+
     score: float  # The mean score.
     observed: float  # The share of positives.
     share: float  # Its share of all rows.
 
 
 class Curves(NamedTuple):
+    """What each cutoff would give, as points to draw."""
+
     roc: Sequence[tuple[float, float]]  # fpr, recall
     precision_recall: Sequence[tuple[float, float]]  # recall, precision
     calibration: Sequence[CalibrationBin]  # Empty unless the scores are probabilities.
 
 
 class CutoffAdvice(NamedTuple):
+    """Where else the cutoff could be."""
+
     cutoff: float  # The one in use.
     passing: Sequence[tuple[float, float]] | None  # Ranges in which all rules would pass. None if that was not tried.
     cheapest: float | None
@@ -124,6 +138,8 @@ class Run(NamedTuple):
 
 
 class TrendPoint(NamedTuple):
+    """One rule in one run of the history."""
+
     at: str  # The start of the run's window, or else of the run.
     status: Status
     value: float | None  # Of the rule's worst check.
@@ -141,6 +157,8 @@ class Trend(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
+    """All that one run found. Its fields are those of the JSON result."""
+
     name: str
     verdict: Verdict | None  # None for `report`, which judges nothing.
     reason: str

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import fields
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,21 +25,27 @@ def to_dict(result: Evaluation) -> dict[str, Any]:
     return {"format": FORMAT, **values, "run": run, "counts": result.counts and dump_counts(result.counts)}
 
 
+@cache
+def _json_fields(record: Any) -> list[str]:
+    """A record's last fields may hold the objects that its text names. Only outputs need those."""
+    return [name for name in record._fields if name not in ("term", "rule_args", "by")]
+
+
 def _plain(value: Any) -> Any:
-    kind = type(value)
+    kind: Any = type(value)
     if value is None or kind in (str, float, int, bool):
         return value
-    if kind is Estimate:
-        number, low, high, tolerance, reason = value
-        if low is not None and tolerance is reason is None:  # Nearly all, in a large result.
-            return {"value": number, "low": low, "high": high}
-        return {key: part for key, part in value._asdict().items() if part is not None or key == "value"}
     if kind is MatrixCell:
         return {"actual": value.actual, "predicted": value.predicted, "count": value.count}
-    if kind is Check:
-        return value._asdict()
+    if kind is Estimate:
+        number, low, high, tolerance, reason, _ = value
+        if low is not None and tolerance is reason is None:  # Nearly all, in a large result.
+            return {"value": number, "low": low, "high": high}
+        parts = zip(_json_fields(kind), value, strict=False)
+        return {key: part for key, part in parts if part is not None or key == "value"}
     if hasattr(value, "_fields"):
-        return dict(zip(value._fields, map(_plain, value), strict=True))
+        parts = zip(_json_fields(kind), value, strict=False)
+        return dict(parts) if kind is Check else {key: _plain(part) for key, part in parts}
     if kind is dict or isinstance(value, Mapping):
         return {key: _plain(part) for key, part in value.items()}
     return list(map(_plain, value)) if isinstance(value, list | tuple) else float(value)

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
 
-from pipeline_eval.counts.model import ROWS, SQUARE, WEIGHT, Grouping
-from pipeline_eval.metrics.bounds.intervals import DISPLAYED, effective_size, mcnemar, newcombe, wilson
+from pipeline_eval.counts.model import CANDIDATE, CHAMPION, Cell
+from pipeline_eval.counts.slices import Grouping
+from pipeline_eval.counts.tally import Tally, effective_size
+from pipeline_eval.metrics.bounds.intervals import DISPLAYED, mcnemar, newcombe, wilson
 from pipeline_eval.metrics.bounds.methods import displayed
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.metrics.slice_counts import CANDIDATE, CHAMPION, ModelAt, Outcome, SliceCounts
+from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.result.model import Changes, Comparison, Confusion, Estimate, MatrixCell, RowAccount, SliceFigures
 
@@ -17,28 +19,28 @@ _MANY_CLASSES = 100
 _ESSENTIAL = ("support", "tp", "fn", "fp", "tn", "precision", "recall", "fnr", "fpr", "f1")
 
 
-def estimate(term: Term, sample: SliceCounts, model: ModelAt = CANDIDATE) -> Estimate:
-    if term.metric.kind == "proportion" and model == CANDIDATE and not sample.context.weighted:
-        events, n = term.ratio(sample)
+def estimate(term: Term, counts: SliceCounts, model: int = CANDIDATE) -> Estimate:
+    if term.metric.kind == "proportion" and model == CANDIDATE and not counts.context.weighted:
+        events, n = term.ratio(counts)
         if n:  # Nearly all figures of a large result. Exact fractions, which only a verdict needs, take twice as long.
-            return Estimate(events / n, *wilson(events, n))
-    number, reason, tolerance = term.value(sample, model)
+            return Estimate(events / n, *wilson(events, n), None, None, term)
+    number, reason, tolerance = term.value(counts, model)
     if number is None:
-        return Estimate(None, reason=reason)
+        return Estimate(None, reason=reason, term=term)
     if term.metric.kind == "count":
-        return Estimate(number if isinstance(number, int) else float(number))
-    low, high = (model == CANDIDATE and displayed(term, sample, float(number))) or (None, None)
-    return Estimate(float(number), low, high, tolerance or None)
+        return Estimate(number if isinstance(number, int) else float(number), term=term)
+    low, high = (model == CANDIDATE and displayed(term, counts, float(number))) or (None, None)
+    return Estimate(float(number), low, high, tolerance or None, term=term)
 
 
 def estimates(
-    evidence: Evidence, whole: SliceCounts, extra: Iterable[Term], model: ModelAt = CANDIDATE
+    evidence: Evidence, whole: SliceCounts, extra: Iterable[Term], model: int = CANDIDATE
 ) -> dict[str, Estimate]:
     """Each metric that applies. With many classes, only the essential ones for each."""
     classes = evidence.labels.classes
     scopes = {"right", "covered", "matrix"}
     scopes |= {"costs"} if evidence.context.prices else set()
-    scopes |= {"scores"} if whole.bands.get("score" if model == CANDIDATE else "champion") else set()
+    scopes |= {"scores"} if whole.bins.get((model,)) else set()
     terms = [Term(metric) for metric in METRICS.values() if metric.scope in scopes and not metric.takes_level]
     few = len(classes) <= _MANY_CLASSES
     each = [metric for name, metric in METRICS.items() if metric.scope == "class" and (few or name in _ESSENTIAL)]
@@ -55,7 +57,7 @@ def account(evidence: Evidence) -> RowAccount:
         no_prediction=whole.no_prediction,
         immature=counts.immature,
         superseded=counts.superseded,
-        repeated_keys=counts.keys.repeated_keys,
+        repeated_keys=counts.keys.repeated_keys or 0,
         unmatched_truth=counts.keys.unmatched_truth,
     )
 
@@ -69,9 +71,9 @@ def matrix_cells(evidence: Evidence) -> list[MatrixCell]:
 def confusions(evidence: Evidence, cells: list[MatrixCell]) -> list[Confusion]:
     whole, examples = evidence.whole, evidence.examples()
     costs: dict[tuple[str, str], float] = {}
-    for outcome, tally in whole.cells.items() if evidence.context.prices else ():
-        if outcome[:2] in evidence.context.prices:
-            costs[outcome[:2]] = costs.get(outcome[:2], 0) + float(whole.cost_of(outcome, CANDIDATE, tally.__getitem__))
+    for cell, tally in whole.cells.items() if evidence.context.prices else ():
+        if (error := (cell.actual, cell.predicted)) in evidence.context.prices:
+            costs[error] = costs.get(error, 0) + float(evidence.context.cost(cell, tally))
     errors = [cell for cell in cells if cell.actual != cell.predicted]
     chosen = {*nlargest(_MOST_CONFUSIONS, errors, key=lambda cell: cell.count)}
     shown = [cell for cell in errors if (cell.actual, cell.predicted) in costs or cell in chosen]
@@ -84,19 +86,19 @@ def confusions(evidence: Evidence, cells: list[MatrixCell]) -> list[Confusion]:
     ]
 
 
-def changes(cells: Iterable[tuple[Outcome, tuple[int, ...]]]) -> Changes:
+def changes(cells: Iterable[tuple[Cell, Tally]]) -> Changes:
     fixed = broke = 0
-    for (actual, ours, theirs), tally in cells:
-        fixed += tally[ROWS] * (ours == actual != theirs)
-        broke += tally[ROWS] * (theirs == actual != ours)
+    for (actual, (ours, theirs)), tally in cells:
+        fixed += tally.rows * (ours == actual != theirs)
+        broke += tally.rows * (theirs == actual != ours)
     return Changes(fixed, broke, mcnemar(fixed, broke))
 
 
 def comparison(evidence: Evidence, extra: Sequence[Term]) -> Comparison:
     both = evidence.whole.paired()
-    by_class: dict[str, list[tuple[Outcome, tuple[int, ...]]]] = {label: [] for label in evidence.labels.classes}
-    for outcome, tally in both.cells.items():
-        by_class[outcome[0]].append((outcome, tally))
+    by_class: dict[str, list[tuple[Cell, Tally]]] = {label: [] for label in evidence.labels.classes}
+    for cell, tally in both.cells.items():
+        by_class[cell.actual].append((cell, tally))
     return Comparison(
         changes=changes(both.cells.items()),
         by_class={label: changes(cells) for label, cells in by_class.items() if cells},
@@ -107,30 +109,31 @@ def comparison(evidence: Evidence, extra: Sequence[Term]) -> Comparison:
 
 
 def slice_figures(evidence: Evidence, groupings: Iterable[Grouping]) -> Iterator[SliceFigures]:
-    errors, positive = Term(METRICS["error_rate"]), evidence.labels.positive
+    error_rate, positive = Term(METRICS["error_rate"]), evidence.labels.positive
     rates = ("fnr", "fpr", "precision") if positive in evidence.labels.classes else ()
-    terms = {str(term): term for term in [errors, *(Term(METRICS[name], (positive,)) for name in rates)]}
+    terms = {str(term): term for term in [error_rate, *(Term(METRICS[name], (positive,)) for name in rates)]}
     whole = _Errors(evidence.whole)
     for grouping in filter(None, groupings):
-        samples, columns = evidence.samples(grouping), list(map(str, grouping))
-        for values, sample in samples.items():
-            own = _Errors(sample)
+        slices, columns = evidence.slices(grouping), list(map(str, grouping))
+        for values, counts in slices.items():
+            errors = _Errors(counts)
             yield SliceFigures(
                 dict(zip(columns, values, strict=True)),
-                sample.rows,
-                own.wrong / whole.wrong if whole.wrong else None,
-                own.worse_than_rest_of(whole, DISPLAYED / len(samples)),
-                {name: estimate(term, sample) for name, term in terms.items()},
-                changes(sample.paired().cells.items()) if evidence.champion else None,
+                counts.rows,
+                errors.wrong / whole.wrong if whole.wrong else None,
+                errors.worse_than_rest_of(whole, DISPLAYED / len(slices)),
+                {name: estimate(term, counts) for name, term in terms.items()},
+                changes(counts.paired().cells.items()) if evidence.has_champion else None,
+                grouping,
             )
 
 
 class _Errors:
-    """A sample's weight, squared weight and wrongly predicted weight."""
+    """A slice's weight, squared weight and wrongly predicted weight."""
 
-    def __init__(self, sample: SliceCounts) -> None:
-        self.weight, self.square = (sample.matrix(measure=measure).total for measure in (WEIGHT, SQUARE))
-        self.wrong = max(self.weight - sample.matrix().correct, 0)
+    def __init__(self, counts: SliceCounts) -> None:
+        self.weight, self.square = counts.matrix().total, counts.matrix(of="square").total
+        self.wrong = max(self.weight - counts.matrix().correct, 0)
 
     def worse_than_rest_of(self, whole: "_Errors", alpha: float) -> bool:
         others = whole.weight - self.weight

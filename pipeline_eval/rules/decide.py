@@ -22,24 +22,28 @@ _MOST_TIMES = 1e9
 
 @dataclass
 class Measured:
-    """A term's value on one sample, and its bounds when they are asked for."""
+    """A term's value on one slice, and its bounds when they are asked for."""
 
     term: Term
-    sample: SliceCounts
+    counts: SliceCounts
     value: Value
 
     @cached_property
     def bounds(self) -> Bounds | None:
         number = self.value.number
-        return None if number is None else methods.bounds(self.term, self.sample, float(number))
+        return None if number is None else methods.bounds(self.term, self.counts, float(number))
 
 
 class Reference(NamedTuple):
+    """The value that a limit is worked out from, such as the champion's."""
+
     value: Value
     bounds: Callable[[], Bounds | None] | None = None  # Its own bounds. None for the champion, which is paired.
 
 
 class Decision(NamedTuple):
+    """A check's status, and the bounds that decided it if there were any."""
+
     status: Status
     interval: Interval | None = None
     tolerance: float = 0
@@ -79,7 +83,7 @@ def decide(rule: Rule, measured: Measured, reference: Reference | None, checks: 
     if status == "inconclusive" and abs(float(gap)) > tolerance:
         level = alpha if _HOLDS[rule.op](gap, 0) else alpha / checks
         times = _times_needed(partial(bounds, level), Interval(low, high), float(gap), tolerance)
-        needed = _rounded_up(measured.sample.rows * (times - 1)) if times < _MOST_TIMES else None
+        needed = _rounded_up(measured.counts.rows * (times - 1)) if times < _MOST_TIMES else None
     ends = (
         min(max(float(limit) + end, rule.metric.low), rule.metric.high) for end in (low - tolerance, high + tolerance)
     )
@@ -104,7 +108,7 @@ def _gap_bounds(
         bounds = measured.bounds
     elif reference.bounds is None:
         lead = not _HOLDS[rule.op](-offset, 0) and offset != 0  # Whether a model equal to the champion would break it.
-        bounds = methods.paired_bounds(measured.term, measured.sample, value - scaled, factor, lead=lead)
+        bounds = methods.paired_bounds(measured.term, measured.counts, value - scaled, factor, lead=lead)
     else:
         ours, theirs = measured.bounds, reference.bounds()
         if ours is None or theirs is None:

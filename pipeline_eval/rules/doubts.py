@@ -1,30 +1,37 @@
 """Readings of the data that may be wrong. A doubt keeps a check from passing, and names the key that settles it."""
 
+from itertools import chain
+
 from pipeline_eval.counts.labels import EXCLUDE
+from pipeline_eval.counts.model import CHAMPION
 from pipeline_eval.errors import listed
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.metrics.slice_counts import CANDIDATE, CHAMPION, ModelAt, SliceCounts
+from pipeline_eval.metrics.matrix import Matrix
+from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.rules.rule import EVERY, Rule
 
 
 def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -> str:
-    """Why a rule on one class against the rest cannot pass: the rest may hold labels that are no class at all."""
-    if rule.metric.scope != "class" or EVERY in rule.args:
+    """Why a rule cannot pass: a label that may be no class, such as ERROR, would count in the model's favour.
+
+    It does so where the rule looks at named classes only, and where it makes the champion or the baseline look worse.
+    """
+    metric, matrices = rule.metric, {}
+    if evidence.policy.classes:
         return ""
-    compared: list[tuple[str, Evidence, ModelAt]] = [("the", evidence, CANDIDATE)]
-    if rule.bound.reference == "champion" and evidence.champion:
-        compared.append(("the champion's", evidence, CHAMPION))
-    if rule.bound.reference == "baseline" and baseline:
-        compared.append(("the baseline's", baseline, CANDIDATE))
-    for whose, run, model in compared:
-        matrix = run.whole.paired().matrix(model) if model == CHAMPION else run.whole.matrix()
-        actual, predicted = set(matrix.actual), set(matrix.predicted)
-        if not run.policy.classes and len(actual & predicted) <= 2 < len(actual | predicted):
-            sides = {"actual": actual - predicted, "predicted": predicted - actual}
-            strangers = " and ".join(
-                f"{listed(sorted(only), 3)} only as {side}" for side, only in sides.items() if only
-            )
+    if metric.scope in ("class", "pair", "costs") and EVERY not in rule.args:
+        matrices["the"] = evidence.whole.matrix()
+    if metric.scope == "class" or (metric.uses_predictions and metric.scope != "scores"):
+        if rule.bound.reference == "champion" and evidence.has_champion:
+            matrices["the champion's"] = evidence.whole.paired().matrix(CHAMPION)
+        if rule.bound.reference == "baseline" and baseline:
+            matrices["the baseline's"] = baseline.whole.matrix()
+    # An error that the gate names or prices is between real classes.
+    errors = {"pair": [rule.args], "costs": list(evidence.context.prices)}.get(metric.scope, [])
+    named = {evidence.labels.find(label) for label in chain.from_iterable(errors) if label}
+    for whose, matrix in matrices.items():
+        if strangers := _strangers(matrix, named):
             return (
                 f"but {whose} labels have {strangers}, which may be no class. List the real ones under `classes`, or"
                 " use `rename` or `missing`"
@@ -32,17 +39,26 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
     return ""
 
 
-def doubt_on_rows(rule: Rule, evidence: Evidence, sample: SliceCounts) -> str:
+def _strangers(matrix: Matrix, named: set[str | None]) -> str:
+    """The labels that only one column has, in words, if the others make the problem look like one of two classes."""
+    actual, predicted = set(matrix.actual), set(matrix.predicted)
+    if not len(actual & predicted) <= 2 < len(actual | predicted):
+        return ""
+    sides = {"actual": actual - predicted - named, "predicted": predicted - actual - named}
+    return " and ".join(f"{listed(sorted(only), 3)} only as {side}" for side, only in sides.items() if only)
+
+
+def doubt_on_rows(rule: Rule, evidence: Evidence, counts: SliceCounts) -> str:
     """Why a rule cannot pass on a slice: it does not see some of the slice's evaluated rows."""
-    compares = rule.bound.reference == "champion" and evidence.champion
-    if compares and evidence.policy.no_prediction != EXCLUDE and (rows := sample.rows - sample.paired().rows):
+    compares = rule.bound.reference == "champion" and evidence.has_champion
+    if compares and evidence.policy.no_prediction != EXCLUDE and (rows := counts.rows - counts.paired().rows):
         return (
             f"but it leaves out {plural(rows, 'row')} with no prediction by the champion. To accept that, set"
             " `no_prediction` to `exclude`"
         )
-    if rule.metric.scope == "scores" and sample.filled_errors:
+    if rule.metric.scope == "scores" and counts.filled_errors:
         return (
-            f"but it leaves out {plural(sample.filled_errors, 'row')} with no score that `no_prediction` gets wrong."
+            f"but it leaves out {plural(counts.filled_errors, 'row')} with no score that `no_prediction` gets wrong."
             " Give them a score in a `query`, or set `no_prediction` to `exclude`"
         )
     return ""

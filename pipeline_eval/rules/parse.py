@@ -5,10 +5,11 @@ import re
 from fractions import Fraction
 from typing import Any
 
-from pipeline_eval.counts.model import Grouping, Slice
+from pipeline_eval.counts.slices import Grouping, parse_slice, slice_key
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.errors import GateError, nearest
-from pipeline_eval.metrics.catalog import ALIASES, METRICS, Metric, find_metric
+from pipeline_eval.metrics.catalog import ALIASES, METRICS, find_metric
+from pipeline_eval.metrics.metric import Metric
 from pipeline_eval.rules.rule import EVERY, Bound, Rule
 
 REFERENCES = ("overall", "min", "max", "champion", "baseline")
@@ -23,8 +24,6 @@ _RULE = re.compile(
 _BOUND = re.compile(
     rf"(?:(?:(?P<factor>{_NUMBER}%?)\*)?(?P<reference>[a-z]+)(?=[+-]|$))?(?P<offset>[+-]?{_NUMBER})?(?P<unit>%|pp)?"
 )
-_RATE_OF = {"fn": "fnr", "fp": "fpr", "tp": "recall", "tn": "specificity", "support": "prevalence", "rows": "coverage"}
-_RATE_OF |= {"count": "rate", "total_cost": "cost"}
 
 
 def parse_rule(text: str) -> Rule:
@@ -125,7 +124,7 @@ def _bound(text: str, metric: Metric) -> tuple[Bound, str | None]:
     if unit == "pp" and not reference:
         raise GateError(f"pp is for a distance from a reference. Did you mean {number}%?")
     if metric.high == math.inf and (unit or (metric.scope != "costs" and metric.kind == "count" and 0 < offset < 1)):
-        rate = f" Did you mean {_RATE_OF[metric.name]}?" if metric.name in _RATE_OF else ""
+        rate = f" Did you mean {metric.as_share}?" if metric.as_share else ""
         raise GateError(f"{metric.name} is an amount, not a share.{rate}")
     if not (factor := _amount(found["factor"] or "1")):
         raise GateError("A factor must be above 0.")
@@ -135,8 +134,8 @@ def _bound(text: str, metric: Metric) -> tuple[Bound, str | None]:
 def _slices(text: str | None) -> Grouping:
     if text is None:
         return ()
-    parts = tuple(map(Slice.parse, _split(text, ",")))
-    if not all(part.column for part in parts) or len({part.folded for part in parts}) < len(parts):
+    parts = tuple(map(parse_slice, _split(text, ",")))
+    if not all(part.column for part in parts) or len({slice_key(part) for part in parts}) < len(parts):
         raise GateError("After `by`, name each column once, with commas between them.")
     return parts
 
@@ -160,7 +159,7 @@ def _refuse_idle_reference(rule: Rule) -> None:
     metric, (offset, reference, factor) = rule.metric, rule.bound
     if reference in ("overall", "min", "max") and not rule.by:
         raise GateError(f"`{reference}` compares slices, so the rule needs `by`.")
-    if reference == "champion" and metric.name in ("rows", "coverage", "support", "prevalence"):
+    if reference == "champion" and not metric.uses_predictions:
         raise GateError(f"{metric.name} is the same for both models, which are judged on the same rows.")
     if metric.high == 1 and abs(offset) >= 1:
         raise GateError(f"{metric.name} is at most 1. Did you mean {abs(float(offset)):g}pp?")

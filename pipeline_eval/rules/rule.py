@@ -5,8 +5,9 @@ from datetime import date
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
-from pipeline_eval.counts.model import Grouping
-from pipeline_eval.metrics.catalog import Metric
+from pipeline_eval.counts.slices import Grouping
+from pipeline_eval.metrics.metric import Metric
+from pipeline_eval.metrics.term import Term
 
 Status = Literal["pass", "fail", "inconclusive", "skipped", "waived"]
 Verdict = Literal["pass", "fail", "inconclusive", "error"]
@@ -24,6 +25,8 @@ class Bound(NamedTuple):
 
 
 class Waiver(NamedTuple):
+    """Leave for a rule to be broken, in some slices or in all, until a day."""
+
     until: date  # Its last day.
     owner: str
     reason: str
@@ -34,6 +37,8 @@ class Waiver(NamedTuple):
 
 
 class Rule(NamedTuple):
+    """What must hold, such as `fnr <= 5% by region`."""
+
     text: str
     metric: Metric
     args: tuple[Any, ...]
@@ -49,8 +54,7 @@ class Rule(NamedTuple):
     @property
     def depends_on_cutoff(self) -> bool:
         """Whether it blocks, and looks at the predictions that a cutoff gives."""
-        on_predictions = self.metric.scope not in ("scores", "covered", "keys")
-        return self.severity == "block" and on_predictions and self.metric.name not in ("support", "prevalence")
+        return self.severity == "block" and self.metric.uses_predictions and self.metric.scope != "scores"
 
 
 class Check(NamedTuple):
@@ -75,6 +79,9 @@ class Check(NamedTuple):
     rows_needed: int | None = None  # Roughly how many more rows would settle it.
     waiver: str | None = None
     position: int | None = None  # Of its rule among the gate's, from 0. None for a required slice.
+    # These two are for outputs, and are not in the JSON.
+    term: Term | None = None  # What `metric` names.
+    rule_args: tuple[Any, ...] = ()  # The arguments that the rule itself has.
 
     @property
     def excess(self) -> float:

@@ -35,7 +35,7 @@ def verdict_of(checks: Sequence[Check], gaps: Sequence[str]) -> tuple[Verdict, s
     warnings = sum(check.severity == "warn" and check.status in UNMET for check in checks)
     statuses = Counter(check.status for check in checks)
     total = plural(len(checks) - statuses["skipped"], "check")
-    asides = [plural(warnings, "warning")] * bool(warnings)
+    asides = [plural(warnings, "warning")] if warnings else []
     asides += [f"{statuses[status]:,} {status}" for status in ("waived", "skipped") if statuses[status]]
     aside = f" ({', '.join(asides)})" if asides else ""
     if blocking["fail"]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
-from pipeline_eval.counts.model import Slice, SliceValues
+from pipeline_eval.counts.slices import SliceValues, parse_slice, slice_key
 from pipeline_eval.counts.values import label_key
 from pipeline_eval.rules.rule import UNMET, Check, Rule, Waiver
 from pipeline_eval.rules.slices import spellings_of
@@ -11,9 +11,11 @@ from pipeline_eval.rules.slices import spellings_of
 
 def covering(rule: Rule, values: SliceValues) -> Iterator[Waiver]:
     """The rule's waivers for a slice, whether or not they have ended."""
-    spellings = {part.folded: spellings_of(value) for part, value in zip(rule.by, values, strict=False)}
+    spellings = {slice_key(part): spellings_of(value) for part, value in zip(rule.by, values, strict=False)}
     for waiver in rule.waivers:
-        if all(label_key(value) in spellings.get(Slice.parse(name).folded, ()) for name, value in waiver.slice.items()):
+        if all(
+            label_key(value) in spellings.get(slice_key(parse_slice(name)), ()) for name, value in waiver.slice.items()
+        ):
             yield waiver
 
 

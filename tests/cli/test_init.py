@@ -158,7 +158,7 @@ def test_what_it_offers_works_once_uncommented(init):
     init(write({"y": Y, "pred": P, "scored_at": ["2026-03-01"] * 200, "n": [2] * 200, "weight": [0.5] * 200}))
     head, offers = Path("gate.yaml").read_text().split("\n\n")
     Path("gate.yaml").write_text(head + "\n" + "\n".join(line[2:] for line in offers.splitlines()))
-    values = pe.Gate.load("gate.yaml").draft.values
+    values = pe.Gate.load("gate.yaml").raw.values
     assert [values[key] for key in ("time", "count", "weight", "history")] == [
         "scored_at",
         "n",

@@ -58,7 +58,7 @@ def test_labels_are_read_as_typed_and_paths_start_from_the_file(gate):
     ],
 )
 def test_a_span_may_be_a_timedelta(key, span, read):
-    assert pe.Gate(actual="a", predicted="p", time="t", **{key: span}).draft.get(key) == read
+    assert pe.Gate(actual="a", predicted="p", time="t", **{key: span}).raw.get(key) == read
 
 
 @pytest.mark.parametrize(

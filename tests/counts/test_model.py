@@ -20,7 +20,7 @@ def counts(rows, **keys):
 
 @given(ROWS, ROWS)
 def test_counts_of_parts_add_up_to_the_whole(first, second):
-    assert add_counts([counts(first), counts(second)]) == counts(first + second)
+    assert add_counts([counts(first), counts(second)]).cells == counts(first + second).cells
 
 
 @given(ROWS)

@@ -2,6 +2,7 @@
 
 import random
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -11,6 +12,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import pipeline_eval as pe
 from pipeline_eval.config.settings import validate
+from pipeline_eval.counting import first_rows
 from pipeline_eval.counting import run as count_run
 from pipeline_eval.counts.values import label_key
 from pipeline_eval.engines.connect import connect
@@ -236,8 +238,8 @@ def test_scores_of_every_type_meet_the_cutoff_that_they_print_as(gate):
 def test_score_metrics_agree_with_scikit_learn(gate, monkeypatch, binned):
     if binned:
         monkeypatch.setattr(plan, "EXACT_SCORES", 10)
-        monkeypatch.setattr(count_run, "_GLIMPSE_ROWS", 20)
-        monkeypatch.setattr(count_run, "_FEW_ROWS", 10)
+        monkeypatch.setattr(first_rows, "FIRST_ROWS", 20)
+        monkeypatch.setattr(count_run, "FEW_ROWS", 10)
     chance = random.Random(4)
     actual = [at % 2 for at in range(120)]
     # Some are so close together that one bin holds both classes.
@@ -251,16 +253,18 @@ def test_score_metrics_agree_with_scikit_learn(gate, monkeypatch, binned):
     assert ("LN(" in result.run.query) == binned
 
 
-def test_the_widest_zooms_fit_in_one_query(load):
-    draft = pe.Gate(load({"a": [1] * 4, "s": [0.5, 0.50001, 0.50002, 0.9]}), actual="a", score="s", slices=["a"]).draft
+def test_the_widest_refinements_fit_in_one_query(load):
+    raw = pe.Gate(load({"a": [1] * 4, "s": [0.5, 0.50001, 0.50002, 0.9]}), actual="a", score="s", slices=["a"]).raw
     ranges = [(0.5 + at / 30_000, 0.5 + (at + 0.9) / 30_000, 100) for at in range(256)]
-    with closing(connect(validate(draft, judging=False).counting)) as engine:
+    settings = validate(raw, judging=False)
+    with closing(connect(settings.counting)) as engine:
         counting = count_run.CountRun(engine)
-        counting.plan = plan.first_plan(engine.request, plan.Cardinalities({}, {"score": 10**6}))
-        (coarse,) = counting.count().bands[(), "score"][()].values()
-        (fine,) = counting.count(*[plan.Refinement("score", ranges)] * 6).bands[(), "score"][()].values()
-    assert sorted(band[0] for band in coarse) == [0.5, 0.9]
-    assert sorted(band[0] for band in fine) == [0.5, 0.50001, 0.50002, 0.9]
+        counting.plan = plan.first_plan(settings.counting, plan.Cardinalities(scores={0: 10**6}))
+        coarse = counting.count(settings.evidence).counts.whole_bins()
+        counting.plan = replace(counting.plan, refinements=(plan.Refinement(0, ranges),) * 6)
+        fine = counting.count(settings.evidence).counts.whole_bins()
+    assert sorted(coarse.low()) == [0.5, 0.9]
+    assert sorted(fine.low()) == [0.5, 0.50001, 0.50002, 0.9]
 
 
 def test_weights_costs_champion_and_ids(gate):

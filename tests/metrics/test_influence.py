@@ -5,6 +5,8 @@ from scipy.special import expit
 from sklearn import metrics as sk
 
 import pipeline_eval as pe
+from pipeline_eval.counts.bins import ScoreBins
+from pipeline_eval.counts.model import Cell
 from pipeline_eval.metrics.bounds.influence import score_tails
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.scores import Scores
@@ -18,9 +20,11 @@ NAMES = ["roc_auc", "average_precision", "log_loss", "brier", "ece", "recall_at_
 AUC = Term(METRICS["roc_auc"])
 
 
-def bands(actual, first, second=None):
-    rows = zip(actual, first, first if second is None else second, strict=True)
-    return Scores.of([((str(label), "0", None), [(a, a, b, b, 1, 1, 1)]) for label, a, b in rows], "1")
+def binned(actual, *models):
+    """Each row as a bin of its own."""
+    rows = zip(actual, *models, strict=True)
+    tables = [(label, np.array([[*np.repeat(scores, 2), 1, 1, 1]])) for label, *scores in rows]
+    return Scores([(Cell(str(label), ("0",)), ScoreBins(table, len(models))) for label, table in tables], "1")
 
 
 def models(n, seed=0):
@@ -41,13 +45,13 @@ def check(columns, rule, **keys):
 def test_delong(scores, auc, variance, interval):
     shown = pe.report({"a": ACTUAL, "s": scores}, actual="a", score="s").metrics["roc_auc"]
     assert (shown.value, shown.low, shown.high) == pytest.approx((auc, *interval), abs=1e-6)
-    own = bands(ACTUAL, scores)
-    assert score_tails(AUC, own, [(own, 1)])[0].variance == pytest.approx(variance, abs=1e-6)
+    bins = binned(ACTUAL, scores)
+    assert score_tails(AUC, bins, [(bins, 1)])[0].variance == pytest.approx(variance, abs=1e-6)
 
 
 @pytest.mark.parametrize(("other", "error"), [(SECOND, 0.1509606), (FIRST, 0)])
 def test_paired_delong(other, error):
-    tails = score_tails(AUC, bands(ACTUAL, FIRST, other), [(bands(ACTUAL, FIRST), 1), (bands(ACTUAL, other), -1)])
+    tails = score_tails(AUC, binned(ACTUAL, FIRST, other), [(binned(ACTUAL, FIRST), 1), (binned(ACTUAL, other), -1)])
     assert [tail.variance**0.5 for tail in tails] == pytest.approx([error] * 2, abs=1e-6)
 
 
@@ -67,8 +71,8 @@ def test_a_shown_interval_has_width_where_delong_has_none(positives):
 def test_the_variance_is_the_jackknifes(name, reference):
     actual, score, _ = models(150).values()
     left_out = [reference(np.delete(actual, at), np.delete(score, at)) for at in range(150)]
-    own = bands(actual, score)
-    variance = score_tails(Term(METRICS[name]), own, [(own, 1)])[0].variance
+    bins = binned(actual, score)
+    variance = score_tails(Term(METRICS[name]), bins, [(bins, 1)])[0].variance
     assert variance == pytest.approx(149 * np.var(left_out), rel=0.08)
 
 

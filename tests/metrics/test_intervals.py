@@ -5,15 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from pipeline_eval.metrics.bounds.intervals import (
-    Tail,
-    clopper_pearson,
-    effective_size,
-    mcnemar,
-    newcombe,
-    tango,
-    wilson,
-)
+from pipeline_eval.counts.tally import effective_size
+from pipeline_eval.metrics.bounds.intervals import Tail, clopper_pearson, mcnemar, newcombe, tango, wilson
 
 
 def near(values):

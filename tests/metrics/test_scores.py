@@ -11,6 +11,8 @@ from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
 import pipeline_eval as pe
+from pipeline_eval.counts.bins import ScoreBins
+from pipeline_eval.counts.model import Cell
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.scores import Scores
 from pipeline_eval.metrics.term import Term
@@ -43,16 +45,16 @@ def known(actual, score, weight=None):
     ]
 
 
-def banded(rows, key):
+def binned(rows, key):
     groups = {}
     for at, (actual, score, weight) in enumerate(rows):
         groups.setdefault((actual, key(at, score)), []).append((score, weight))
     cells = []
     for (actual, _), members in groups.items():
         scores, weights = np.array(members).T
-        band = (*(scores.min(), scores.max()) * 2, len(members), weights.sum(), weights @ weights)
-        cells.append(((str(actual), "0", None), [band]))
-    return Scores.of(cells, "1")
+        row = (scores.min(), scores.max(), len(members), weights.sum(), weights @ weights)
+        cells.append((Cell(str(actual), ("0",)), ScoreBins(np.array([row]))))
+    return Scores(cells, "1")
 
 
 def figures(result):
@@ -65,22 +67,22 @@ def check(columns, **keys):
 
 @given(ROWS)
 def test_exact_scores_give_scikit_learns_values(rows):
-    values = [banded(rows, lambda _, score: score).value(term) for term in TERMS]
+    values = [term.on_scores(binned(rows, lambda _, score: score)) for term in TERMS]
     assert [value.number for value in values] == pytest.approx(known(*zip(*rows, strict=True)), abs=1e-9)
     assert not any(value.tolerance for value in values)
 
 
 @given(ROWS, st.integers(1, 30), st.integers(1, 3))
 def test_the_true_value_is_within_the_tolerance_however_bands_overlap(rows, bins, grids):
-    scores = banded(rows, lambda at, score: (at % grids, int(score * (bins + at % grids))))
+    scores = binned(rows, lambda at, score: (at % grids, int(score * (bins + at % grids))))
     for term, true in zip(TERMS, known(*zip(*rows, strict=True)), strict=True):
-        value = scores.value(term)
+        value = term.on_scores(scores)
         assert abs(value.number - true) <= value.tolerance + 1e-9, term
 
 
 def test_positives_that_tie_across_bands_are_within_the_tolerance():
     rows = [(0, 0.9, 10), (1, 0.1, 1), (1, 0.1, 9), (1, 0.3, 1)]
-    value = banded(rows, lambda at, _: at % 2).value(Term(METRICS["average_precision"]))
+    value = Term(METRICS["average_precision"]).on_scores(binned(rows, lambda at, _: at % 2))
     assert abs(value.number - known(*zip(*rows, strict=True))[1]) <= value.tolerance + 1e-9
 
 

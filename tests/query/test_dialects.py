@@ -57,9 +57,9 @@ def test_the_drivers_types_are_understood(name):
 
 @pytest.mark.parametrize("name", TYPES)
 def test_the_sql_is_as_pinned(name):
-    request = validate(pe.Gate(**GATE).draft, judging=True).request(datetime.now(UTC))
+    request = validate(pe.Gate(**GATE).raw, judging=True).request(datetime.now(UTC))
     counter = CountRun(Typed(request, DIALECTS[name]), look=False)
-    counter.plan = first_plan(request, Cardinalities({}, {"score": 10**6}))
+    counter.plan = first_plan(request, Cardinalities(scores={0: 10**6}))
     assert ";\n\n".join(counter.statements) + "\n" == (Path(__file__).parent / "pinned" / f"{name}.sql").read_text()
 
 

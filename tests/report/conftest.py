@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import pipeline_eval as pe
-from pipeline_eval.api.gate import read_settings
 from pipeline_eval.api.run import run_gate
+from pipeline_eval.config.raw_settings import read_settings
 from pipeline_eval.result.model import Trend, TrendPoint
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

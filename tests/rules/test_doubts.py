@@ -212,3 +212,98 @@ def test_a_flag_says_how_keys_match(command, folder):
     assert command("check", "gate.yaml", "--truth-match", "loose").code == 0
     assert pe.check("gate.yaml", truth_match="exact").verdict == "fail"
     assert "the gate has none" in command("check", "p.csv", "--truth-match", "loose").err
+
+
+MISSES_AS_ERRORS = [("fraud", "fraud", 10), ("legit", "legit", 50), ("fraud", "ERROR", 40)]
+
+
+@pytest.mark.parametrize(
+    ("rule", "verdict"),
+    [
+        ("total_cost <= 10", "inconclusive"),
+        ("rate(fraud -> legit) <= 1%", "inconclusive"),
+        ("count(fraud -> legit) <= 1", "inconclusive"),
+        ("rate(fraud -> ERROR) <= 90%", "pass"),
+        ("rate(fraud -> *) <= 90%", "pass"),
+    ],
+)
+def test_a_stranger_does_not_escape_rules_on_named_errors(rule, verdict):
+    assert check(MISSES_AS_ERRORS, rule, costs={"fraud -> legit": 100}).verdict == verdict
+
+
+def test_a_label_with_a_price_is_no_stranger():
+    assert check(MISSES_AS_ERRORS, "total_cost <= 200", costs={"fraud -> ERROR": 5}).checks[0].status == "pass"
+
+
+@pytest.mark.parametrize("name", ["accuracy", "macro_f1"])
+def test_a_champions_strangers_do_not_make_it_easy_to_beat(name):
+    rows = [("x", "x", "x", 10), ("y", "y", "y", 10), ("x", "x", "ERROR", 20), ("x", "y", "x", 2)]
+    assert check(rows, f"{name} >= champion", columns="apcn", champion="c").verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [([1, None, 3], [1, 2]), ([1, 2, 3], [1, None])])
+def test_a_row_without_a_key_is_given_no_class_in_silence(ours, theirs):
+    def run(**truth):
+        labels = {"source": {"id": theirs, "a": [1, 1]}, "key": "id", **truth}
+        data = {"id": ours, "p": [1, 0, 0]}
+        return pe.check(data, truth=labels, actual="a", predicted="p", no_actual=0, rules="fnr <= 5%")
+
+    assert run().verdict == "inconclusive" and "'id' is missing in 1 row" in run().reason
+    assert run(match="exact").verdict == "pass"
+
+
+@pytest.mark.parametrize("key", ["k1\r", "k1\n", "\ufeffk1"])
+def test_what_a_line_leaves_on_a_key_is_a_near_miss(key):
+    labels = {"source": {"id": [key], "a": [1]}, "key": "id"}
+    with pytest.raises(pe.DataError, match=r"truth\.match"):
+        pe.check({"id": ["k1"], "p": [0]}, truth=labels, actual="a", predicted="p", no_actual=0, rules="fp <= 1")
+
+
+MARCH = {"columns": "aptr", "time": "t", "start": "2026-03-01"}
+NO_EU_ON_THE_SECOND = [(1, 1, "2026-03-01", "EU"), (1, 1, "2026-03-01", "US"), (1, 1, "2026-03-02", "US")]
+
+
+@pytest.mark.parametrize(
+    ("rule", "keys", "verdict"),
+    [
+        ("rows >= 1 by day(t), r", {}, "fail"),
+        ("fnr <= 5% by r, day(t)", {}, "pass"),
+        ("fnr <= 5% by r, day(t)", {"required_slices": {"r": ["EU"]}}, "inconclusive"),
+    ],
+)
+def test_a_slice_that_lacks_a_day(rule, keys, verdict):
+    assert check(NO_EU_ON_THE_SECOND, rule, **MARCH, end="2026-03-03", **keys).verdict == verdict
+
+
+@pytest.mark.parametrize("by", ["day(t)", "t"])
+@pytest.mark.parametrize("end", [{"end": "2026-03-04"}, {"matures_after": "10d", "as_of": "2026-03-14"}])
+def test_an_empty_day_is_seen_however_days_and_the_end_are_given(by, end):
+    result = check(NO_EU_ON_THE_SECOND, f"fnr <= 5% by {by}", **MARCH, **end)
+    assert statuses(result)["2026-03-03",] == "inconclusive"
+    assert "set `min_support`" in result.checks[-1].reason
+
+
+def test_stored_runs_must_cover_the_gates_window(folder):
+    keys = {"actual": "a", "predicted": "p", "time": "t", "start": "2026-03-01", "rules": "fnr <= 5% by day(t)"}
+    assert check(NO_EU_ON_THE_SECOND, keys["rules"], **MARCH, end="2026-03-03", json="two.json").passed
+    result = pe.check(counts="two.json", **keys, end="2026-03-05")
+    assert result.verdict == "inconclusive" and "2 of 4 days" in result.findings[0].text
+
+
+def test_keys_that_stored_runs_could_not_see_are_undefined(folder):
+    labels = {"source": {"id": [1, 2], "a": [1, 1]}, "key": "id"}
+    keys = {"actual": "a", "predicted": "p"}
+    for day in (1, 2):
+        pe.report({"id": [1] * day, "p": [1] * day}, truth=labels, **keys, json=f"{day}.json")
+    rules = ["repeated_keys <= 9", "unmatched_truth <= 9"]
+    both = pe.check(counts=["1.json", "2.json"], truth=labels, **keys, rules=rules)
+    assert [found.value for found in both.checks] == [None, None]
+    pe.report({"id": [1, 1], "a": [1, 1], "p": [1, 1]}, **keys, id="id", json="ids.json")
+    assert pe.check(counts="ids.json", **keys, id="id", rules="repeated_keys <= 0").verdict == "inconclusive"
+
+
+def test_stored_runs_of_another_source_are_named(folder):
+    for name in "ab":
+        (folder / f"{name}.csv").write_text("a,p\n1,1\n")
+    pe.report("a.csv", actual="a", predicted="p", json="a.json")
+    assert "are of 'a.csv'" in pe.report("b.csv", actual="a", predicted="p", counts="a.json").notes[-1]

@@ -3,7 +3,7 @@ from fractions import Fraction
 import pytest
 
 from pipeline_eval import GateError
-from pipeline_eval.counts.model import Slice
+from pipeline_eval.counts.slices import ByPeriod, ByValue
 from pipeline_eval.rules.parse import parse_rule
 from pipeline_eval.rules.rule import EVERY, Bound
 
@@ -35,7 +35,7 @@ def test_rules(text, metric, args, op, bound):
 
 def test_slices():
     rule = parse_rule('fnr <= 5% by sales region, "a, b", Week(scored_at), "day(x)"')
-    assert rule.by == (Slice("sales region"), Slice("a, b"), Slice("scored_at", "week"), Slice("day(x)"))
+    assert rule.by == (ByValue("sales region"), ByValue("a, b"), ByPeriod("scored_at", "week"), ByValue("day(x)"))
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ _MOST_SUMMED = 10_000_000
 
 
 class Interval(NamedTuple):
+    """The range in which a true value is taken to lie."""
+
     low: float
     high: float
 
@@ -98,8 +100,3 @@ def mcnemar(only_first: int, only_second: int) -> float:
         term *= fewer / (n - fewer + 1)
         tail, fewer = tail + term, fewer - 1
     return 1.0 if abs(only_first - only_second) < 2 else 2 * tail
-
-
-def effective_size(weight: float, squared_weight: float) -> float:
-    """Kish's number of equally weighted rows that would be as precise."""
-    return weight * weight / squared_weight if squared_weight > 0 else 0.0

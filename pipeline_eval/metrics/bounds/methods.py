@@ -1,14 +1,17 @@
-"""Choose the method of bounds for a term: alone, or as its paired difference from the champion's."""
+"""The bounds of a term by the method that its metric declares: alone, or of its difference from the champion's."""
 
 import math
 from collections.abc import Callable
 
-from pipeline_eval.counts.model import SQUARE, WEIGHT
+from pipeline_eval.counts.model import CANDIDATE, CHAMPION
+from pipeline_eval.counts.tally import effective_size
 from pipeline_eval.metrics.bounds.costs import cost_tails
-from pipeline_eval.metrics.bounds.intervals import DISPLAYED, Interval, Tail, effective_size, wilson
+from pipeline_eval.metrics.bounds.influence import normal_interval, score_tails
+from pipeline_eval.metrics.bounds.intervals import DISPLAYED, Interval, Tail, wilson
 from pipeline_eval.metrics.bounds.proportions import binary_cells, effective_counts, exact_bounds, tango_bounds
-from pipeline_eval.metrics.catalog import METRICS
-from pipeline_eval.metrics.slice_counts import CANDIDATE, CHAMPION, SliceCounts
+from pipeline_eval.metrics.bounds.resample import MOST_CELLS, CellWeights, cell_tails
+from pipeline_eval.metrics.metric import Converted, Influence
+from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
 
 # One-sided bounds as a function of alpha and, if it is given, of how many times as many rows there would be.
@@ -16,59 +19,51 @@ Bounds = Callable[..., Interval]
 _LIGHTEST, _HEAVIEST = 1e-50, 1e50
 
 
-def _weighable(sample: SliceCounts) -> bool:
+def _weighable(counts: SliceCounts) -> bool:
     """Whether floats can hold the powers of the weights. A variance that underflows would make any sample look sure."""
-    tallies = sample.cells.values() if sample.context.weighted else ()
-    return all(_LIGHTEST <= tally[SQUARE] / tally[WEIGHT] <= _HEAVIEST for tally in tallies if tally[WEIGHT])
+    tallies = counts.cells.values() if counts.context.weighted else ()
+    return all(_LIGHTEST <= tally.square / tally.weight <= _HEAVIEST for tally in tallies if tally.weight)
 
 
-def _jaccard(f1: Term) -> Term:
-    return Term(METRICS["jaccard"], f1.args)
-
-
-def _as_f1(jaccard: Interval) -> Interval:
-    return Interval(*(2 * end / (1 + end) for end in jaccard))
-
-
-def displayed(term: Term, sample: SliceCounts, value: float) -> Interval | None:
+def displayed(term: Term, counts: SliceCounts, value: float) -> Interval | None:
     """The two-sided 95% interval of a defined term, where it has a closed form."""
-    if term.metric.kind == "proportion":
-        return wilson(*effective_counts(term, sample))
-    if term.metric.name == "f1":
-        return _as_f1(wilson(*effective_counts(_jaccard(term), sample)))
-    if term.metric.name == "roc_auc" and _weighable(sample) and (scores := sample.scores("score")):
-        from pipeline_eval.metrics.bounds.influence import auc_interval
-
-        return auc_interval(scores, value, DISPLAYED)
+    match term.metric.bounds:
+        case "exact":
+            return wilson(*effective_counts(term, counts))
+        case Converted(proportion, convert):
+            return Interval(*map(convert, wilson(*effective_counts(Term(proportion, term.args), counts))))
+        case Influence(shown=True) as method if _weighable(counts) and (scores := counts.scores(CANDIDATE)):
+            return normal_interval(method, scores, value, DISPLAYED)
     return None
 
 
-def bounds(term: Term, sample: SliceCounts, value: float) -> Bounds | None:
+def bounds(term: Term, counts: SliceCounts, value: float) -> Bounds | None:
     """Bounds of a defined term, or None if the counts cannot give them."""
-    if not _weighable(sample):
+    if not _weighable(counts):
         return None
-    if term.metric.kind == "proportion":
-        return exact_bounds(term, sample)
-    if term.metric.name == "f1":
-        overlap = exact_bounds(_jaccard(term), sample)
-        return lambda alpha, times=1: _as_f1(overlap(alpha, times))
+    match term.metric.bounds:
+        case "exact":
+            return exact_bounds(term, counts)
+        case Converted(proportion, convert):
+            exact = exact_bounds(Term(proportion, term.args), counts)
+            return lambda alpha, times=1: Interval(*map(convert, exact(alpha, times)))
     ends = Interval(term.metric.low, term.metric.high)
-    found = _around(value, _tails(term, sample, value, None), ends)
-    return found and _with_unseen(found, value, ends, _rows_behind(term, sample))
+    found = _around(value, _tails(term, counts, value, None), ends)
+    return found and _with_unseen(found, value, ends, _rows_behind(term, counts))
 
 
-def paired_bounds(term: Term, sample: SliceCounts, difference: float, factor: float, *, lead: bool) -> Bounds | None:
+def paired_bounds(term: Term, counts: SliceCounts, difference: float, factor: float, *, lead: bool) -> Bounds | None:
     """Bounds of the term less `factor` times the champion's, or None if the counts cannot give them.
 
     `lead` says that they must show the model to be ahead by a margin.
     """
-    if not _weighable(sample):
+    if not _weighable(counts):
         return None
     metric = term.metric
     ends = Interval(metric.low - factor * metric.high, metric.high - factor * metric.low)
-    found = tango_bounds(term, sample, lead=lead) if metric.kind == "proportion" and factor == 1 else None
-    found = found or _around(difference, _tails(term, sample, difference, factor), ends)
-    return found and _with_unseen(found, difference, ends, _rows_behind(term, sample))
+    found = tango_bounds(term, counts, lead=lead) if metric.bounds == "exact" and factor == 1 else None
+    found = found or _around(difference, _tails(term, counts, difference, factor), ends)
+    return found and _with_unseen(found, difference, ends, _rows_behind(term, counts))
 
 
 def _around(value: float, tails: tuple[Tail, Tail] | None, ends: Interval) -> Bounds | None:
@@ -95,36 +90,34 @@ def _with_unseen(found: Bounds, value: float, ends: Interval, rows: float | None
     return widened
 
 
-def _rows_behind(term: Term, sample: SliceCounts) -> float | None:
+def _rows_behind(term: Term, counts: SliceCounts) -> float | None:
     """The effective number of rows, for a proportion those in the larger of the two models' denominators.
 
     None for a cost or a loss, whose range has no end, and for an F-score, which an error moves by less than its share.
     """
     metric = term.metric
     if metric.kind == "proportion":
-        sums = [[term.ratio(sample, model, of)[1] for of in (WEIGHT, SQUARE)] for model in (CANDIDATE, CHAMPION)]
-        return max(effective_size(*own) for own in sums)
+        sums = [
+            (term.ratio(counts, model)[1], term.ratio(counts, model, "square")[1]) for model in (CANDIDATE, CHAMPION)
+        ]
+        return max(effective_size(weight, square) for weight, square in sums)
     if metric.scope == "class" or math.isinf(metric.high):
         return None
-    return effective_size(sample.matrix().total, sample.matrix(measure=SQUARE).total)
+    return effective_size(counts.matrix().total, counts.matrix(of="square").total)
 
 
-def _tails(term: Term, sample: SliceCounts, value: float, factor: float | None) -> tuple[Tail, Tail] | None:
-    if term.metric.scope == "costs":
-        return cost_tails(sample, value, factor or 0)
-    if term.metric.scope == "scores":
-        from pipeline_eval.metrics.bounds.influence import score_tails
-
-        ours = sample.scores("score")
+def _tails(term: Term, counts: SliceCounts, value: float, factor: float | None) -> tuple[Tail, Tail] | None:
+    if term.metric.bounds == "costs":
+        return cost_tails(counts, value, factor or 0)
+    if isinstance(term.metric.bounds, Influence):
+        ours = counts.scores(CANDIDATE)
         if factor is None:
             return score_tails(term, ours, [(ours, 1)]) if ours else None
-        pair, theirs = sample.scores("pair"), sample.scores("champion")
+        pair, theirs = counts.scores(CANDIDATE, CHAMPION), counts.scores(CHAMPION)
         return score_tails(term, pair, [(ours, 1), (theirs, -factor)]) if ours and theirs and pair else None
-    from pipeline_eval.metrics.bounds.resample import MOST_CELLS, Cells, cell_tails
-
-    cells: Cells
+    cells: CellWeights
     if term.metric.scope == "matrix":
-        cells = {outcome: (tally[WEIGHT], tally[SQUARE]) for outcome, tally in sample.cells.items()}
+        cells = {(cell.actual, *cell.predictions): (tally.weight, tally.square) for cell, tally in counts.cells.items()}
     else:
-        cells = binary_cells(term, sample, paired=factor is not None)
+        cells = binary_cells(term, counts, paired=factor is not None)
     return cell_tails(term.metric, cells, value, factor) if len(cells) <= MOST_CELLS else None

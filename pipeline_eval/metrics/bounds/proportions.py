@@ -5,23 +5,17 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from pipeline_eval.counts.model import ROWS, SQUARE, WEIGHT
-from pipeline_eval.metrics.bounds.intervals import (
-    Interval,
-    beta_quantile,
-    clopper_pearson,
-    effective_size,
-    newcombe,
-    tango,
-)
-from pipeline_eval.metrics.catalog import Metric
+from pipeline_eval.counts.model import CANDIDATE, CHAMPION
+from pipeline_eval.counts.tally import SumName, effective_size
+from pipeline_eval.metrics.bounds.intervals import Interval, beta_quantile, clopper_pearson, newcombe, tango
 from pipeline_eval.metrics.matrix import Binary
-from pipeline_eval.metrics.slice_counts import AGREED, CANDIDATE, CHAMPION, SliceCounts
+from pipeline_eval.metrics.metric import Metric
+from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
 
 # Whether the actual label, the prediction and, in a pair, the champion's are a term's class.
 Sides = tuple[bool, ...]
-Cells = dict[Sides, tuple[float, float]]
+SideWeights = dict[Sides, tuple[float, float]]  # The weight and the squared weight of the rows on each.
 _FAR_TAIL = 0.02
 
 
@@ -33,23 +27,23 @@ class _WeightSums(NamedTuple):
     row: float  # The weight that one more of them could have.
 
 
-def effective_counts(term: Term, sample: SliceCounts) -> tuple[float, float]:
+def effective_counts(term: Term, counts: SliceCounts) -> tuple[float, float]:
     """The events and rows of a proportion. With weights, they are scaled to the denominator's effective size."""
-    events, n = term.ratio(sample)
-    if not sample.context.weighted:
+    events, n = term.ratio(counts)
+    if not counts.context.weighted:
         return events, n
-    size = max(effective_size(n, term.ratio(sample, measure=SQUARE)[1]), 1)
+    size = max(effective_size(n, term.ratio(counts, of="square")[1]), 1)
     return min(events / n, 1) * size, size
 
 
-def exact_bounds(term: Term, sample: SliceCounts) -> Callable[..., Interval]:
+def exact_bounds(term: Term, counts: SliceCounts) -> Callable[..., Interval]:
     """Clopper-Pearson's bounds. With weights, the events and the other rows each have their own effective size."""
-    if not sample.context.weighted:
-        events, n = term.ratio(sample)
+    if not counts.context.weighted:
+        events, n = term.ratio(counts)
         return lambda alpha, times=1: clopper_pearson(events * times, n * times, alpha)
-    cells = binary_cells(term, sample, paired=False)
+    cells = binary_cells(term, counts, paired=False)
     groups = [[sides for sides in cells if _one_row(term.metric, *sides) == (event, 1)] for event in (1, 0)]
-    hits, misses = (_WeightSums(*_sums(cells, own), max(_row_weight(cells, sides) for sides in own)) for own in groups)
+    hits, misses = (_WeightSums(*_sums(cells, group), max(_row_weight(cells, s) for s in group)) for group in groups)
     return lambda alpha, times=1: Interval(
         _least_share(hits, misses, alpha, times), 1 - _least_share(misses, hits, alpha, times)
     )
@@ -61,25 +55,25 @@ def _least_share(part: _WeightSums, rest: _WeightSums, alpha: float, times: floa
         return 0.0
     weight, square = rest.weight * times + rest.row, rest.square * times + rest.row**2
     share = beta_quantile(effective_size(part.weight, part.square) * times, effective_size(weight, square), alpha)
-    own = share * part.square / part.weight
-    return own / (own + (1 - share) * square / weight)
+    least = share * part.square / part.weight
+    return least / (least + (1 - share) * square / weight)
 
 
-def tango_bounds(term: Term, sample: SliceCounts, *, lead: bool) -> Callable[..., Interval] | None:
+def tango_bounds(term: Term, counts: SliceCounts, *, lead: bool) -> Callable[..., Interval] | None:
     """Bounds of the proportion less the champion's. None if their denominators are not the same rows.
 
     Tango's score interval is too bold far out in its tail, and for showing a `lead` over the champion. There it is
     widened to the interval that comes from Clopper-Pearson's bounds on each kind of difference.
     """
     only_ours = only_theirs = weight = square = differing_square = 0.0
-    for (actual, ours, theirs), (own_weight, own_square) in binary_cells(term, sample, paired=True).items():
+    for (actual, ours, theirs), (cell_weight, cell_square) in binary_cells(term, counts, paired=True).items():
         (our_event, counted), (their_event, also) = (_one_row(term.metric, actual, side) for side in (ours, theirs))
         if counted != also:
             return None
-        only_ours += own_weight * (our_event > their_event)
-        only_theirs += own_weight * (our_event < their_event)
-        differing_square += own_square * (our_event != their_event)
-        weight, square = weight + counted * own_weight, square + counted * own_square
+        only_ours += cell_weight * (our_event > their_event)
+        only_theirs += cell_weight * (our_event < their_event)
+        differing_square += cell_square * (our_event != their_event)
+        weight, square = weight + counted * cell_weight, square + counted * cell_square
     # Weights count in rows of the usual weight, or of the weight where the models differ if that is more.
     row = max(square / weight, differing_square / (only_ours + only_theirs or 1))
 
@@ -94,15 +88,15 @@ def tango_bounds(term: Term, sample: SliceCounts, *, lead: bool) -> Callable[...
     return bounds
 
 
-def binary_cells(term: Term, sample: SliceCounts, *, paired: bool) -> Cells:
+def binary_cells(term: Term, counts: SliceCounts, *, paired: bool) -> SideWeights:
     """The weight and the squared weight of the rows on each combination of sides."""
 
-    def amounts(measure: int) -> list[float]:
-        ours = term.binary(sample, CANDIDATE, measure)
+    def amounts(of: SumName) -> list[float]:
+        ours = term.binary(counts, CANDIDATE, of)
         assert ours is not None
         if not paired:
             return list(ours)
-        theirs, both = term.binary(sample, CHAMPION, measure), term.binary(sample, AGREED, measure)
+        theirs, both = term.binary(counts, CHAMPION, of), term.binary(counts.agreed(), CANDIDATE, of)
         assert theirs is not None and both is not None
         return [
             *(both.tp, ours.tp - both.tp, theirs.tp - both.tp, ours.fn - (theirs.tp - both.tp)),
@@ -110,10 +104,11 @@ def binary_cells(term: Term, sample: SliceCounts, *, paired: bool) -> Cells:
         ]
 
     # These are differences of sums, which rounding can take out of the range that the rows allow.
-    sides = product((True, False), repeat=2 + paired)
+    combinations = product((True, False), repeat=3 if paired else 2)
+    sums = amounts("rows"), amounts("weight"), amounts("square")
     return {
-        own: (weight, min(max(square, weight**2 / rows), weight**2)) if rows and weight > 0 else (0, 0)
-        for own, rows, weight, square in zip(sides, *map(amounts, (ROWS, WEIGHT, SQUARE)), strict=True)
+        sides: (weight, min(max(square, weight**2 / rows), weight**2)) if rows and weight > 0 else (0, 0)
+        for sides, rows, weight, square in zip(combinations, *sums, strict=True)
     }
 
 
@@ -123,13 +118,13 @@ def _one_row(metric: Metric, actual: bool, predicted: bool) -> tuple[int, int]:
     return metric.formula(Binary(*(int((actual, predicted) == cell) for cell in product((True, False), repeat=2))))
 
 
-def _sums(cells: Cells, group: Collection[Sides]) -> tuple[float, float]:
+def _sums(cells: SideWeights, group: Collection[Sides]) -> tuple[float, float]:
     return sum(cells[sides][0] for sides in group), sum(cells[sides][1] for sides in group)
 
 
-def _row_weight(cells: Cells, sides: Sides) -> float:
+def _row_weight(cells: SideWeights, sides: Sides) -> float:
     """The weight to expect of one more row in a cell: that of its actual class, or else of any row."""
-    weight, square = _sums(cells, [own for own in cells if own[0] == sides[0]])
+    weight, square = _sums(cells, [other for other in cells if other[0] == sides[0]])
     if not (weight and square):
         weight, square = _sums(cells, cells)
     return square / weight

@@ -9,15 +9,14 @@ from functools import cache
 from itertools import combinations, product
 from typing import Any
 
-import numpy as np
-
-from pipeline_eval.metrics.bounds.intervals import Tail, effective_size, z_score
-from pipeline_eval.metrics.catalog import Metric
+from pipeline_eval.arrays import Array, np
+from pipeline_eval.counts.tally import effective_size
+from pipeline_eval.metrics.bounds.intervals import Tail, z_score
 from pipeline_eval.metrics.matrix import Matrix
-from pipeline_eval.metrics.scores import Array
+from pipeline_eval.metrics.metric import Metric, Resampled
 
 # The weight and squared weight of the rows with each actual label, prediction and, in a pair, champion's prediction.
-Cells = Mapping[tuple[Any, ...], Sequence[float]]
+CellWeights = Mapping[tuple[Any, ...], Sequence[float]]
 MOST_CELLS = 50_000
 _DRAWS = 512
 _FEW_CELLS = 128
@@ -42,46 +41,47 @@ def _gammas(weights: Array, squares: Array) -> Array:
     return np.asarray(roots * roots * roots * weights[:, None])
 
 
-def cell_tails(metric: Metric, cells: Cells, value: float, factor: float | None) -> tuple[Tail, Tail]:
+def cell_tails(metric: Metric, cells: CellWeights, value: float, factor: float | None) -> tuple[Tail, Tail]:
     """The lower and upper tail of a metric or, given a factor, of the metric less that many times the champion's.
 
     For a metric of one class, the cells' labels are True and False.
     """
     binary = metric.scope != "matrix"
+    method = metric.bounds if isinstance(metric.bounds, Resampled) else Resampled()
 
     def statistic(entries: list[tuple[tuple[Any, ...], Any]]) -> Array:
         total = np.zeros(1)
         for model, times in [(1, 1.0)] if factor is None else [(1, 1.0), (2, -factor)]:
-            matrix = Matrix((outcome[0], outcome[model], amount) for outcome, amount in entries)
+            matrix = Matrix((labels[0], labels[model], amount) for labels, amount in entries)
             total = total + times * np.true_divide(*metric.formula(matrix.binary(True, True) if binary else matrix))
         return total
 
-    outcomes = sorted(outcome for outcome, tally in cells.items() if all(tally))  # The same order on every engine.
-    weights, squares = np.array([cells[outcome] for outcome in outcomes], float).T
+    filled = sorted(labels for labels, tally in cells.items() if all(tally))  # The same order on every engine.
+    weights, squares = np.array([cells[labels] for labels in filled], float).T
     classes: dict[Hashable, list[float]] = {}
-    for outcome in outcomes:
-        own = classes.setdefault(outcome[0], [0, 0])
-        own[:] = own[0] + cells[outcome][0], own[1] + cells[outcome][1]
+    for labels in filled:
+        sums = classes.setdefault(labels[0], [0, 0])
+        sums[:] = sums[0] + cells[labels][0], sums[1] + cells[labels][1]
 
     sizes = {name: effective_size(*sums) for name, sums in classes.items()}
-    labels = [True, False] if binary else _sensitive(outcomes, sizes)
-    spare = list(product(labels, repeat=2 + (factor is not None)))
+    sensitive = [True, False] if binary else _sensitive(filled, sizes)
+    spare = list(product(sensitive, repeat=2 + (factor is not None)))
     usual = weights.sum(), squares.sum()
-    rows = np.array([square / weight for weight, square in (classes.get(own[0], usual) for own in spare)])
-    placings = rows[:, None] * _placings(len(labels), paired=factor is not None)
-    hidden = _hidden_variance(metric, sizes.values(), value * (1 - value) if factor is None else 0.25)
+    rows = np.array([square / weight for weight, square in (classes.get(labels[0], usual) for labels in spare)])
+    placings = rows[:, None] * _placings(len(sensitive), paired=factor is not None)
+    hidden = _hidden_variance(method, sizes.values(), value * (1 - value) if factor is None else 0.25)
     with np.errstate(all="ignore"):
-        effects = statistic([*zip(outcomes, weights.tolist(), strict=True), *zip(spare, placings, strict=True)])
+        effects = statistic([*zip(filled, weights.tolist(), strict=True), *zip(spare, placings, strict=True)])
         drawn = _gammas(np.append(1, weights), np.append(1, squares))
         tails = []
         for sign in (-1, 1):
             at = int(np.fmax(sign * effects, -np.inf).argmax())
             adverse = [(spare[cell], drawn[0] * placings[cell, at]) for cell in placings[:, at].nonzero()[0]]
-            entries = [*adverse, *zip(outcomes, drawn[1:], strict=True)]
+            entries = [*adverse, *zip(filled, drawn[1:], strict=True)]
             tails.append(_tail(sign * (statistic(entries) - value), float(sign * (effects[at] - value)), hidden))
-    if factor is None and metric.name.startswith("macro_") and _sparse(sizes):
+    if factor is None and method.counts_predicted and _sparse(sizes):
         # A class that is only predicted counts as 0, but with rows of its own it may be as good as the others.
-        missed = len({outcome[1] for outcome in outcomes} - sizes.keys())
+        missed = len({labels[1] for labels in filled} - sizes.keys())
         tails[1] = tails[1]._replace(bias=tails[1].bias + value * missed / len(sizes))
     return tails[0], tails[1]
 
@@ -99,9 +99,9 @@ def _placings(classes: int, *, paired: bool) -> Array:
     return np.column_stack([whole, *halves])
 
 
-def _hidden_variance(metric: Metric, sizes: Collection[float], spread: float) -> float:
+def _hidden_variance(method: Resampled, sizes: Collection[float], spread: float) -> float:
     """The variance that resampling misses in an average over small classes, too many for one row to cover."""
-    if len(sizes) > 2 and metric.name.startswith(("macro_", "balanced_")):
+    if len(sizes) > 2 and method.equal_classes:
         return spread * sum(2 / (n * (n + 1)) for n in sizes) / len(sizes) ** 2
     return 0.0
 
@@ -121,12 +121,12 @@ def _tail(outward: Array, effect: float, hidden: float) -> Tail:
     return Tail(variance + hidden, third, adverse, effect - adverse + abs(mean - effect))
 
 
-def _sensitive(outcomes: list[tuple[Any, ...]], sizes: dict[Hashable, float]) -> list[Hashable]:
+def _sensitive(filled: list[tuple[Any, ...]], sizes: dict[Hashable, float]) -> list[Hashable]:
     """The classes among which one more row matters most: the two rarest, the commonest, and perhaps an unseen one."""
     ranked = sorted(sizes, key=sizes.__getitem__)
     if len(ranked) == 1:
-        return [*ranked, next((outcome[1] for outcome in outcomes if outcome[1] not in sizes), _UNSEEN)]
-    return list(dict.fromkeys([*ranked[:2], ranked[-1], *[_UNSEEN] * _sparse(sizes)]))
+        return [*ranked, next((labels[1] for labels in filled if labels[1] not in sizes), _UNSEEN)]
+    return list(dict.fromkeys([*ranked[:2], ranked[-1], *([_UNSEEN] if _sparse(sizes) else [])]))
 
 
 def _sparse(sizes: dict[Hashable, float]) -> bool:

@@ -1,4 +1,5 @@
-SELECT SUM(pe_total), SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END), SUM(pe_rounded)
+SELECT SUM(pe_total), SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END), SUM(pe_rounded),
+  SUM(CASE WHEN pe_part_1 IS NULL THEN pe_total ELSE 0 END)
 FROM (
 SELECT t.pe_key_1 AS pe_part_1, COUNT(*) AS pe_total, COUNT(CASE WHEN (LOWER(COLLATE(t."ORDER_ID", '')) LIKE '%e+%' AND REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$', '') = '') THEN 1 END) AS pe_rounded
 FROM (SELECT t.*,
@@ -7,7 +8,8 @@ FROM (SELECT * FROM risk.outcomes) AS t) AS t
 GROUP BY t.pe_key_1
 ) AS pe_keys;
 
-SELECT SUM(pe_total), SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END), SUM(pe_rounded)
+SELECT SUM(pe_total), SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END), SUM(pe_rounded),
+  SUM(CASE WHEN pe_part_1 IS NULL THEN pe_total ELSE 0 END)
 FROM (
 SELECT p.pe_key_1 AS pe_part_1, COUNT(*) AS pe_total, COUNT(CASE WHEN (LOWER(COLLATE(p."ORDER_ID", '')) LIKE '%e+%' AND REGEXP_REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), '^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$', '') = '') THEN 1 END) AS pe_rounded
 FROM (SELECT p.*,
@@ -24,7 +26,7 @@ FROM (
 SELECT SUM(pe_side) AS pe_predictions
 FROM (
 SELECT
-  REPLACE(REPLACE(REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), ' ', ''), ' ', ''), '\t', '') AS pe_text_1,
+  REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), ' ', ''), ' ', ''), '\t', ''), '\r', ''), '\n', ''), '﻿', '') AS pe_text_1,
   CASE WHEN p.pe_key_1 IS NOT NULL AND t.pe_key_1 IS NULL THEN 1 END AS pe_side
 FROM (SELECT p.*,
   CASE WHEN p."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(p."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(p."ORDER_ID", 'utf8') END AS pe_key_1
@@ -38,7 +40,7 @@ FROM (SELECT * FROM risk.outcomes) AS t) AS t
 WHERE (p."SCORED_AT" >= CAST('2026-02-28 23:00:00 +00:00' AS TIMESTAMP_TZ) AND p."SCORED_AT" < CAST('2026-03-31 22:00:00 +00:00' AS TIMESTAMP_TZ)) OR p."SCORED_AT" IS NULL
 UNION ALL
 SELECT
-  REPLACE(REPLACE(REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), ' ', ''), ' ', ''), '\t', '') AS pe_text_1,
+  REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), ' ', ''), ' ', ''), '\t', ''), '\r', ''), '\n', ''), '﻿', '') AS pe_text_1,
   CASE WHEN t.pe_key_1 IS NOT NULL AND 1 = 1 THEN 0 END AS pe_side
 FROM (SELECT t.*,
   CASE WHEN t."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(t."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(t."ORDER_ID", 'utf8') END AS pe_key_1

@@ -78,12 +78,12 @@ def test_a_single_score_is_in_no_output(folder):
 
 
 @given(st.lists(st.one_of(st.floats(0, 1), st.floats(-1e30, 1e30), st.floats(-1.7e308, 1.7e308)), min_size=1))
-def test_every_score_lies_in_its_stored_band(scores):
+def test_every_score_lies_in_its_stored_bin(scores):
     counts = pe.report({"a": [1] * len(scores), "s": scores}, **KEYS).counts
     for _ in range(2):  # A sum is stored again.
         counts = load_counts(json.loads(json.dumps(dump_counts(counts), allow_nan=False)))
-        bands = [band for bands in counts.bands[(), "score"][()].values() for band in bands]
-        assert sum(band[4] for band in bands) == len(scores)
-        assert all(any(band[0] <= score <= band[1] for band in bands) for score in scores)
+        bins = counts.whole_bins()
+        assert bins.tally.rows.sum() == len(scores)
+        assert all(((bins.low() <= score) & (score <= bins.high())).any() for score in scores)
         if min(scores) >= 0 and max(scores) <= 1:
-            assert all(band[0] >= 0 and band[1] <= 1 for band in bands)
+            assert bins.low().min() >= 0 and bins.high().max() <= 1

@@ -1,46 +1,15 @@
-"""What only a model with scores has: curves, and advice on the cutoff."""
+"""Advice on the cutoff of a model with scores, in sentences."""
 
-from collections.abc import Iterator, Sequence
-
-import numpy as np
+from collections.abc import Sequence
 
 from pipeline_eval.cutoffs.grid import CutoffGrid
 from pipeline_eval.cutoffs.search import can_move, lacks_a_figure, passing_cutoffs
 from pipeline_eval.formatting import amount, plural
-from pipeline_eval.metrics.scores import Array, Ranking, calibration_bin
-from pipeline_eval.result.model import CalibrationBin, Curves, CutoffAdvice
+from pipeline_eval.result.model import CutoffAdvice
 from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.rule import Rule
 
-_POINTS = 200
 _RANGES = 3
-_FEW_SCORES = 5
-
-
-def curves(ranking: Ranking) -> Curves | None:
-    if not (ranking.positives > 0 and ranking.negatives > 0):
-        return None
-    recall, fpr = ranking.tp / ranking.positives, ranking.fp / ranking.negatives
-    calibration = list(_calibration(ranking)) if ranking.probabilities else []
-    return Curves(_thinned(np.r_[0, fpr], np.r_[0, recall]), _thinned(recall, ranking.precision), calibration)
-
-
-def _calibration(ranking: Ranking) -> Iterator[CalibrationBin]:
-    """The mean of a few scores is rounded, since it may be that of a single row."""
-    weights, observed, expected = (column.tolist() for column in ranking.calibration)
-    distinct = np.bincount(calibration_bin(ranking.scores), minlength=len(weights)).tolist()
-    for weight, hits, total, scores in zip(weights, observed, expected, distinct, strict=True):
-        if weight:
-            mean = round(total / weight, 4) if scores < _FEW_SCORES else total / weight
-            yield CalibrationBin(mean, hits / weight, weight / sum(weights))
-
-
-def _thinned(x: Array, y: Array) -> list[tuple[float, float]]:
-    """Points evenly spaced along the curve."""
-    length = np.r_[0, np.hypot(np.diff(x), np.diff(y)).cumsum()]
-    after = np.searchsorted(length, np.linspace(0, length[-1], _POINTS // 2))
-    kept = np.arange(len(x)) if len(x) <= _POINTS else np.unique(np.clip(np.r_[after - 1, after], 0, len(x) - 1))
-    return list(zip(x[kept].tolist(), y[kept].tolist(), strict=True))
 
 
 def advice(judge: Judge, rules: Sequence[Rule], cutoff: float) -> CutoffAdvice:
@@ -48,13 +17,13 @@ def advice(judge: Judge, rules: Sequence[Rule], cutoff: float) -> CutoffAdvice:
     passing, sentence = _passing(judge, [rule for rule in rules if rule.severity == "block"], cutoff)
     sentences = [sentence] if sentence else []
     if evidence.context.prices and not evidence.context.no_costs:
-        places = CutoffGrid(evidence, [])
-        cheapest = places.cheapest()
+        grid = CutoffGrid(evidence, [])
+        cheapest = grid.cheapest()
         sentences.append(
             f"The cheapest cutoff is {_exactly(cheapest.cutoff)}, with a total cost of"
             f" {amount(cheapest.total_cost)} against {amount(evidence.whole.matrix().cost)} now."
         )
-        if len(places.priced) < len(places):
+        if len(grid.priced) < len(grid):
             sentences.append("Cutoffs that would get a row without a cost wrong were not tried.")
     if passing or cheapest:
         sentences.append("This was chosen on the same data, so confirm it on new data.")

@@ -6,9 +6,11 @@ from itertools import combinations_with_replacement, product
 import pytest
 
 import pipeline_eval as pe
+from pipeline_eval.counts.model import CHAMPION, Cell
+from pipeline_eval.counts.tally import Tally
 from pipeline_eval.metrics.bounds.methods import bounds, paired_bounds
 from pipeline_eval.metrics.catalog import METRICS
-from pipeline_eval.metrics.slice_counts import CHAMPION, Context, SliceCounts
+from pipeline_eval.metrics.slice_counts import Context, SliceCounts
 from pipeline_eval.metrics.term import Term
 
 TERMS = [
@@ -21,7 +23,7 @@ TERMS = [
 def samples(classes, columns, most):
     for n in range(1, most + 1):
         for rows in combinations_with_replacement(product(classes, repeat=columns), n):
-            cells = {(*row, None)[:3]: (count,) * 3 for row, count in Counter(rows).items()}
+            cells = {Cell(row[0], row[1:]): Tally(count, count, count) for row, count in Counter(rows).items()}
             yield SliceCounts(Context("a", {}, "", weighted=False), cells)
 
 

@@ -1,0 +1,40 @@
+"""A look at the first rows, to choose a plan and to refuse an id that is given as a label or a slice."""
+
+from pipeline_eval.counting.validate import refuse_too_many
+from pipeline_eval.counts.model import MOST_SLICES
+from pipeline_eval.engines.base import Engine
+from pipeline_eval.query.plan import Cardinalities, Plan
+from pipeline_eval.query.request import Request
+from pipeline_eval.query.scan import Scan, render
+
+FIRST_ROWS = 120_000  # More than the most slices, and than the most scores that are kept exactly.
+_FURTHER = 25
+
+
+def cardinalities(engine: Engine, request: Request, scan: Scan) -> Cardinalities:
+    """Where a query costs something, the look is taken only if the plan depends on it."""
+    several_sets = len(Plan(request.groupings, (), joint=False).sets) > 1
+    if not (engine.glimpses_freely or several_sets or any(model.score for model in scan.models)):
+        return Cardinalities()
+    seen = _look(engine, scan, FIRST_ROWS)
+    # Ids that each occur a few times show only further on.
+    crowded = any(distinct * _FURTHER > MOST_SLICES for distinct in seen.slices.values())
+    if crowded and not seen.complete and engine.glimpses_freely:
+        return _look(engine, scan, FIRST_ROWS * _FURTHER)
+    return seen
+
+
+def _look(engine: Engine, scan: Scan, most: int) -> Cardinalities:
+    scores = {position: model.score for position, model in enumerate(scan.models) if model.score}
+    models = [model.score or model.prediction for model in scan.models]
+    fields = [field for field in (scan.actual, *models, *scan.slices.values()) if not field.from_truth]
+    rows, *found = engine.one(render("cardinalities", scan=scan, fields=fields, rows=most, joined=False))
+    distinct = dict(zip(fields, found, strict=True))
+    for field in fields:
+        if field not in scores.values():
+            refuse_too_many(scan, field, distinct[field] - 1)  # One may be a blank.
+    return Cardinalities(
+        {part: distinct.get(field, 1) for part, field in scan.slices.items()},
+        {position: distinct[score] for position, score in scores.items()},
+        complete=rows < most,
+    )

@@ -1,0 +1,38 @@
+"""Rows grouped by their scores."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pipeline_eval.arrays import Array, np
+from pipeline_eval.counts.tally import Tally
+
+
+class ScoreBins(NamedTuple):
+    """Groups of rows with similar scores. A bin keeps its lowest score, its highest score and its tally.
+
+    While a model has few distinct scores, each is a bin of its own. Bins may overlap. To compare two models on the
+    same rows, a bin has a lowest and a highest score for each.
+    """
+
+    table: Array  # A row for each bin: the lowest and highest score of each model in turn, then the flat tally.
+    models: int = 1
+
+    @classmethod
+    def join(cls, parts: Sequence["ScoreBins"]) -> "ScoreBins":
+        return cls(np.concatenate([part.table for part in parts]), parts[0].models)
+
+    def low(self, model: int = 0) -> Array:
+        return self.table[:, 2 * model]
+
+    def high(self, model: int = 0) -> Array:
+        return self.table[:, 2 * model + 1]
+
+    @property
+    def sums(self) -> Array:
+        """A row for each bin, with its flat tally."""
+        return self.table[:, 2 * self.models :]
+
+    @property
+    def tally(self) -> Tally:
+        """Each sum is an array, with a value for each bin."""
+        return Tally.from_flat(list(self.sums.T))

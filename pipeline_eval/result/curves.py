@@ -1,0 +1,36 @@
+"""The ROC, precision-recall and calibration curves of a model with scores."""
+
+from collections.abc import Iterator
+
+from pipeline_eval.arrays import Array, np
+from pipeline_eval.metrics.scores import Ranking, calibration_bin
+from pipeline_eval.result.model import CalibrationBin, Curves
+
+_POINTS = 200
+_FEW_SCORES = 5
+
+
+def curves(ranking: Ranking) -> Curves | None:
+    if not ranking.has_both_classes:
+        return None
+    recall, fpr = ranking.tp / ranking.positives, ranking.fp / ranking.negatives
+    calibration = list(_calibration(ranking)) if ranking.probabilities else []
+    return Curves(_thinned(np.r_[0, fpr], np.r_[0, recall]), _thinned(recall, ranking.precision), calibration)
+
+
+def _calibration(ranking: Ranking) -> Iterator[CalibrationBin]:
+    """The mean of a few scores is rounded, since it may be that of a single row."""
+    weights, observed, expected = (column.tolist() for column in ranking.calibration)
+    distinct = np.bincount(calibration_bin(ranking.scores), minlength=len(weights)).tolist()
+    for weight, hits, total, scores in zip(weights, observed, expected, distinct, strict=True):
+        if weight:
+            mean = round(total / weight, 4) if scores < _FEW_SCORES else total / weight
+            yield CalibrationBin(mean, hits / weight, weight / sum(weights))
+
+
+def _thinned(x: Array, y: Array) -> list[tuple[float, float]]:
+    """Points evenly spaced along the curve."""
+    length = np.r_[0, np.hypot(np.diff(x), np.diff(y)).cumsum()]
+    after = np.searchsorted(length, np.linspace(0, length[-1], _POINTS // 2))
+    kept = np.arange(len(x)) if len(x) <= _POINTS else np.unique(np.clip(np.r_[after - 1, after], 0, len(x) - 1))
+    return list(zip(x[kept].tolist(), y[kept].tolist(), strict=True))
