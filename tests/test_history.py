@@ -174,7 +174,7 @@ def die(connection, cursor, statement, *_):
     if sys.argv[1:] and statement.strip().startswith(sys.argv[1]):
         os.kill(os.getpid(), signal.SIGKILL)
 
-draft = Gate.load("gate.yaml").draft
+draft = Gate.load("gate.yaml").raw
 evaluation, _ = assess(draft, judging=True)
 print("ready", flush=True)
 sys.stdin.read()
