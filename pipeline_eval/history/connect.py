@@ -8,7 +8,8 @@ from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
 
 from pipeline_eval.config.raw_settings import RawSettings
-from pipeline_eval.engines.errors import failure, parse_url, refuse_other_driver
+from pipeline_eval.engines.errors import failure
+from pipeline_eval.engines.urls import parse_url, refuse_other_driver
 from pipeline_eval.errors import GateError, SourceError
 from pipeline_eval.history.store import History
 

@@ -9,6 +9,7 @@ from threading import Timer
 
 import duckdb
 
+from pipeline_eval.counts.slices import ByValue
 from pipeline_eval.engines.base import BATCH, ColumnRequest, Row, SourceRepaired
 from pipeline_eval.engines.embedded.database import database_for_frames, new_database
 from pipeline_eval.engines.embedded.duckdb_base import DuckDBEngine
@@ -52,7 +53,7 @@ class Embedded(DuckDBEngine):
         request = self.request
         models = [model for model in (request.model, request.champion) if model]
         shown = [request.actual, *(model.column for model in models if not model.scored)]
-        shown += [part.column for grouping in request.groupings for part in grouping if not part.period]
+        shown += [part.column for grouping in request.groupings for part in grouping if isinstance(part, ByValue)]
         needs = needs._replace(shown=shown, window=request.window if source is request.source else needs.window)
         if source.path and ("://" in source.path or source.format in ("delta", "iceberg")):
             return self._open_lake(source, needs)
