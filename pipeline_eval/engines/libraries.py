@@ -1,9 +1,30 @@
-"""Deal with optional libraries: recognise their objects without importing them, and name one that is missing."""
+"""Use large or optional libraries without importing them before they are needed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from pipeline_eval.errors import SourceError
+
+
+class _LazyModule:
+    """Stands for a module, which is imported when one of its names is first used."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module(self._module), name)
+
+
+if TYPE_CHECKING:
+    import polars as pl
+    import pyarrow as pa
+else:
+    pl, pa = _LazyModule("polars"), _LazyModule("pyarrow")
+
+__all__ = ["pa", "packages_of", "pl", "requires_extra"]
 
 
 def packages_of(thing: object) -> list[str]:

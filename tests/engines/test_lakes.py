@@ -57,7 +57,10 @@ def test_a_csv_row_of_the_wrong_length_is_refused(put, row):
         pe.check(put({"a.csv": b"a,p\n1,1\n" + row + b"0,0\n"}, "a.csv"), **KEYS)
 
 
-@pytest.mark.parametrize(("glob", "rows"), [("*.parquet", 1), ("day=*/*.parquet", 2), ("day=2", 1), ("day=[23]", 1)])
+@pytest.mark.parametrize(
+    ("glob", "rows"),
+    [("*.parquet", 1), ("day=*/*.parquet", 2), ("day=2", 1), ("day=[23]", 1), ("**", 3), ("*/**", 2), ("**/x.*", 3)],
+)
 def test_globs_and_folders(put, tmp_path, glob, rows):
     body = parquet(tmp_path, a=[1], p=[1])
     objects = dict.fromkeys(["x.parquet", "day=1/x.parquet", "day=2/x.parquet", "day=2/_temporary/x.parquet"], body)

@@ -47,7 +47,7 @@ class SQLite(Database):
         define("PE_TIME", 2, lru_cache(4096)(self._wall_clock))
         define("PE_LOWER", 1, lambda text: text and text.lower())
         define("PE_COMPOSED", 1, lambda text: text and normalize("NFKC", text))
-        define("PE_WITHOUT", 2, lambda text, part: text and re.sub(part, "", text))
+        define("PE_WITHOUT", 2, lambda text, pattern: text and re.sub(pattern, "", text))
         self.raw.set_progress_handler(lambda: time.monotonic() > self._deadline, 100_000)
         self.on_session_end.callback(self.raw.set_progress_handler, None, 0)
 

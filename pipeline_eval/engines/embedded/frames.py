@@ -6,7 +6,7 @@ from typing import Any
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.engines.base import ColumnRequest
 from pipeline_eval.engines.embedded.workspace import ArrowStream, Workspace
-from pipeline_eval.engines.libraries import packages_of
+from pipeline_eval.engines.libraries import pa, packages_of, pl
 from pipeline_eval.errors import DataError, GateError
 from pipeline_eval.query.table import Column, Table
 
@@ -32,7 +32,6 @@ def _reader(frame: Any) -> tuple[list[Any], Callable[[list[int]], object]]:
     """A frame's column names, and a function from some of their positions to data that DuckDB can scan."""
     library = packages_of(frame)
     if "polars" in library and hasattr(frame, "collect_schema"):
-        import polars as pl
 
         def scan(at: list[int]) -> ArrowStream:
             if isinstance(frame, pl.LazyFrame):  # Given the frame itself, DuckDB would collect it whole.
@@ -51,8 +50,6 @@ def _reader(frame: Any) -> tuple[list[Any], Callable[[list[int]], object]]:
     if "pyarrow" in library and hasattr(frame, "scanner"):
         return frame.schema.names, lambda at: _projected(frame, [frame.schema.names[i] for i in at])
     if hasattr(frame, "__arrow_c_stream__"):
-        import pyarrow as pa
-
         table = frame if isinstance(frame, pa.Table) else pa.table(frame)
         return table.column_names, lambda at: _InMemory(table.select(at))
     raise GateError(
@@ -62,14 +59,10 @@ def _reader(frame: Any) -> tuple[list[Any], Callable[[list[int]], object]]:
 
 
 def _projected(dataset: Any, names: list[str]) -> Any:
-    import pyarrow as pa
-
     return dataset.replace_schema(pa.schema([dataset.schema.field(name) for name in names]))
 
 
 def _arrow(columns: list[tuple[str, Any]]) -> ArrowStream:
-    import pyarrow as pa
-
     arrays = [_array(name, values) for name, values in columns]
     if len(set(map(len, arrays))) > 1:
         lengths = ", ".join(f"{name!r} has {len(array):,}" for (name, _), array in zip(columns, arrays, strict=True))
@@ -78,8 +71,6 @@ def _arrow(columns: list[tuple[str, Any]]) -> ArrowStream:
 
 
 def _array(name: str, values: Any) -> Any:
-    import pyarrow as pa
-
     if (
         isinstance(values, str | bytes | Mapping | set)
         or not hasattr(values, "__len__")

@@ -8,19 +8,16 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.engines.base import ColumnRequest, SessionOptions
 from pipeline_eval.engines.embedded.files.group import GroupedFiles
 from pipeline_eval.engines.embedded.files.polars_blocks import grouped_blocks
 from pipeline_eval.engines.embedded.workspace import ArrowStream, Workspace
+from pipeline_eval.engines.libraries import pl
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.scan import render
 from pipeline_eval.query.table import REPEATS, Column, Table
-
-if TYPE_CHECKING:
-    from polars import DataFrame, LazyFrame
 
 MOST_GROUPS = 100_000  # Past this little is gained, and memory would grow with rows.
 _BATCH_ROWS = 1_000_000
@@ -28,7 +25,7 @@ _MOST_HELD = 16
 
 
 def preaggregate(
-    workspace: Workspace, table: Table, needs: ColumnRequest, rows: "GroupedFiles | LazyFrame"
+    workspace: Workspace, table: Table, needs: ColumnRequest, rows: "GroupedFiles | pl.LazyFrame"
 ) -> Table | None:
     """The table of some files or a lazy frame with its alike rows as one. None if DuckDB should read the rows."""
     columns = [table.columns[at] for at in needs.positions_in(table.columns, table.label)]
@@ -46,10 +43,8 @@ def preaggregate(
     return replace(table, sql=name, rows=len(groups), condensed=True)
 
 
-def _grouped_batches(rows: "LazyFrame", columns: Sequence[Column]) -> Generator["DataFrame | None"]:
+def _grouped_batches(rows: "pl.LazyFrame", columns: Sequence[Column]) -> Generator["pl.DataFrame | None"]:
     """For each batch of a lazy frame, the distinct values of some columns with their numbers of rows."""
-    import polars as pl
-
     names = rows.collect_schema().names()
     chosen = rows.select(pl.nth(names.index(column.name)).alias(column.stored_as or column.name) for column in columns)
     try:
@@ -59,9 +54,8 @@ def _grouped_batches(rows: "LazyFrame", columns: Sequence[Column]) -> Generator[
         yield None  # DuckDB will say what is wrong.
 
 
-def _add_up(pieces: Iterable["DataFrame | None"], options: SessionOptions) -> "DataFrame | None":
+def _add_up(pieces: Iterable["pl.DataFrame | None"], options: SessionOptions) -> "pl.DataFrame | None":
     """The sum of grouped pieces, in a steady order. None if one is missing, or if they have too many groups."""
-    import polars as pl
 
     def merged() -> pl.DataFrame:
         return pl.concat(held, how="diagonal").group_by(pl.exclude(REPEATS)).sum()

@@ -29,6 +29,13 @@ def test_markers_and_unfinished_output_are_no_data(save, cells, source):
     assert cells(source) == {("1", "0"): 2}
 
 
+@pytest.mark.parametrize(("glob", "rows"), [("t/*/**", 2), ("t/**/x/*", 2), ("t/x/**/*.csv", 2), ("t/*/../1.csv", 1)])
+def test_a_glob_matches_only_what_is_at_its_depth(save, cells, glob, rows):
+    for name in ("t/1.csv", "t/x/2.csv", "t/x/y/3.csv"):
+        save(ROW, name)
+    assert cells(glob) == {("1", "0"): rows}
+
+
 def test_a_glob_may_ask_for_hidden_names(save, cells):
     save(ROW, "_out/_1.csv")
     assert cells("_out/_*.csv") == {("1", "0"): 1}

@@ -8,6 +8,7 @@ from pipeline_eval.engines.embedded.files.group import FileGroup, attribute_to_f
 from pipeline_eval.engines.embedded.files.locate import File
 from pipeline_eval.engines.embedded.files.staging import corrupt, last_bytes
 from pipeline_eval.engines.embedded.workspace import ArrowStream, Workspace
+from pipeline_eval.engines.libraries import pa
 from pipeline_eval.query.scan import render
 
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
@@ -43,8 +44,6 @@ def _top_level(schema: Sequence[tuple[Any, ...]]) -> Iterator[str]:
 
 
 def open_arrow(workspace: Workspace, file: File) -> tuple[FileGroup, File]:
-    import pyarrow as pa
-
     with file.path.open("rb") as stream:
         seekable = stream.read(6) == b"ARROW1"
     if not seekable and last_bytes(file.path, 8) != _END_OF_STREAM:  # Cut off between two batches, it would seem whole.

@@ -12,35 +12,42 @@ Lister = Callable[[P], Collection[str] | None]  # Gives the names in a folder, a
 _NOT_DATA = (".md", ".html", ".xml", ".eml", ".yaml", ".yml", ".log", ".crc", ".png", ".pdf")
 
 
-def split_glob(pattern: P) -> tuple[P, tuple[str, ...]]:
-    """The folder above a glob's first wildcard, and the rest of the glob."""
-    fixed = next(path for path in (pattern, *pattern.parents) if not has_magic(str(path)))
-    return fixed, pattern.parts[len(fixed.parts) :]
+def fixed_folder(glob: P) -> P:
+    """The folder above a glob's first wildcard, or the whole path if it has none."""
+    return next(path for path in (glob, *glob.parents) if not has_magic(str(path)))
 
 
-def data_files(folder: P, pattern: Sequence[str], names_in: Lister[P]) -> Iterator[P]:
-    """The files that a glob matches within a folder, and the data files within the folders that it matches."""
-    for path in sorted(_matches(folder, pattern, names_in), key=str):
-        yield from _files_under(path, names_in)
+def data_files(base: P, glob: P, names_in: Lister[P]) -> Iterator[P]:
+    """The files that a glob matches, starting from `base`, and the data files within the folders that it matches."""
+    fits = fnmatch if isinstance(base, Path) else fnmatchcase  # Only a disk may ignore letter case.
+    hidden_parts = [part for part in glob.parts if _is_hidden(part)]
+
+    def is_meant(name: str, part: str) -> bool:
+        """A hidden name is meant only if the glob asks for it. As in a shell, no wildcard matches a leading dot."""
+        if not fits(name, part) or (name.startswith(".") and not part.startswith(".")):
+            return False
+        return not _is_hidden(name) or any(fits(name, hidden) for hidden in hidden_parts)
+
+    def matches(path: P, parts: Sequence[str]) -> Iterator[P]:
+        if not parts:
+            yield path
+        elif (names := names_in(path)) is not None:
+            first, *rest = parts
+            meant = [path / name for name in names if is_meant(name, first)]
+            if first == "**":  # It stands for any number of folders and, at the end, for their files too.
+                yield from matches(path, rest) if rest else [path, *meant]
+            for child in [path / first] if first == ".." else meant:
+                yield from matches(child, parts if first == "**" else rest)
+
+    fixed = fixed_folder(glob)
+    if names_in(base / fixed) is not None:
+        for path in sorted(matches(base / fixed, glob.parts[len(fixed.parts) :]), key=str):
+            yield from _files_under(path, names_in)
 
 
 def is_data(name: str) -> bool:
     """Whether something of this name in a source's folder is part of the source."""
     return not _is_hidden(name) and not name.lower().endswith(_NOT_DATA)
-
-
-def _matches(path: P, pattern: Sequence[str], names_in: Lister[P]) -> Iterator[P]:
-    """A hidden name matches only a part of the glob that asks for one."""
-    if not pattern:
-        yield path
-        return
-    first, *rest = pattern
-    if first == "**":
-        yield from _matches(path, rest, names_in)
-    fits = fnmatch if isinstance(path, Path) else fnmatchcase  # Only a disk may ignore letter case.
-    for name in names_in(path) or ():
-        if fits(name, first) and (_is_hidden(first) or not _is_hidden(name)):
-            yield from _matches(path / name, pattern if first == "**" else rest, names_in)
 
 
 def _files_under(path: P, names_in: Lister[P]) -> Iterator[P]:

@@ -34,7 +34,7 @@ def open_json(workspace: Workspace, files: Sequence[File], needs: ColumnRequest)
 
 
 def _keys(workspace: Workspace, files: Sequence[File], user_sql: str) -> tuple[dict[str, set[str]], set[str]]:
-    """The keys of each file by its path, and the folded keys that hold lists or objects.
+    """The keys of each file by its path, and the `column_key` of each that holds lists or objects.
 
     For a key that the user's SQL names, every row is looked at to tell. For the others, the first rows are.
     """

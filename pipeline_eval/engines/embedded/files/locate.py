@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline_eval.engines.embedded.files.globs import data_files, is_data, split_glob
+from pipeline_eval.engines.embedded.files.globs import data_files, is_data
 from pipeline_eval.engines.embedded.files.partitions import partition_folders
 from pipeline_eval.errors import DataError, SourceError, nearest
 from pipeline_eval.query.request import Source
@@ -79,10 +79,7 @@ def paths_of(source: Source) -> list[Path]:
     given = _given_path(source)
     if (path := source.folder / given).exists() and not path.is_dir():
         return [path]
-    fixed, pattern = (given, ()) if path.exists() else split_glob(given)
-    if not (start := source.folder / fixed).is_dir():
-        return []
-    paths = data_files(start, pattern, cache(_names_in))
+    paths = data_files(path, Path(), _names_in) if path.exists() else data_files(source.folder, given, _names_in)
     # A link such as `latest` gives way to what it points to.
     real, resolved = {}, cache(os.path.realpath)
     for path in sorted(paths, key=lambda path: "=" in os.path.dirname(path)):  # noqa: PTH120

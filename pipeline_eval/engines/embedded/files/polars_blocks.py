@@ -3,24 +3,20 @@
 Polars pads a row that has too few fields, and misses one with too many unless it parses every column. So a block counts
 only with proof that each line is one row of the header's width: it has as many separators as such rows would, and no
 row is short or no row is long. Anything else is left to the strict reader.
-
-Importing Polars takes longer than a small run, so each function does so itself.
 """
 
 import io
 import re
 from collections.abc import Generator, Iterator, Sequence
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from pipeline_eval.engines.embedded.files.group import FileGroup, GroupedFiles
 from pipeline_eval.engines.embedded.files.locate import File
 from pipeline_eval.engines.embedded.files.partitions import folder_values
 from pipeline_eval.engines.embedded.files.staging import MOST_ROW_BYTES, first_block, last_bytes
+from pipeline_eval.engines.libraries import pl
 from pipeline_eval.query.table import REPEATS, Column
 from pipeline_eval.text import GARBLED
-
-if TYPE_CHECKING:
-    from polars import DataFrame
 
 # DuckDB reads about this much in the time that Polars takes to load, and to start on a file.
 LOADING_BYTES, STARTING_BYTES = 64 << 20, 1 << 20
@@ -53,7 +49,7 @@ class _Block(NamedTuple):
         return text if text.endswith(b"\n") else text + self.line_end
 
 
-def grouped_blocks(groups: GroupedFiles, columns: Sequence[Column]) -> Generator["DataFrame | None"] | None:
+def grouped_blocks(groups: GroupedFiles, columns: Sequence[Column]) -> Generator["pl.DataFrame | None"] | None:
     """For each block of these files, the distinct values of some columns with their numbers of rows.
 
     None stands for a block that lacks its proof, or for all of them if DuckDB is the quicker.
@@ -74,14 +70,12 @@ def _worth_polars(groups: GroupedFiles, columns: Sequence[Column]) -> bool:
     return len({tuple(row[at] for at in positions if at < len(row)) for row in rows}) <= MOST_DISTINCT * len(rows)
 
 
-def _group_blocks(groups: GroupedFiles, columns: Sequence[Column]) -> Generator["DataFrame | None"]:
+def _group_blocks(groups: GroupedFiles, columns: Sequence[Column]) -> Generator["pl.DataFrame | None"]:
     from concurrent.futures import ThreadPoolExecutor
-
-    from polars import thread_pool_size
 
     try:
         blocks = [block for group, files in groups.items() for file in files for block in _blocks(group, file, columns)]
-        with ThreadPoolExecutor(min(thread_pool_size() + 1, _MOST_AT_ONCE)) as pool:
+        with ThreadPoolExecutor(min(pl.thread_pool_size() + 1, _MOST_AT_ONCE)) as pool:
             yield from pool.map(_group_block, blocks)
     except _Unproven:
         yield None
@@ -112,19 +106,17 @@ def _line(stream: BinaryIO) -> bytes:
     return line
 
 
-def _group_block(block: _Block) -> "DataFrame":
-    from polars.exceptions import SchemaError
-
+def _group_block(block: _Block) -> "pl.DataFrame":
     text = block.read()
     try:
         return _group_with_proof(text, block)
-    except (_Unproven, SchemaError):  # Empty lines are too rare to look for first.
+    except (_Unproven, pl.exceptions.SchemaError):  # Empty lines are too rare to look for first.
         if (filled := re.sub(rb"\n[\r\n]+", b"\n", text).lstrip(b"\r\n")) == text:
             raise
         return _group_with_proof(filled, block)
 
 
-def _group_with_proof(text: bytes, block: _Block) -> "DataFrame":
+def _group_with_proof(text: bytes, block: _Block) -> "pl.DataFrame":
     separator, width = block.group.separator, block.group.width
     quoted = b'"' in text
     if quoted and not _quotes_enclose_fields(text, separator):
@@ -147,8 +139,6 @@ def _group_with_proof(text: bytes, block: _Block) -> "DataFrame":
 
 def _quotes_enclose_fields(text: bytes, separator: str) -> bool:
     """Whether each quote starts a field, ends one or is doubled. Polars would read `"x"y"z"` as xyz."""
-    import polars as pl
-
     stream = io.BytesIO(text)
     while lines := stream.read(_CACHED) + stream.readline():
         octets = pl.Series([b"\n" + lines + b"\n"], dtype=pl.Binary).cast(pl.List(pl.UInt8))[0]
@@ -161,10 +151,8 @@ def _quotes_enclose_fields(text: bytes, separator: str) -> bool:
     return True
 
 
-def _group_by(text: bytes, block: _Block, *, quoted: bool, whole: bool) -> "DataFrame":
+def _group_by(text: bytes, block: _Block, *, quoted: bool, whole: bool) -> "pl.DataFrame":
     """A block's groups, each with its number of empty fields: in the last column, or in the `whole` row."""
-    import polars as pl
-
     schema = {f"pe_field_{at}": pl.String for at in range(block.group.width)}
     rows = pl.scan_csv(
         text, has_header=False, schema=schema, separator=block.group.separator, quote_char='"' if quoted else None
@@ -178,8 +166,6 @@ def _group_by(text: bytes, block: _Block, *, quoted: bool, whole: bool) -> "Data
 
 def _count(text: bytes, mark: str, *, unquoted: bool = False) -> int:
     """How often a mark occurs, by taking it for the end of a line. That is ten times as fast as `bytes.count`."""
-    import polars as pl
-
     quote = '"' if unquoted else None
     lines = pl.scan_csv(
         text, has_header=False, schema={"line": pl.String}, separator="\0", eol_char=mark, quote_char=quote

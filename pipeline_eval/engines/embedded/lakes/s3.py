@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-from pipeline_eval.engines.embedded.files.globs import data_files, split_glob
+from pipeline_eval.engines.embedded.files.globs import data_files, fixed_folder
 from pipeline_eval.engines.embedded.files.locate import refuse_copies
 from pipeline_eval.engines.embedded.snapshot import Snapshot, Versions
 from pipeline_eval.engines.errors import attribute_to_source
@@ -38,7 +38,7 @@ class S3Objects:
 
         self._source, self._store = source, S3FileSystem(**s3_options(source.storage, "arrow"))
         self._path = str(source.path).partition("://")[2].rstrip("/")
-        self._folder, self._glob = split_glob(PurePosixPath(self._path))
+        self._folder = fixed_folder(PurePosixPath(self._path))
         self._keys = self._find_keys()
         self.urls = [f"s3://{key}" for key in self._keys]
         refuse_copies(self.urls)
@@ -82,6 +82,7 @@ class S3Objects:
                 )
             for child, folder in pairwise((key, *key.parents)):
                 names_in[folder].add(child.name)
-        if keys := sorted(listing.keys() & map(str, data_files(self._folder, self._glob, names_in.get))):
+        found = data_files(PurePosixPath(), PurePosixPath(self._path), names_in.get)
+        if keys := sorted(set(map(str, found))):
             return keys
         raise SourceError(f"There is no file at {self._source}. Check the path, and that the export has finished.")

@@ -25,7 +25,7 @@ class ParsedSql(NamedTuple):
     """The expressions in some SQL, and the names that it gives them."""
 
     expressions: list[Node]  # With the comparisons that USING, NATURAL JOIN, UNION and the like imply.
-    names: list[tuple[str, Node]]  # Each folded name that the SQL gives an expression, by AS or by position.
+    names: list[tuple[str, Node]]  # The `column_key` of each name that AS or a position gives an expression.
 
 
 @lru_cache(maxsize=4)

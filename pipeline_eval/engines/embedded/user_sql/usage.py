@@ -150,7 +150,7 @@ class ColumnUsage:
 
 
 def _column(node: Node) -> str | None:
-    """The folded name of the column that it refers to, if it is such a reference."""
+    """The `column_key` of the column that it refers to, if it is such a reference."""
     return column_key(node["column_names"][-1]) if node["class"] == "COLUMN_REF" else None
 
 
