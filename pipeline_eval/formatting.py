@@ -19,8 +19,11 @@ def figure(value: Number, *, percent: bool, unlike: Number | None = None) -> str
     number = float(value) * scale
     others = {scale, scale if unlike is None else float(unlike) * scale} - {number}
     places = max(2 - math.floor(math.log10(abs(number))) if number else 0, 0 if percent else 2)
-    distinct = (n for n in range(places, places + 9) if all(round(number, n) != round(other, n) for other in others))
-    places = next(distinct, places)
+    near = [other for other in others if abs(number - other) <= 10.0**-places]
+    for more in range(places, places + 9) if near else ():
+        if all(round(number, more) != round(other, more) for other in near):
+            places = more
+            break
     text = f"{number:,.{places}f}"
     return (text.rstrip("0").removesuffix(".") if "." in text else text) + ("%" if percent else "")
 

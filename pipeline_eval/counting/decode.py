@@ -1,6 +1,6 @@
 """Turn the answer of the counting query into Counts."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -89,8 +89,8 @@ class Answer:
                 add_examples(
                     counts.examples, cell, filter(None, (canonical_text(id) for r in rows for id in ids_of(r)))
                 )
-        left_out = Counter({s: sum(group.tally.rows for group in by_state[first, s]) for s in (IMMATURE, SUPERSEDED)})
-        return replace(counts, immature=left_out[IMMATURE], superseded=left_out[SUPERSEDED])
+        immature, superseded = (sum(g.tally.rows for g in by_state[first, state]) for state in (IMMATURE, SUPERSEDED))
+        return replace(counts, immature=immature, superseded=superseded)
 
     def _by_set_and_state(self) -> dict[tuple[int, int], list[_Group]]:
         """The groups that stand for at least one row."""
@@ -103,18 +103,17 @@ class Answer:
             return Cell(actual(values[0]), tuple([read(v) for read, v in zip(predictions, values[1:], strict=True)]))
 
         found = defaultdict(list)
+        width, weighted = len(labels), bool(self._scan.weight)
         for key, rows in self._groups.items():
             sums = sums_of(rows[0]) if len(rows) == 1 else [sum(filter(None, c)) for c in zip(*map(sums_of, rows))]  # noqa: B905
-            if sums[0]:
-                found[set_of(key), state_of(key)].append(_Group(rows, cell_of(key[: len(labels)]), self._tally(sums)))
+            if (tally := Tally.from_flat(sums)).rows:
+                if type(tally.rows) is not int:  # A count column is summed as floats.
+                    tally = tally.with_whole_rows(weighted=weighted)
+                found[set_of(key), state_of(key)].append(_Group(rows, cell_of(key[:width]), tally))
         return found
 
     def _key_getter(self, key: Field, default: int) -> Callable[[Row], int]:
         return itemgetter(self._columns.key_at(key)) if key in self._columns.keys else lambda _: default
-
-    def _tally(self, sums: Sequence[Any]) -> Tally:
-        tally = Tally.from_flat(sums)
-        return tally if type(tally.rows) is int else tally.with_whole_rows(weighted=bool(self._scan.weight))
 
     def _slice_values(self, groups: list[_Group], grouping: Grouping) -> Iterable[SliceValues]:
         """Those of each group in turn."""

@@ -32,8 +32,8 @@ def dump_counts(counts: Counts) -> dict[str, Any]:
             for key, slices in counts.bins.items()
         ],
         "cost_columns": counts.cost_columns,
-        "examples": list(counts.examples.items()),
-        "no_weight": list(counts.no_weight.items()),
+        "examples": [(tuple(cell), ids) for cell, ids in counts.examples.items()],
+        "no_weight": [(tuple(cell), rows) for cell, rows in counts.no_weight.items()],
         "immature": counts.immature,
         "superseded": counts.superseded,
         "keys": counts.keys._asdict(),
@@ -71,7 +71,7 @@ def _load_cell(actual: Any, predictions: list[Any]) -> Cell:
 
 
 def _dump_rows(slices: Mapping[SliceValues, Mapping[Cell, T]], dump: Callable[[T], Any]) -> list[Any]:
-    return [(values, cell, dump(held)) for values, cells in slices.items() for cell, held in cells.items()]
+    return [(values, tuple(cell), dump(held)) for values, cells in slices.items() for cell, held in cells.items()]
 
 
 def _load_rows(table: dict[str, Any], load: Callable[[Any], T]) -> dict[SliceValues, dict[Cell, T]]:

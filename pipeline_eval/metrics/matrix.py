@@ -1,6 +1,5 @@
 """A sparse confusion matrix with its margins."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
@@ -19,27 +18,33 @@ class Binary(NamedTuple):
 class Matrix:
     """One model's confusion matrix: an amount for each actual and predicted class, and the sum for each class."""
 
-    __slots__ = ("actual", "cells", "correct", "cost", "predicted", "total")
+    __slots__ = ("_binaries", "actual", "cells", "correct", "cost", "predicted", "total")
 
-    def __init__(self, entries: Iterable[tuple[Hashable, Hashable, Amount]], cost: Amount = 0) -> None:
-        self.cells: dict[tuple[Any, Any], Amount] = defaultdict(int)
-        self.actual: dict[Any, Amount] = defaultdict(int)
-        self.predicted: dict[Any, Amount] = defaultdict(int)
+    def __init__(self, entries: Iterable[tuple[Hashable, Hashable, Amount]]) -> None:
+        self.cells: dict[tuple[Any, Any], Amount] = {}
+        self.actual: dict[Any, Amount] = {}
+        self.predicted: dict[Any, Amount] = {}
+        self._binaries: dict[Hashable, Binary] = {}
         self.correct: Amount = 0
-        self.cost = cost
+        self.cost: Amount = 0
         for actual, predicted, amount in entries:
-            self.cells[actual, predicted] += amount
-            self.actual[actual] += amount
-            self.predicted[predicted] += amount
+            self.cells[actual, predicted] = self.cells.get((actual, predicted), 0) + amount
+            self.actual[actual] = self.actual.get(actual, 0) + amount
+            self.predicted[predicted] = self.predicted.get(predicted, 0) + amount
             if actual == predicted:
                 self.correct += amount
         self.total: Amount = sum(self.actual.values())
 
     def binary(self, actual: Hashable, predicted: Hashable) -> Binary:
         """Rows by whether their actual class is `actual`, and whether their prediction is `predicted`."""
+        if actual == predicted and actual in self._binaries:  # Most figures of a slice are about one class.
+            return self._binaries[actual]
         tp = self.cells.get((actual, predicted), 0)
         support, chosen = self.actual.get(actual, 0), self.predicted.get(predicted, 0)
-        return Binary(tp, support - tp, chosen - tp, without_noise(self.total - support - (chosen - tp), self.total))
+        found = Binary(tp, support - tp, chosen - tp, without_noise(self.total - support - (chosen - tp), self.total))
+        if actual == predicted:
+            self._binaries[actual] = found
+        return found
 
     def per_class(self) -> list[Binary]:
         """Each class that occurs in either column."""

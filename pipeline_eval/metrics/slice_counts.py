@@ -60,13 +60,13 @@ class SliceCounts:
     def matrix(self, model: int = CANDIDATE, of: SumName = "weight") -> Matrix:
         """One model's matrix of rows, weights or squared weights."""
         key = model, of if self.context.weighted else "weight"
-        if key not in self._matrices:
+        if (matrix := self._matrices.get(key)) is None:
             cells, at = self.cells.items(), Tally._fields.index(key[1])
             matrix = Matrix([(actual, predictions[model], tally[at]) for (actual, predictions), tally in cells])
             if self.context.prices:
                 matrix.cost = sum(self.context.cost(cell, tally, model) for cell, tally in cells)
             self._matrices[key] = matrix
-        return self._matrices[key]
+        return matrix
 
     @property
     def rows(self) -> int:

@@ -1,12 +1,15 @@
 """A result as JSON, and the counts back from it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import fields
 from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import orjson
 
 from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.stored import dump_counts, load_counts
@@ -16,6 +19,7 @@ from pipeline_eval.result.model import Estimate, Evaluation, MatrixCell, Run
 from pipeline_eval.rules.rule import Check
 
 FORMAT = 2
+_SIMPLE = {str, float, int, bool, type(None)}
 
 
 def to_dict(result: Evaluation) -> dict[str, Any]:
@@ -33,31 +37,40 @@ def _json_fields(record: Any) -> list[str]:
 
 def _plain(value: Any) -> Any:
     kind: Any = type(value)
-    if value is None or kind in (str, float, int, bool):
+    parts: Iterable[tuple[str, Any]]
+    if kind in _SIMPLE:
         return value
-    if kind is MatrixCell:
-        return {"actual": value.actual, "predicted": value.predicted, "count": value.count}
     if kind is Estimate:
         number, low, high, tolerance, reason, _ = value
         if low is not None and tolerance is reason is None:  # Nearly all, in a large result.
             return {"value": number, "low": low, "high": high}
         parts = zip(_json_fields(kind), value, strict=False)
         return {key: part for key, part in parts if part is not None or key == "value"}
-    if hasattr(value, "_fields"):
+    if kind is MatrixCell:
+        return {"actual": value.actual, "predicted": value.predicted, "count": value.count}
+    if kind is dict:
+        parts = value.items()
+    elif hasattr(value, "_fields"):
         parts = zip(_json_fields(kind), value, strict=False)
-        return dict(parts) if kind is Check else {key: _plain(part) for key, part in parts}
-    if kind is dict or isinstance(value, Mapping):
-        return {key: _plain(part) for key, part in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else float(value)
+    else:
+        return list(map(_plain, value)) if isinstance(value, list | tuple) else float(value)
+    if kind is Check:
+        return dict(parts)
+    return {key: part if type(part) in _SIMPLE else _plain(part) for key, part in parts}
 
 
 def to_json(result: Evaluation) -> str:
     """Strict JSON, with a line for each field."""
-    lines = (
-        f'  "{key}": {json.dumps(value, allow_nan=False, check_circular=False)}'
-        for key, value in to_dict(result).items()
-    )
+    lines = (f'  "{key}": {_ascii_json(value)}' for key, value in to_dict(result).items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _ascii_json(value: Any) -> str:
+    """orjson is ten times as fast on a large result, but it cannot escape other characters."""
+    with suppress(TypeError):
+        if (text := orjson.dumps(value)).isascii():
+            return text.decode()
+    return json.dumps(value, allow_nan=False)
 
 
 class Stored(NamedTuple):

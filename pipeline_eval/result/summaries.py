@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
+from typing import NamedTuple
 
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION, Cell
 from pipeline_eval.counts.slices import Grouping
@@ -109,40 +110,46 @@ def comparison(evidence: Evidence, extra: Sequence[Term]) -> Comparison:
 
 
 def slice_figures(evidence: Evidence, groupings: Iterable[Grouping]) -> Iterator[SliceFigures]:
-    error_rate, positive = Term(METRICS["error_rate"]), evidence.labels.positive
+    positive = evidence.labels.positive
     rates = ("fnr", "fpr", "precision") if positive in evidence.labels.classes else ()
-    terms = {str(term): term for term in [error_rate, *(Term(METRICS[name], (positive,)) for name in rates)]}
-    whole = _Errors(evidence.whole)
+    terms = [Term(METRICS["error_rate"]), *(Term(METRICS[name], (positive,)) for name in rates)]
+    named, whole = {str(term): term for term in terms}, _errors(evidence.whole)
     for grouping in filter(None, groupings):
         slices, columns = evidence.slices(grouping), list(map(str, grouping))
         for values, counts in slices.items():
-            errors = _Errors(counts)
+            errors = _errors(counts)
             yield SliceFigures(
                 dict(zip(columns, values, strict=True)),
                 counts.rows,
                 errors.wrong / whole.wrong if whole.wrong else None,
-                errors.worse_than_rest_of(whole, DISPLAYED / len(slices)),
-                {name: estimate(term, counts) for name, term in terms.items()},
+                _is_worse_than_rest(errors, whole, DISPLAYED / len(slices)),
+                {name: estimate(term, counts) for name, term in named.items()},
                 changes(counts.paired().cells.items()) if evidence.has_champion else None,
                 grouping,
             )
 
 
-class _Errors:
+class _Errors(NamedTuple):
     """A slice's weight, squared weight and wrongly predicted weight."""
 
-    def __init__(self, counts: SliceCounts) -> None:
-        self.weight, self.square = counts.matrix().total, counts.matrix(of="square").total
-        self.wrong = max(self.weight - counts.matrix().correct, 0)
+    weight: float
+    square: float
+    wrong: float
 
-    def worse_than_rest_of(self, whole: "_Errors", alpha: float) -> bool:
-        others = whole.weight - self.weight
-        sizes = effective_size(self.weight, self.square), effective_size(others, whole.square - self.square)
-        if min(sizes) < 1:
-            return False
-        rates = self.wrong / self.weight, min(max((whole.wrong - self.wrong) / others, 0), 1)
-        if rates[0] <= rates[1]:
-            return False
-        # Wilson's lower bound is too bold for a few errors, so one of them is not counted.
-        around = wilson(max(rates[0] * sizes[0] - 1, 0), sizes[0], alpha), wilson(rates[1] * sizes[1], sizes[1], alpha)
-        return newcombe(rates[0], around[0], rates[1], around[1]).low > 0
+
+def _errors(counts: SliceCounts) -> _Errors:
+    matrix = counts.matrix()
+    return _Errors(matrix.total, counts.matrix(of="square").total, max(matrix.total - matrix.correct, 0))
+
+
+def _is_worse_than_rest(part: _Errors, whole: _Errors, alpha: float) -> bool:
+    others = whole.weight - part.weight
+    if part.wrong * others <= (whole.wrong - part.wrong) * part.weight:
+        return False
+    size, size_of_rest = effective_size(part.weight, part.square), effective_size(others, whole.square - part.square)
+    if size < 1 or size_of_rest < 1:
+        return False
+    rate, rate_of_rest = part.wrong / part.weight, min(max((whole.wrong - part.wrong) / others, 0), 1)
+    # Wilson's lower bound is too bold for a few errors, so one of them is not counted.
+    around = wilson(max(rate * size - 1, 0), size, alpha)
+    return newcombe(rate, around, rate_of_rest, wilson(rate_of_rest * size_of_rest, size_of_rest, alpha)).low > 0

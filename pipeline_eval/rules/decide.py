@@ -62,12 +62,12 @@ def decide(rule: Rule, measured: Measured, reference: Reference | None, checks: 
     value, limit = measured.value.number, limit_of(rule, reference)
     assert value is not None and limit is not None
     tolerance = measured.value.tolerance + (float(rule.bound.factor) * reference.value.tolerance if reference else 0)
+    if not (rule.confidence or tolerance or isinstance(value, float) or isinstance(limit, float)):
+        return Decision("pass" if _HOLDS[rule.op](value, limit) else "fail")
     gap = value - limit
     if isinstance(gap, float) and abs(gap) <= ROUNDING * max(abs(float(value)), abs(float(limit))):
         gap = 0
     if not rule.confidence:
-        if not tolerance:
-            return Decision("pass" if _HOLDS[rule.op](gap, 0) else "fail")
         return Decision(_status(rule.op, gap - tolerance, gap + tolerance), tolerance=tolerance)
 
     bounds = _gap_bounds(rule, measured, reference, float(value), float(limit))

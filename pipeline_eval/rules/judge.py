@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import NamedTuple
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 from pipeline_eval.counts.slices import SliceValues
 from pipeline_eval.errors import GateError
-from pipeline_eval.formatting import Number
 from pipeline_eval.metrics.bounds.methods import displayed
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence, Slices
@@ -27,7 +27,7 @@ MOST_CHECKS = 2_000_000
 class _Case(NamedTuple):
     """One term of a rule on one slice, ready to be decided."""
 
-    target: Target
+    name: str  # Of the term.
     values: SliceValues
     measured: Measured
     skipped: bool
@@ -113,9 +113,9 @@ class Judge:
         return counts.paired() if rule.bound.reference == "champion" and self.evidence.has_champion else counts
 
     def _cases(self, rule: Rule, target: Target, slices: Slices) -> Iterator[_Case]:
-        term = target.term
+        term, name = target.term, str(target.term)
         if target.problem:
-            yield _Case(target, (), Measured(term, self.evidence.whole, Value(None, target.problem)), False, None)
+            yield _Case(name, (), Measured(term, self.evidence.whole, Value(None, target.problem)), False, None)
             return
         rows = {values: self._rows_of(rule, counts) for values, counts in slices.items()}
         measured = {values: Measured(term, counts, term.value(counts)) for values, counts in rows.items()}
@@ -125,7 +125,7 @@ class Judge:
         on_labels = doubt_on_labels(rule, self.evidence, self.baseline)
         for values, on_slice in measured.items():
             doubt = on_labels or doubt_on_rows(rule, self.evidence, slices[values])
-            yield _Case(target, values, on_slice, values in skipped, reference(values, on_slice), doubt)
+            yield _Case(name, values, on_slice, values in skipped, reference(values, on_slice), doubt)
 
     def _is_small(self, rule: Rule, term: Term, values: SliceValues, slices: Slices) -> bool:
         """Whether `min_support` skips a slice. What has gone since the baseline is measured by its size there."""
@@ -137,21 +137,27 @@ class Judge:
 
     def _check(self, rule: Rule, position: int, case: _Case, decision: Decision) -> Check:
         measured, limit = case.measured, limit_of(rule, case.reference)
-        value, interval = measured.value.number, decision.interval
+        value, interval, status = _plain(measured.value.number), decision.interval, decision.status
         if interval is None and value is not None:
-            interval = displayed(measured.term, measured.counts, float(value))
+            interval = displayed(measured.term, measured.counts, value)
         low, high = interval or (None, None)
+        where = dict(zip(map(str, rule.by), case.values, strict=False))
+        reason = explain.reason(rule, where, measured, case.reference, decision, self.evidence.labels)
+        if case.values and status == "inconclusive" and value is None and measured.counts.is_empty:
+            reason += self.expected.why_expected(rule, case.values)
+        if case.doubt and status == "pass":
+            status, reason = "inconclusive", f"{reason}; {case.doubt}"
         check = Check(
             rule=rule.text,
-            metric=str(case.target.term),
-            slice=dict(zip(map(str, rule.by), case.values, strict=False)),
+            metric=case.name,
+            slice=where,
             severity=rule.severity,
-            status=decision.status,
-            value=_plain(value),
+            status=status,
+            value=value,
             limit=_plain(limit),
             low=low,
             high=high,
-            reason="",
+            reason=reason,
             op=rule.op,
             percent=rule.percent,
             reference=_plain(case.reference.value.number) if case.reference else None,
@@ -159,15 +165,10 @@ class Judge:
             tolerance=decision.tolerance,
             rows_needed=decision.rows_needed,
             position=position,
-            term=case.target.term,
+            term=measured.term,
             rule_args=rule.args,
         )
-        reason = explain.reason(rule, check, measured, case.reference, limit, self.evidence.labels)
-        if case.values and check.status == "inconclusive" and value is None and measured.counts.is_empty:
-            reason += self.expected.why_expected(rule, case.values)
-        if case.doubt and check.status == "pass":
-            check, reason = check._replace(status="inconclusive"), f"{reason}; {case.doubt}"
-        return waivers.waived(check._replace(reason=reason), rule, case.values, self.today)
+        return waivers.waived(check, rule, case.values, self.today)
 
 
 def _decision(rule: Rule, case: _Case, judged: int) -> Decision:
@@ -182,6 +183,6 @@ def _unjudged(rule: Rule, reason: str) -> Check:
     return check._replace(op=rule.op, percent=rule.percent, term=Term(rule.metric), rule_args=rule.args)
 
 
-def _plain(number: Number | None) -> float | None:
+def _plain(number: Any) -> float | None:
     """A number as JSON has it."""
-    return number if number is None or isinstance(number, int) else float(number)
+    return number.numerator / number.denominator if type(number) is Fraction else number

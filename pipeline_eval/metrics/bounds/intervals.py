@@ -46,9 +46,9 @@ def z_score(alpha: float) -> float:
 
 def wilson(events: float, n: float, alpha: float = DISPLAYED) -> Interval:
     z = z_score(alpha)
-    centre, reach = events + z * z / 2, z * math.sqrt(max(events * (n - events), 0) / n + z * z / 4)
-    low, high = (centre - reach) / (n + z * z), (centre + reach) / (n + z * z)
-    return Interval(low if events > 0 else 0.0, high if events < n else 1.0)
+    square, spread = z * z, events * (n - events) / n if 0 < events < n else 0
+    centre, margin, size = events + square / 2, z * math.sqrt(spread + square / 4), n + square
+    return Interval((centre - margin) / size if events > 0 else 0.0, (centre + margin) / size if events < n else 1.0)
 
 
 def beta_quantile(a: float, b: float, level: float) -> float:
