@@ -25,7 +25,7 @@ _SIDES = ("actual", *MODEL_NAMES)
 # A value in a cell of the counts: text, None if it is missing, or whether a score reaches the cutoff.
 Raw = str | bool | None
 # For one column: each raw value's label, or None if it is missing.
-_Column = dict[str, str | None]
+_LabelOfValue = dict[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def read_labels(cells: Collection[Cell], models: int, policy: LabelPolicy) -> La
     return Labels(classes, positive, named[0], named[1:], fills[0], fills[1], aliases, tuple(notes))
 
 
-def _declared(values: set[Raw], policy: LabelPolicy) -> _Column:
+def _declared(values: set[Raw], policy: LabelPolicy) -> _LabelOfValue:
     """Apply `missing` and `rename`."""
     missing = set(map(label_key, policy.missing))
     rename = {label_key(old): new for old, new in policy.rename.items()}
@@ -103,11 +103,11 @@ def _declared(values: set[Raw], policy: LabelPolicy) -> _Column:
     return {text: None if missing & {label_key(text), label_key(new)} else new for text, new in renamed.items()}
 
 
-def _labels(column: _Column) -> set[str]:
+def _labels(column: _LabelOfValue) -> set[str]:
     return {label_key(label) for label in column.values() if label is not None}
 
 
-def _drop_not_available(columns: list[_Column], policy: LabelPolicy) -> None:
+def _drop_not_available(columns: list[_LabelOfValue], policy: LabelPolicy) -> None:
     """`NA` and the like are missing among numbers. Among text they could be a class."""
     meant = {*policy.classes, *policy.rename.values()}
     everything = set().union(*map(_labels, columns))
@@ -124,7 +124,7 @@ def _drop_not_available(columns: list[_Column], policy: LabelPolicy) -> None:
         column.update({value: None for value, label in column.items() if label in found})
 
 
-def _refuse_garbled(columns: list[_Column], policy: LabelPolicy) -> None:
+def _refuse_garbled(columns: list[_LabelOfValue], policy: LabelPolicy) -> None:
     """Refuse a label that is another's UTF-8 bytes read as Windows-1252, unless `classes` has it."""
     found = set().union(*map(_labels, columns)) - set(policy.classes)
     for label in sorted({*found, *policy.classes, *policy.missing, *policy.rename, policy.positive or ""}):
@@ -139,7 +139,7 @@ def _refuse_garbled(columns: list[_Column], policy: LabelPolicy) -> None:
             )
 
 
-def _refuse_joined(columns: list[_Column], policy: LabelPolicy) -> None:
+def _refuse_joined(columns: list[_LabelOfValue], policy: LabelPolicy) -> None:
     """A row labelled `hate|spam` would be a class of its own, and so count as neither hate nor spam."""
     if not policy.classes and (joined := joined_labels(set().union(*map(_labels, columns)))):
         raise DataError(
@@ -148,7 +148,7 @@ def _refuse_joined(columns: list[_Column], policy: LabelPolicy) -> None:
         )
 
 
-def _refuse_near_misses(columns: list[_Column], policy: LabelPolicy) -> None:
+def _refuse_near_misses(columns: list[_LabelOfValue], policy: LabelPolicy) -> None:
     """A label that `rename` or `missing` has in another letter case would become a class that no rule looks at."""
     meant = {loose_label_key(label) for label in policy.rename.values()}
     named = {label_key(label) for label in (*policy.classes, policy.positive) if label}
@@ -168,7 +168,7 @@ def _refuse_twin(key: str, label: str, classes: Iterable[str]) -> None:
         raise DataError(f"`{key}` is {label!r}, but the data spells it {twin!r}. Use that spelling, or `rename` it.")
 
 
-def _unify_case(columns: list[_Column], policy: LabelPolicy, aliases: dict[str, str]) -> list[str]:
+def _unify_case(columns: list[_LabelOfValue], policy: LabelPolicy, aliases: dict[str, str]) -> list[str]:
     """Merge spellings that differ only in letter case, where that is no guess."""
     declared = set(map(label_key, policy.classes))
     chosen: dict[str, set[str]] = {}
@@ -196,7 +196,7 @@ def _unify_case(columns: list[_Column], policy: LabelPolicy, aliases: dict[str, 
     return notes
 
 
-def _refuse_strangers(columns: list[_Column], policy: LabelPolicy) -> None:
+def _refuse_strangers(columns: list[_LabelOfValue], policy: LabelPolicy) -> None:
     """Refuse labels outside `classes`, scores given as labels, and columns in different vocabularies."""
     actual, declared = _labels(columns[0]), set(map(label_key, policy.classes))
     for side, column in zip(_SIDES, columns, strict=False):

@@ -10,8 +10,9 @@ from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.result import summaries
 from pipeline_eval.result.curves import curves
+from pipeline_eval.result.cutoff_advice import advice
 from pipeline_eval.result.findings import findings
-from pipeline_eval.result.model import CutoffAdvice, Evaluation, Run
+from pipeline_eval.result.model import Evaluation, Run
 from pipeline_eval.rules.judge import MOST_CHECKS, Judge
 from pipeline_eval.rules.rule import EVERY, Check, Rule, slice_name
 from pipeline_eval.rules.terms import targets
@@ -60,15 +61,9 @@ def evaluation(
         slices=slices,
         champion=champion,
         curves=curves(scores.ranking) if scores else None,
-        cutoff=_advice(judge, rules, cutoff) if scores else None,
+        cutoff=advice(judge, rules, cutoff) if scores else None,
         counts=evidence.counts,
     )
-
-
-def _advice(judge: Judge, rules: Sequence[Rule], cutoff: float) -> CutoffAdvice:
-    from pipeline_eval.result.cutoff_advice import advice
-
-    return advice(judge, rules, cutoff)
 
 
 def _named_terms(rules: Sequence[Rule], evidence: Evidence) -> list[Term]:
