@@ -6,7 +6,7 @@ from typing import Any
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.engines.base import ColumnRequest
 from pipeline_eval.engines.embedded.workspace import ArrowStream, Workspace
-from pipeline_eval.engines.libraries import packages_of
+from pipeline_eval.engines.libraries import pa, packages_of, pl
 from pipeline_eval.errors import DataError, GateError
 from pipeline_eval.query.table import Column, Table
 

@@ -14,6 +14,7 @@ from pipeline_eval.engines.base import ColumnRequest, SessionOptions
 from pipeline_eval.engines.embedded.files.group import GroupedFiles
 from pipeline_eval.engines.embedded.files.polars_blocks import grouped_blocks
 from pipeline_eval.engines.embedded.workspace import ArrowStream, Workspace
+from pipeline_eval.engines.libraries import pl
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.scan import render
 from pipeline_eval.query.table import REPEATS, Column, Table

@@ -8,6 +8,7 @@ from pipeline_eval.engines.embedded.files.group import FileGroup, attribute_to_f
 from pipeline_eval.engines.embedded.files.locate import File
 from pipeline_eval.engines.embedded.files.staging import corrupt, last_bytes
 from pipeline_eval.engines.embedded.workspace import ArrowStream, Workspace
+from pipeline_eval.engines.libraries import pa
 from pipeline_eval.query.scan import render
 
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"

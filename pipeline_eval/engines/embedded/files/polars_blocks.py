@@ -14,6 +14,7 @@ from pipeline_eval.engines.embedded.files.group import FileGroup, GroupedFiles
 from pipeline_eval.engines.embedded.files.locate import File
 from pipeline_eval.engines.embedded.files.partitions import folder_values
 from pipeline_eval.engines.embedded.files.staging import MOST_ROW_BYTES, first_block, last_bytes
+from pipeline_eval.engines.libraries import pl
 from pipeline_eval.query.table import REPEATS, Column
 from pipeline_eval.text import GARBLED
 
