@@ -133,7 +133,7 @@ def test_an_error_is_mailed(serve, gate, when):
     assert "lable" in message.get_body(["html"]).get_content()
 
 
-@pytest.mark.parametrize("part", ["subject", "to_mail_html", "to_html"])
+@pytest.mark.parametrize("part", ["to_mail", "to_html"])
 @pytest.mark.parametrize(
     ("rule", "code", "start"),
     [("accuracy >= 90%", 4, "PASS spam-filter: 1 of 1"), ("fnr <= 5%", 1, "FAIL spam-filter")],

@@ -1,12 +1,15 @@
-"""Curves and trends, as paths and ticks."""
+"""The charts of a report, as paths and ticks: the curves of scores, figures over time, and past runs."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 
+from pipeline_eval.counts.slices import ByPeriod
 from pipeline_eval.formatting import figure, plural
-from pipeline_eval.report.parts import Chart, Dot, Room, Section, Streak
-from pipeline_eval.report.words import CHANGES, MARKS, class_name, key, moment, more, number, percent, title_of
+from pipeline_eval.metrics.catalog import METRICS
+from pipeline_eval.report.elements import BADGES, CHANGE_BADGES, Capacity, Chart, Dot, RuleHistory, Section
+from pipeline_eval.report.lookup import term_of, value_of
+from pipeline_eval.report.words import class_name, key, moment, number, percent, showing
 from pipeline_eval.result.model import Estimate, Evaluation, SliceFigures, Trend
 
 Point = tuple[float, float]
@@ -32,7 +35,7 @@ def _unit(x: float, y: float) -> Point:
 
 
 class _Axis:
-    """An upward scale with round ticks that covers some values."""
+    """A chart's vertical axis, which covers some values with round ticks. Calling it gives a value's position."""
 
     def __init__(self, values: Sequence[float], *, percent: bool) -> None:
         least, most = min(values), max(values)
@@ -42,111 +45,97 @@ class _Axis:
         first, last = math.floor(least / step + 1e-9), math.ceil(most / step - 1e-9)
         first, last = (first, last) if first < last else (first - 1, last) if first else (0, 1)
         self._least, self._height = first * step, (last - first) * step
-        self.ticks = [
-            (self(n * step), f"{n * step * (100 if percent else 1):,.10g}{'%' * percent}")
-            for n in range(first, last + 1)
-        ]
+        scale, unit = (100, "%") if percent else (1, "")
+        self.ticks = [(self(n * step), f"{n * step * scale:,.10g}{unit}") for n in range(first, last + 1)]
 
     def __call__(self, value: float) -> float:
         return round(100 - 100 * (value - self._least) / self._height, 1)
 
 
-def curves(result: Evaluation, room: Room) -> Section:
-    if not (room.whole and result.curves and result.cutoff):
-        return Section("Scores")
+def curves(result: Evaluation, capacity: Capacity) -> Section | None:
+    if not (capacity.full and result.curves and result.cutoff):
+        return None
 
-    def value(name: str, label: str | None = None) -> float | None:
-        return own.value if (own := result.metrics.get(key(name, label))) else None
+    def shown(name: str) -> str:
+        return number(METRICS[name], value_of(result.metrics, name))
 
-    def at_cutoff(x: float | None, y: float | None) -> list[Dot]:
+    def at_cutoff(*rates: str) -> list[Dot]:
+        x, y = (value_of(result.metrics, key(rate, result.positive)) for rate in rates)
         return [] if x is None or y is None else [Dot(*_unit(x, y), label=label)]
 
     label, name = f"cutoff {result.cutoff.cutoff:.6g}", class_name(result.positive or "positive")
-    fpr, recall, precision, share = (value(n, result.positive) for n in ("fpr", "recall", "precision", "prevalence"))
-    auc, average, ece = (number(n, value(n)) for n in ("roc_auc", "average_precision", "ece"))
-    roc, precision_recall, bins = result.curves
-    charts = [
-        Chart(
-            "ROC curve", f"Area {auc}; dashed is chance", _ACROSS, _UP, _path(_unit(*point) for point in roc),
-            at_cutoff(fpr, recall), _DIAGONAL, x_title="False alarm rate", y_title="Recall",
-        ),
-        Chart(
-            "Precision and recall", f"Average {average}; dashed is chance", _ACROSS, _UP,
-            _path(_unit(*point) for point in precision_recall), at_cutoff(recall, precision),
-            _path(_unit(x, share or 0) for x in (0, 1)), x_title="Recall", y_title="Precision",
-        ),
-    ]  # fmt: skip
-    if points := [_unit(own.score, own.observed) for own in bins]:
-        x = round(100 * result.cutoff.cutoff, 1)
-        marked = [Dot(x, 100, label=label)] if 0 <= x <= 100 else []
-        charts.append(
-            Chart(
-                "Calibration", f"Mean gap {ece}; dashed is ideal", _ACROSS, _UP,
-                _path(points), [*(Dot(*point) for point in points), *marked], _DIAGONAL,
-                x_title="Score", y_title=f"Share that is {name}",
-            )
-        )  # fmt: skip
+    prevalence = value_of(result.metrics, key("prevalence", result.positive)) or 0
     about = "What each cutoff would give; the ring marks the one in use."
-    about += " Calibration shows whether a score of 80% comes true 80% of the time." * bool(points)
+    charts = [
+        _square("ROC curve", f"Area {shown('roc_auc')}; dashed is chance", "False alarm rate", "Recall",
+                result.curves.roc, at_cutoff("fpr", "recall")),
+        _square("Precision and recall", f"Average {shown('average_precision')}; dashed is chance", "Recall",
+                "Precision", result.curves.precision_recall, at_cutoff("recall", "precision"), level=prevalence),
+    ]  # fmt: skip
+    if points := [(tenth.score, tenth.observed) for tenth in result.curves.calibration]:
+        dots = [Dot(*_unit(*point)) for point in points]
+        if 0 <= (x := round(100 * result.cutoff.cutoff, 1)) <= 100:
+            dots.append(Dot(x, 100, label=label))
+        gap = f"Mean gap {shown('ece')}; dashed is ideal"
+        charts.append(_square("Calibration", gap, "Score", f"Share that is {name}", points, dots))
+        about += " Calibration shows whether a score of 80% comes true 80% of the time."
     return Section("Scores", about, charts=charts)
 
 
-def over_time(column: str, slices: Sequence[SliceFigures], overall: Mapping[str, Estimate]) -> list[Chart]:
-    dated = [(text, own) for own in slices if (text := own.slice[column])][-_MOST_PERIODS:]
+def _square(
+    title: str, about: str, x: str, y: str, points: Sequence[Point], dots: Sequence[Dot], level: float | None = None
+) -> Chart:
+    """A chart of one share against another. Its guide is the diagonal, unless it is given a level."""
+    line = _path(_unit(*point) for point in points)
+    guide = _DIAGONAL if level is None else _path([_unit(0, level), _unit(1, level)])
+    return Chart(title, about, _ACROSS, _UP, line, dots, guide, x_title=x, y_title=y)
+
+
+def over_time(by: ByPeriod, slices: Sequence[SliceFigures], overall: Mapping[str, Estimate]) -> Iterator[Chart]:
+    """A chart for each metric of the periods."""
+    dated = [(period, figures) for figures in slices if (period := figures.slice[str(by)])][-_MOST_PERIODS:]
     try:
-        days = [date.fromisoformat(f"{text}-01"[:10]).toordinal() for text, _ in dated]
+        days = [date.fromisoformat(f"{period}-01"[:10]).toordinal() for period, _ in dated]
     except ValueError:  # A year that has no four digits.
-        return []
+        return
     if len(days) < 2:
-        return []
+        return
     places = [round(100 * (day - days[0]) / (days[-1] - days[0]), 2) for day in days]
     ends = [(0.0, dated[0][0]), (100.0, dated[-1][0])]
-    charts = []
     for name in slices[0].metrics:
-        known = [(x, own.metrics[name]) for x, (_, own) in zip(places, dated, strict=True)]
-        if not (numbers := [n for _, own in known for n in own[:3] if n is not None]):
+        rates = [(x, figures.metrics[name]) for x, (_, figures) in zip(places, dated, strict=True)]
+        if not (numbers := [n for _, rate in rates for n in (rate.value, rate.low, rate.high) if n is not None]):
             continue
-        y, whole = _Axis([0, *numbers], percent=True), overall[name].value or 0
-        line = [None if own.value is None else (x, y(own.value)) for x, own in known]
-        lows = [(x, y(own.low)) for x, own in known if own.low is not None]
-        highs = [(x, y(own.high)) for x, own in known if own.high is not None]
+        y, level = _Axis([0, *numbers], percent=True), overall[name].value or 0
+        line = [None if rate.value is None else (x, y(rate.value)) for x, rate in rates]
+        lows = [(x, y(rate.low)) for x, rate in rates if rate.low is not None]
+        highs = [(x, y(rate.high)) for x, rate in rates if rate.high is not None]
         dots = [Dot(*point) for point in line if point] if len(line) <= _MOST_DOTS else []
-        charts.append(
-            Chart(
-                title_of(name), f"By {column}; dashed is the overall {percent(whole)}", ends, y.ticks, _path(line),
-                dots, _path([(0, y(whole)), (100, y(whole))]), _path([*highs, *reversed(lows)]),
-            )
-        )  # fmt: skip
-    return charts
+        guide, band = _path([(0, y(level)), (100, y(level))]), _path([*highs, *reversed(lows)])
+        about = f"By {by}; dashed is the overall {percent(level)}"
+        yield Chart(term_of(overall[name]).metric.title, about, ends, y.ticks, _path(line), dots, guide, band)
 
 
-def history(result: Evaluation, room: Room) -> Section:
-    trends = sorted((own for own in result.trends if len(own.points) > 1), key=lambda own: own.change or "~")
-    streaks = [_streak(trend, room) for trend in trends[: room.groups]]
-    return Section(
-        "Past runs",
-        "Each rule’s worst check, run by run, with this run last." + " Dashed is the limit." * room.whole,
-        streaks=streaks,
-        left_out=more(len(trends), len(streaks), "rules"),
-    )
+def history(result: Evaluation, capacity: Capacity) -> Section:
+    trends = sorted((trend for trend in result.trends if len(trend.points) > 1), key=lambda trend: trend.change or "~")
+    histories = [_rule_history(trend, capacity) for trend in trends[: capacity.groups]]
+    about = "Each rule’s worst check, run by run, with this run last."
+    about += " Dashed is the limit." if capacity.full else ""
+    return Section("Past runs", about, histories=histories, left_out=showing(len(histories), len(trends), "rules"))
 
 
-def _streak(trend: Trend, room: Room) -> Streak:
-    points = trend.points[-_MOST_RUNS:]
-    before, now = (
-        "undefined" if point.value is None else figure(point.value, percent=trend.percent) for point in points[-2:]
-    )
-    held = sum(point.status == "pass" for point in points)
-    about = f"Now {now}, last time {before}. It held in {held} of {plural(len(points), 'run')}."
-    marks, chart = [MARKS[point.status] for point in points], None
-    if room.whole and (numbers := [n for point in points for n in (point.value, point.limit) if n is not None]):
+def _rule_history(trend: Trend, capacity: Capacity) -> RuleHistory:
+    runs = trend.points[-_MOST_RUNS:]
+    before, now = ("undefined" if run.value is None else figure(run.value, percent=trend.percent) for run in runs[-2:])
+    held = sum(run.status == "pass" for run in runs)
+    about = f"Now {now}, last time {before}. It held in {held} of {plural(len(runs), 'run')}."
+    badges, chart = [BADGES[run.status] for run in runs], None
+    if capacity.full and (numbers := [n for run in runs for n in (run.value, run.limit) if n is not None]):
         y = _Axis(numbers, percent=trend.percent)
-        placed = [(round(100 * (at + 0.5) / len(points), 1), point) for at, point in enumerate(points)]
-        chart = Chart(
-            trend.rule, about,
-            [(0, moment(points[0].at, zone=False)), (100, moment(points[-1].at, zone=False))], y.ticks,
-            _path(None if own.value is None else (x, y(own.value)) for x, own in placed),
-            [Dot(x, y(own.value), MARKS[own.status].tone) for x, own in placed if own.value is not None],
-            _path(None if own.limit is None else (x, y(own.limit)) for x, own in placed),
-        )  # fmt: skip
-    return Streak(trend.rule, CHANGES.get(trend.change or ""), about, marks, chart)
+        placed = [(round(100 * (at + 0.5) / len(runs), 1), run) for at, run in enumerate(runs)]
+        ends = [(0, moment(runs[0].at, zone=False)), (100, moment(runs[-1].at, zone=False))]
+        line = _path(None if run.value is None else (x, y(run.value)) for x, run in placed)
+        dots = [Dot(x, y(run.value), BADGES[run.status].tone) for x, run in placed if run.value is not None]
+        guide = _path(None if run.limit is None else (x, y(run.limit)) for x, run in placed)
+        chart = Chart(trend.rule, about, ends, y.ticks, line, dots, guide)
+    return RuleHistory(trend.rule, CHANGE_BADGES.get(trend.change or ""), about, badges, chart)

@@ -1,44 +1,29 @@
-"""Checks in sentences for the first screen, and drawn against their limits."""
+"""Shows checks: in sentences for the first screen, and drawn against their limits under each rule."""
 
 import re
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
 from pipeline_eval.formatting import figure
-from pipeline_eval.report.parts import Gauge, Line, Room, RuleChecks, Section
-from pipeline_eval.report.words import (
-    MARKS,
-    UNDEFINED,
-    about,
-    class_name,
-    clipped,
-    metric_of,
-    more,
-    sentence,
-    span,
-    title_of,
-)
-from pipeline_eval.report.worst_checks import WorstChecks, kind_of, tally
-from pipeline_eval.rules.rule import Check, slice_name
+from pipeline_eval.report.elements import BADGES, Capacity, CheckLine, Gauge, RuleChecks, Section
+from pipeline_eval.report.lookup import term_of
+from pipeline_eval.report.words import UNDEFINED, class_name, clipped, meaning, sentence, showing, span
+from pipeline_eval.report.worst_checks import WorstChecks, counts_in_words, kind_of
+from pipeline_eval.rules.rule import EVERY, Check, slice_name
 
-_HAS_ARGUMENT, _EVERY = re.compile(r"[\w.]+\s*\("), re.compile(r"\(\s*\*|\*\s*\)")
 _BLOCKS = 100
 _MARGIN = 0.15
 
 
-def in_words(check: Check) -> Line:
-    """For the first screen."""
-    where = f" for {clipped(slice_name(check.slice), 120)}" if check.slice else ""
-    title = f"{title_of(check.metric)}{_of(check)}{where} {_distance(check)}"
-    return Line(MARKS[kind_of(check)], title, _reason(check), "", _rule(check), _waiver(check), *_gauges([check]))
-
-
-def _of(check: Check) -> str:
-    """The class, error or level, if the rule itself has one."""
-    argument, metric = check.metric.partition("(")[2].removesuffix(")"), metric_of(check.metric)
-    if not (argument and metric and _HAS_ARGUMENT.match(check.rule)):
-        return ""
-    return f" of {class_name(argument) if metric.scope == 'class' else clipped(argument)}"
+def for_first_screen(check: Check) -> CheckLine:
+    term = term_of(check)
+    title = term.metric.title
+    if check.rule_args and term.args:
+        title += f" of {class_name(term.argument) if term.metric.scope == 'class' else clipped(term.argument)}"
+    if check.slice:
+        title += f" for {clipped(slice_name(check.slice), 120)}"
+    title += f" {_distance(check)}"
+    return CheckLine(BADGES[kind_of(check)], title, _reason(check), "", _rule(check), _waiver(check), *_gauges([check]))
 
 
 def _rule(check: Check) -> str:
@@ -64,42 +49,36 @@ def _distance(check: Check) -> str:
     return f"is {side} the limit{', but not for certain' if unsure else ''}"
 
 
-def section(worst_checks: WorstChecks, said: Collection[Check], positive: str | None, room: Room) -> Section:
+def section(worst_checks: WorstChecks, said: Collection[Check], positive: str | None, capacity: Capacity) -> Section:
     """Every rule. The checks in `said` have their sentence on the first screen."""
     rules = []
-    for worst, kinds in worst_checks.rules[: room.groups]:
-        checks, first, rule, several = worst[: room.rows], worst[0], _rule(worst[0]), kinds.total() > 1
-        meaning = about(first.metric, None if _HAS_ARGUMENT.match(rule) else positive)
-        remarks = [meaning, tally(kinds) * several, "only warns" * (first.severity == "warn")]
+    for worst, counts in worst_checks.rules[: capacity.groups]:
+        checks, first, several = worst[: capacity.rows], worst[0], counts.total() > 1
+        remarks = [
+            meaning(term_of(first).metric, None if first.rule_args else positive),
+            counts_in_words(counts) if several else "",
+            "only warns" if first.severity == "warn" else "",
+        ]
         lines = [
-            _drawn(check, gauge, explained=check not in said and not (several and check.status == "pass"))
+            _under_rule(check, gauge, explained=check not in said and not (several and check.status == "pass"))
             for check, gauge in zip(checks, _gauges(checks), strict=True)
         ]
-        left_out = more(kinds.total(), len(checks), "checks, the worst first")
-        rules.append(RuleChecks(rule, " · ".join(filter(None, remarks)), lines, left_out))
-    return Section(
-        "Checks",
-        "Each value against its limit, whose allowed side is shaded. The range is its 95% interval or, where a rule"
-        " asks for confidence, its bounds.",
-        rules=rules,
-        left_out=more(len(worst_checks.rules), len(rules), "rules, the worst first"),
-    )
+        left_out = showing(len(checks), counts.total(), "checks, the worst first")
+        rules.append(RuleChecks(_rule(first), " · ".join(filter(None, remarks)), lines, left_out))
+    about = "Each value against its limit, whose allowed side is shaded."
+    about += " The range is its 95% interval or, where a rule asks for confidence, its bounds."
+    left_out = showing(len(rules), len(worst_checks.rules), "rules, the worst first")
+    return Section("Checks", about, rules=rules, left_out=left_out)
 
 
-def _drawn(check: Check, gauge: Gauge | None, *, explained: bool) -> Line:
-    def shown(value: float) -> str:
-        return figure(value, percent=check.percent, unlike=check.limit)
+def _under_rule(check: Check, gauge: Gauge | None, *, explained: bool) -> CheckLine:
+    def shown(value: float | None) -> str:
+        return UNDEFINED if value is None else figure(value, percent=check.percent, unlike=check.limit)
 
-    names = [check.metric * bool(_EVERY.search(check.rule)), slice_name(check.slice)]
-    return Line(
-        MARKS[kind_of(check)],
-        clipped(", ".join(filter(None, names)), 80),
-        _reason(check) * explained,
-        UNDEFINED if check.value is None else shown(check.value),
-        "" if check.low is None or check.high is None else span(shown(check.low), shown(check.high)),
-        _waiver(check),
-        gauge,
-    )
+    names = [check.metric if EVERY in check.rule_args else "", slice_name(check.slice)]
+    title, reason = clipped(", ".join(filter(None, names)), 80), _reason(check) if explained else ""
+    interval = "" if check.low is None or check.high is None else span(shown(check.low), shown(check.high))
+    return CheckLine(BADGES[kind_of(check)], title, reason, shown(check.value), interval, _waiver(check), gauge)
 
 
 def _gauges(checks: Sequence[Check]) -> list[Gauge | None]:
@@ -107,7 +86,7 @@ def _gauges(checks: Sequence[Check]) -> list[Gauge | None]:
     numbers = [n for check in checks for n in (check.value, check.limit, check.low, check.high) if n is not None]
     least, most = min(numbers, default=0), max(numbers, default=0)
     # Without an interval to give the gap a scale, the size of the values does.
-    size = abs(most) * all(check.low is None for check in checks)
+    size = abs(most) if all(check.low is None for check in checks) else 0
     margin = _MARGIN * (max(most - least, size) or 1)
 
     def place(number: float) -> float:
@@ -123,7 +102,9 @@ def _gauges(checks: Sequence[Check]) -> list[Gauge | None]:
         if check.low is not None and check.high is not None:
             interval = place(check.low), round(place(check.high) - place(check.low), 1)
         allowed = {"<": (0, limit), ">": (limit, round(100 - limit, 1)), "=": (limit, 0)}[check.op[0]]
-        label = f"limit {figure(check.limit, percent=check.percent, unlike=check.value)}" * (check.limit != named)
+        label = (
+            "" if check.limit == named else f"limit {figure(check.limit, percent=check.percent, unlike=check.value)}"
+        )
         gauges.append(Gauge(value, limit, interval, allowed, label, _blocks(value, limit, interval, allowed)))
         named = check.limit
     return gauges

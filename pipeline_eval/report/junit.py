@@ -1,9 +1,9 @@
-"""JUnit XML: a test for the verdict, and a test for each check."""
+"""Writes a result as JUnit XML, with a test for the verdict and a test for each check."""
 
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from pipeline_eval.report.worst_checks import WorstChecks, kind_of, tally
+from pipeline_eval.report.worst_checks import WorstChecks, counts_in_words, kind_of
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.text import visible
 
@@ -13,21 +13,21 @@ _ELEMENTS = {"pass": None, "fail": "failure", "inconclusive": "error", "error": 
 
 
 def to_junit(result: Evaluation) -> str:
-    name, worst_checks = visible(result.name), WorstChecks(result.checks, _MOST_CHECKS)
+    name = visible(result.name)
     said = [*result.reason.splitlines(), *result.notes]
     cases: list[tuple[str, str, list[str]]] = [("verdict", result.verdict or "report", said)]
-    for worst, kinds in worst_checks.rules:
+    for worst, counts in WorstChecks(result.checks, _MOST_CHECKS).rules:
         rule, shown = worst[0].rule, worst[:_MOST_CHECKS]
         for check in shown:
-            title = f"{rule}: {check.title}" if check.slice or kinds.total() > 1 else rule
+            title = f"{rule}: {check.title}" if check.slice or counts.total() > 1 else rule
             cases.append((title, kind_of(check), [check.reason]))
-        if rest := kinds - Counter(map(kind_of, shown)):
+        if rest := counts - Counter(map(kind_of, shown)):
             waivers = dict.fromkeys(check.waiver for check in worst[_MOST_CHECKS:] if check.waiver)
-            cases.append((f"{rule}: the other checks", next(iter(rest)), [tally(rest), *waivers]))
+            cases.append((f"{rule}: the other checks", next(iter(rest)), [counts_in_words(rest), *waivers]))
 
     tags = Counter(_ELEMENTS.get(kind, "skipped") for _, kind, _ in cases)
-    counts = {"tests": len(cases), "failures": tags["failure"], "errors": tags["error"], "skipped": tags["skipped"]}
-    root = Element("testsuites", {"name": "pipeline-eval", **{key: str(n) for key, n in counts.items()}})
+    totals = {"tests": len(cases), "failures": tags["failure"], "errors": tags["error"], "skipped": tags["skipped"]}
+    root = Element("testsuites", {"name": "pipeline-eval", **{key: str(n) for key, n in totals.items()}})
     suite = SubElement(root, "testsuite", root.attrib | {"name": name, "timestamp": result.run.started[:19]})
     for title, kind, lines in cases:
         case = SubElement(suite, "testcase", classname=name, name=visible(title))

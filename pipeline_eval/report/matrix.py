@@ -1,11 +1,10 @@
-"""The confusion matrix as a heat map."""
+"""The section that shows the confusion matrix as a heat map."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 
-from pipeline_eval.report.parts import Figure, Heat, Room, Section
-from pipeline_eval.report.words import class_name, clipped, more, percent, short_amount
+from pipeline_eval.report.elements import Capacity, HeatMap, Section, TableCell
+from pipeline_eval.report.words import class_name, clipped, percent, rounded, showing
 from pipeline_eval.result.model import Evaluation
 
 _SHADES = 5
@@ -13,33 +12,32 @@ _SHADES = 5
 _ROLES = {(True, True): "TP", (True, False): "FN · Type II", (False, True): "FP · Type I", (False, False): "TN"}
 
 
-def section(result: Evaluation, room: Room) -> Section:
+def section(result: Evaluation, capacity: Capacity) -> Section | None:
     if not result.matrix:
-        return Section("Confusion matrix")
-    shown = _shown(result, room.classes)
+        return None
+    shown = _shown(result, capacity.classes)
     at, rest = {label: index for index, label in enumerate(shown)}, len(shown)
-    columns = [*(clipped(label, 30) for label in shown), *["Others"] * (len(shown) < len(result.classes))]
-    counts: dict[tuple[int, int], float] = defaultdict(int)
+    columns = [clipped(label, 30) for label in shown] + (["Others"] if len(shown) < len(result.classes) else [])
+    counts: list[list[float]] = [[0] * len(columns) for _ in shown]
     for cell in result.matrix:
-        counts[at.get(cell.actual, rest), at.get(cell.predicted, rest)] += cell.count
+        if cell.actual in at:
+            counts[at[cell.actual]][at.get(cell.predicted, rest)] += cell.count
     yes = at.get(result.positive or "") if len(result.classes) == 2 else None
 
     rows = []
-    for row in range(len(shown)):
-        own = [counts[row, column] for column in range(len(columns))]
+    for row, amounts in enumerate(counts):
         roles = ["" if yes is None else _ROLES[row == yes, column == yes] for column in range(len(columns))]
-        cells = [_cell(n, sum(own), roles[column], right=row == column) for column, n in enumerate(own)]
-        rows.append([Figure(columns[row]), *cells, Figure(short_amount(sum(own)))])
-    totals = [sum(counts[row, column] for row in range(len(shown))) for column in range(len(columns))]
-    left_out = more(len(result.classes), len(shown), "classes: those in the commonest errors. Totals are of these rows")
+        cells = [_cell(n, sum(amounts), roles[column], right=row == column) for column, n in enumerate(amounts)]
+        rows.append([TableCell(columns[row]), *cells, TableCell(rounded(sum(amounts)))])
+    totals = list(map(sum, zip(*counts, strict=True)))
+    which = "classes: those in the commonest errors. Totals are of these rows"
+    matrix = HeatMap(columns, rows, [*map(rounded, (*totals, sum(totals)))], showing(rest, len(result.classes), which))
 
     about = f"{'Weights' if result.weighted else 'Counts'} and shares of each actual class. The diagonal is right."
     if yes is not None:
         name = class_name(shown[yes])
         about += f" A false negative (FN) is {name} that was missed; a false positive (FP) is a false alarm."
-    return Section(
-        "Confusion matrix", about, heat=Heat(columns, rows, [*map(short_amount, (*totals, sum(totals)))], left_out)
-    )
+    return Section("Confusion matrix", about, matrix=matrix)
 
 
 def _shown(result: Evaluation, most: int) -> Sequence[str]:
@@ -49,8 +47,8 @@ def _shown(result: Evaluation, most: int) -> Sequence[str]:
     return list(dict.fromkeys([*confused, *result.classes[:most]]))[: max(most - 2, 2)]
 
 
-def _cell(count: float, total: float, role: str, *, right: bool) -> Figure:
+def _cell(count: float, total: float, role: str, *, right: bool) -> TableCell:
     if not count:
-        return Figure("0", tone="empty", tag=role)
+        return TableCell("0", tone="empty", tag=role)
     shade = min(math.ceil(_SHADES * math.sqrt(count / total)), _SHADES)
-    return Figure(short_amount(count), percent(count / total), f"{'right' if right else 'wrong'}{shade}", tag=role)
+    return TableCell(rounded(count), percent(count / total), f"{'right' if right else 'wrong'}{shade}", tag=role)

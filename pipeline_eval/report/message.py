@@ -1,4 +1,4 @@
-"""The email: the report as its body, in HTML and plain text, and the full page attached."""
+"""Composes the email: the report as its body, in HTML and in plain text, with the full page attached."""
 
 import re
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from email import policy
 from email.headerregistry import Address
 from email.message import EmailMessage
 
-from pipeline_eval.report.page import subject, to_html, to_mail_html, to_mail_text
-from pipeline_eval.report.words import clipped, moment, more
+from pipeline_eval.report.page import to_html, to_mail
+from pipeline_eval.report.words import clipped, moment, showing
 from pipeline_eval.report.worst_checks import BROKEN, kind_of
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.text import visible
@@ -18,9 +18,10 @@ _MOST_CHECKS = 20
 
 
 def compose(result: Evaluation, sender: str = _NOBODY, to: Sequence[str] = ()) -> EmailMessage:
-    message = _addressed(result, subject(result), sender, to)
-    message.set_content(to_mail_text(result))
-    message.add_alternative(to_mail_html(result), subtype="html", cte="quoted-printable")
+    subject, text, html = to_mail(result)
+    message = _addressed(result, subject, sender, to)
+    message.set_content(text)
+    message.add_alternative(html, subtype="html", cte="quoted-printable")
     name = re.sub(r"[^\w-]+", "-", result.name, flags=re.ASCII).strip("-")[:40]
     message.add_attachment(to_html(result), subtype="html", filename=f"{name or 'report'}.html", cte="base64")
     return message
@@ -33,7 +34,7 @@ def compose_bare(result: Evaluation, sender: str = _NOBODY, to: Sequence[str] = 
     lines = [
         heading,
         *broken[:_MOST_CHECKS],
-        more(len(broken), _MOST_CHECKS, "broken checks"),
+        showing(_MOST_CHECKS, len(broken), "broken checks"),
         "The full report could not be laid out. The run’s log says why.",
     ]
     message = _addressed(result, heading, sender, to)

@@ -1,14 +1,16 @@
-"""The view in each layout: the page, a notebook's cell, the email's two bodies, and Markdown."""
+"""Renders a report's view with each template: the page, a notebook's cell, the email's two bodies, and Markdown."""
 
 import re
 from binascii import b2a_qp
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import chain
+from typing import NamedTuple
 
 from jinja2 import Environment
 from markupsafe import Markup
 
-from pipeline_eval.report.parts import Room, View
+from pipeline_eval.report.elements import Capacity, ReportView
 from pipeline_eval.report.style import PALETTE, inlined
 from pipeline_eval.report.view import view
 from pipeline_eval.report.words import clipped
@@ -16,13 +18,21 @@ from pipeline_eval.result.model import Evaluation
 from pipeline_eval.templating import environment
 from pipeline_eval.text import visible
 
-_PAGE = Room(lines=5, rows=15, classes=12, groups=40, whole=True)
-_SUMMARIES = Room(4, 6, 6, 12), Room(3, 3, 4, 6), Room(1, 2, 3, 2)  # The first that fits is used.
+_PAGE = Capacity(lines=5, rows=15, classes=12, groups=40, full=True)
+_SUMMARIES = Capacity(4, 6, 6, 12), Capacity(3, 3, 4, 6), Capacity(1, 2, 3, 2)
 _MAIL_BYTES = 90_000  # As quoted-printable. Gmail clips a message at about 102 KB.
 _MARKDOWN_LENGTH = 60_000  # A comment on GitHub holds 65,536 characters.
 _LONGEST_TEXT = 1000
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]|:(?=\S)|(?<=www)\.|^[-+=]")
 _LIST_NUMBER = re.compile(r"^\d+(?=[.)]( |$))")
+
+
+class MailContent(NamedTuple):
+    """An email's subject, and its body in plain text and in HTML."""
+
+    subject: str
+    text: str
+    html: str
 
 
 def _plain(value: object) -> object:
@@ -43,11 +53,19 @@ def _html(name: str, /, **values: object) -> str:
     return _templates(_plain, html=True).get_template(name).render(values)
 
 
-def _fitted(result: Evaluation, fits: Callable[[str], bool], render: Callable[[View], str]) -> str:
-    for room in _SUMMARIES:
-        if fits(text := render(view(result, room))):
-            return text
-    return render(view(result, _SUMMARIES[-1])._replace(sections=()))
+def _summaries(result: Evaluation) -> Iterator[ReportView]:
+    """Ever shorter views, for an output whose size is limited. The last has no sections."""
+    for capacity in _SUMMARIES:
+        yield (summary := view(result, capacity))
+    yield summary._replace(sections=())
+
+
+def _first_that_fits(texts: Iterable[str], fits: Callable[[str], bool]) -> str:
+    """If none fits, it is the last."""
+    for text in texts:
+        if fits(text):
+            break
+    return text
 
 
 def to_html(result: Evaluation) -> str:
@@ -59,28 +77,16 @@ def to_notebook(result: Evaluation) -> str:
     return _html("notebook.html.j2", name=result.name, page=Markup.escape(to_html(result)))
 
 
-def to_mail_html(result: Evaluation) -> str:
-    sheet = _html("parts.css")
-    return _fitted(
-        result,
-        lambda text: len(b2a_qp(text.encode())) <= _MAIL_BYTES,
-        lambda own: inlined(_html("mail.html.j2", view=own), sheet),
-    )
-
-
-def to_mail_text(result: Evaluation) -> str:
-    return _templates(_plain, html=False).get_template("mail.txt.j2").render(view=view(result, _SUMMARIES[0]))
-
-
-def subject(result: Evaluation) -> str:
-    """The verdict, the gate and the main reason."""
-    return view(result, _SUMMARIES[-1]).subject
+def to_mail(result: Evaluation) -> MailContent:
+    summaries, sheet = _summaries(result), _html("elements.css")
+    longest = next(summaries)
+    text = _templates(_plain, html=False).get_template("mail.txt.j2").render(view=longest)
+    bodies = (inlined(_html("mail.html.j2", view=summary), sheet) for summary in chain([longest], summaries))
+    html = _first_that_fits(bodies, lambda body: len(b2a_qp(body.encode())) <= _MAIL_BYTES)
+    return MailContent(longest.subject, text, html)
 
 
 def to_markdown(result: Evaluation) -> str:
     template = _templates(_markdown, html=False).get_template("summary.md.j2")
-    return _fitted(result, lambda text: len(text) <= _MARKDOWN_LENGTH, lambda own: _tight(template.render(view=own)))
-
-
-def _tight(text: str) -> str:
-    return re.sub(r"\n{3,}", "\n\n", text)
+    texts = (re.sub(r"\n{3,}", "\n\n", template.render(view=summary)) for summary in _summaries(result))
+    return _first_that_fits(texts, lambda text: len(text) <= _MARKDOWN_LENGTH)

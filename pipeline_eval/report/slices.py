@@ -1,81 +1,66 @@
-"""Slices, worst first, and slices of time in their order."""
+"""The sections on slices: those by value with the worst first, and those by period in order of time."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from heapq import nlargest
+from itertools import groupby
+from operator import attrgetter
 
 from pipeline_eval.counts.slices import ByPeriod
-from pipeline_eval.report import charts
-from pipeline_eval.report.parts import Chart, Figure, FigureTable, Room, Section
-from pipeline_eval.report.tables import narrowed
-from pipeline_eval.report.words import about, clipped, estimated, more, percent, title_of
+from pipeline_eval.metrics.catalog import METRICS
+from pipeline_eval.report.charts import over_time
+from pipeline_eval.report.elements import Capacity, Chart, ReportTable, Section, TableCell
+from pipeline_eval.report.lookup import term_of
+from pipeline_eval.report.tables import Row, estimate_cell, table
+from pipeline_eval.report.words import clipped, meaning, percent, showing
 from pipeline_eval.result.model import Evaluation, SliceFigures
 
 _LATEST = 5
 
 
-def sections(result: Evaluation, room: Room) -> list[Section]:
-    groups = defaultdict(list)
-    for own in result.slices if result.matrix else ():
-        groups[tuple(own.slice)].append(own)
-    tables, periods = [], []
-    drawn: list[Chart] = []
-    for columns, slices in list(groups.items())[: room.groups]:
-        if len(columns) == 1 and isinstance(part := slices[0].by[0], ByPeriod):
-            latest = slices[-min(room.rows, _LATEST) :]
-            periods += _table(
-                f"{part.period.capitalize()} of {part.column}",
-                latest,
-                more(len(slices), len(latest), "periods: the latest"),
-                room,
-            )
-            drawn += charts.over_time(columns[0], slices, result.metrics) if room.whole else ()
+def sections(result: Evaluation, capacity: Capacity) -> list[Section]:
+    if not result.matrix:
+        return []
+    groups = [(by, list(slices)) for by, slices in groupby(result.slices, attrgetter("by"))]
+    by_value, by_period = [], []
+    charts: list[Chart] = []
+    for by, slices in groups[: capacity.groups]:
+        if len(by) == 1 and isinstance(part := by[0], ByPeriod):
+            latest = slices[-min(capacity.rows, _LATEST) :]
+            left_out = showing(len(latest), len(slices), "periods: the latest")
+            by_period.append(_table(f"{part.period.capitalize()} of {part.column}", latest, left_out, capacity))
+            charts += over_time(part, slices, result.metrics) if capacity.full else ()
         else:
             # Chosen by the low end of the interval, so that a few unlucky rows do not crowd out a real problem.
-            worst = nlargest(room.rows, slices, lambda own: own.metrics["error_rate"].low or 0)
-            worst.sort(key=lambda own: -(own.metrics["error_rate"].value or 0))
-            tables += _table(
-                " · ".join(columns), worst, more(len(slices), len(worst), "slices: those most surely bad"), room
-            )
-    terms = ""
+            worst = nlargest(capacity.rows, slices, lambda figures: figures.metrics["error_rate"].low or 0)
+            worst.sort(key=_error_rate, reverse=True)
+            left_out = showing(len(worst), len(slices), "slices: those most surely bad")
+            by_value.append(_table(" · ".join(map(str, by)), worst, left_out, capacity))
+    about = "The highest error rate first. ▲ is worse than the rest beyond noise."
     if result.positive in result.classes:
-        terms = f" The miss rate is {about('fnr', result.positive)}"
-        terms += f"; the false alarm rate, {about('fpr', result.positive)}." if room.whole else "."
+        about += f" The miss rate is {meaning(METRICS['fnr'], result.positive)}"
+        about += f"; the false alarm rate, {meaning(METRICS['fpr'], result.positive)}." if capacity.full else "."
     return [
-        Section(
-            "Slices",
-            f"The highest error rate first. ▲ is worse than the rest beyond noise.{terms}",
-            tables=tables,
-            left_out=more(len(groups), min(len(groups), room.groups), "ways to slice"),
-        ),
-        Section("Over time", "Each period’s figures, with 95% intervals.", charts=drawn, tables=periods),
+        Section("Slices", about, tables=by_value, left_out=showing(capacity.groups, len(groups), "ways to slice")),
+        Section("Over time", "Each period’s figures, with 95% intervals.", charts=charts, tables=by_period),
     ]
 
 
-def _table(title: str, slices: Sequence[SliceFigures], left_out: str, room: Room) -> list[FigureTable]:
-    first, highest = slices[0], max(own.metrics["error_rate"].value or 0 for own in slices)
-    head = [
-        Figure(clipped(title)),
-        Figure("Rows"),
-        *(Figure(title_of(name)) for name in first.metrics),
-        Figure("Of all errors"),
-        *[Figure("Fixed / broken", "vs champion")] * bool(first.changes),
-    ]
-    rows = [
-        [
-            Figure(_name(own), "▲ worse" * own.worse, "fail" * own.worse),
-            Figure(f"{own.rows:,}"),
-            *(
-                estimated(name, estimate, bar=highest * (name == "error_rate"))
-                for name, estimate in own.metrics.items()
-            ),
-            Figure(percent(own.error_share)),
-            *([Figure(f"{own.changes.fixed:,} / {own.changes.broke:,}")] if own.changes else ()),
-        ]
-        for own in slices
-    ]
-    return narrowed(FigureTable("", head, rows, left_out), 4, room)
+def _error_rate(figures: SliceFigures) -> float:
+    return figures.metrics["error_rate"].value or 0
 
 
-def _name(own: SliceFigures) -> str:
-    return " · ".join("(missing)" if value is None else clipped(value) for value in own.slice.values())
+def _table(heading: str, slices: Sequence[SliceFigures], left_out: str, capacity: Capacity) -> ReportTable:
+    titles = [term_of(estimate).metric.title for estimate in slices[0].metrics.values()]
+    changes = [TableCell("Fixed / broken", "vs champion")] if slices[0].changes else []
+    highest = max(map(_error_rate, slices))
+    rows = [_row(figures, highest) for figures in slices]
+    return table([clipped(heading), "Rows", *titles, "Of all errors", *changes], rows, capacity, left_out)
+
+
+def _row(figures: SliceFigures, highest_error_rate: float) -> Row:
+    name = " · ".join("(missing)" if value is None else clipped(value) for value in figures.slice.values())
+    label = TableCell(name, "▲ worse", "fail") if figures.worse else name
+    error_rate, *others = figures.metrics.values()
+    rates = [estimate_cell(error_rate, full_bar=highest_error_rate), *map(estimate_cell, others)]
+    changes = [f"{figures.changes.fixed:,} / {figures.changes.broke:,}"] if figures.changes else []
+    return [label, f"{figures.rows:,}", *rates, percent(figures.error_share), *changes]

@@ -1,4 +1,4 @@
-"""The colours, and the shared style sheet in the inline form that mail clients keep."""
+"""Holds the colours of a report, and turns its style sheet into the inline styles that mail clients keep."""
 
 import re
 
@@ -33,8 +33,8 @@ def inlined(html: str, sheet: str) -> str:
 
     def styled(match: re.Match[str]) -> str:
         names = match[1].split()
-        own = dict(part.split(": ") for name, body in rules if name in names for part in _declarations(body))
-        style = coloured("".join(f"{name}:{value};" for name, value in own.items()), 0) + (match[2] or "")
+        merged = dict(part.split(": ") for name, body in rules if name in names for part in _declarations(body))
+        style = coloured("".join(f"{name}:{value};" for name, value in merged.items()), 0) + (match[2] or "")
         return f'class="{match[1]}" style="{style}"'
 
     dark = "".join(

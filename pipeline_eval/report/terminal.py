@@ -1,10 +1,12 @@
-"""The summary for a terminal or a log: the verdict, what broke, then the matrix."""
+"""Writes the summary for a terminal or a log: the verdict, what broke, then the matrix."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import islice
 from unicodedata import combining, east_asian_width
 
 from pipeline_eval.formatting import amount, figure, plural
-from pipeline_eval.metrics.term import quoted
+from pipeline_eval.report.lookup import findings, headline_metrics, rows_set_aside
+from pipeline_eval.report.words import clipped, first_few, percent
 from pipeline_eval.report.worst_checks import BROKEN, WorstChecks, kind_of
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import Check
@@ -30,12 +32,11 @@ def summary(result: Evaluation, *, colour: bool = False) -> str:
         *result.notes,
         result.cutoff.text if result.cutoff else "",
     ]
-    cautions = [finding.text for finding in result.findings if finding.kind == "window"]
     blocks = [
-        [f"{verdict}  {visible(result.name)}: {visible(result.reason)}", *cautions],
+        [f"{verdict}  {visible(result.name)}: {visible(result.reason)}", *findings(result, "window")],
         list(_checks(result.checks, paint)),
         list(_matrix(result)),
-        [_headline(result), _account(result)],
+        [", ".join(_headline(result)), _account(result)],
         [visible(remark) for remark in remarks],
     ]
     return "\n\n".join("\n".join(filter(None, block)) for block in blocks if any(block))
@@ -46,21 +47,20 @@ def error_lines(reason: str, word: str = "ERROR") -> str:
 
 
 def _checks(checks: Sequence[Check], paint: Paint) -> Iterator[str]:
-    groups: dict[str, list[Check]] = {}
-    for check in checks:
-        groups.setdefault(kind_of(check), []).append(check)
-    width = max(map(len, groups), default=0)
+    worst_checks = WorstChecks(checks, _MOST_CHECKS)
+    counts, width = worst_checks.counts, max(map(len, worst_checks.counts), default=0)
+
+    def first(kind: str) -> Iterator[Check]:
+        return islice((check for check in checks if kind_of(check) == kind), min(counts[kind], _MOST_CHECKS))
+
     for kind in (*BROKEN, "pass"):
-        shown = group = groups.get(kind, [])
-        if len(group) > _MOST_CHECKS:
-            shown = WorstChecks(group, _MOST_CHECKS).in_turns(kind, _MOST_CHECKS)[:_MOST_CHECKS]
+        left_out = counts[kind] - _MOST_CHECKS
+        shown = worst_checks.in_turns(kind, _MOST_CHECKS)[:_MOST_CHECKS] if left_out > 0 else first(kind)
         yield from (f"  {paint(kind.upper().ljust(width))}  {visible(check.reason)}" for check in shown)
-        if len(group) > _MOST_CHECKS:
-            yield f"  {' ' * width}  and {len(group) - _MOST_CHECKS:,} more; --json has them all"
-    if skipped := groups.get("skipped"):
-        names = "; ".join(visible(check.title) for check in skipped[:_MOST_CHECKS])
-        more = f"; and {len(skipped) - _MOST_CHECKS:,} more" if len(skipped) > _MOST_CHECKS else ""
-        yield f"  {'SKIPPED'.ljust(width)}  under min_support: {names}{more}"
+        if left_out > 0:
+            yield f"  {' ' * width}  and {left_out:,} more; --json has them all"
+    if skipped := [visible(check.title) for check in first("skipped")]:
+        yield f"  {'SKIPPED'.ljust(width)}  under min_support: {first_few(skipped, counts['skipped'])}"
 
 
 def _matrix(result: Evaluation) -> Iterator[str]:
@@ -69,7 +69,7 @@ def _matrix(result: Evaluation) -> Iterator[str]:
     if len(result.classes) > _MOST_CLASSES:
         yield f"The commonest errors among {len(result.classes):,} classes:" if result.confusions else ""
         errors = result.confusions[:_MOST_CLASSES]
-        rows = [[f"{c.actual} -> {c.predicted}", amount(c.amount), figure(c.rate, percent=True)] for c in errors]
+        rows = [[f"{c.actual} -> {c.predicted}", amount(c.amount), percent(c.rate)] for c in errors]
         yield from _table([["actual -> predicted", "rows", "of actual"], *rows], 2 * _LABEL_WIDTH) if rows else ()
         return
     cells = {(cell.actual, cell.predicted): cell.count for cell in result.matrix}
@@ -89,9 +89,7 @@ def _width(text: str) -> int:
 
 
 def _table(rows: list[list[str]], longest: int) -> Iterator[str]:
-    shown = [
-        [text if len(text) <= longest else f"{text[: longest - 1]}…" for text in map(visible, row)] for row in rows
-    ]
+    shown = [[clipped(visible(text), longest) for text in row] for row in rows]
     return ("  " + "   ".join(row) for row in aligned(shown, right=range(1, len(shown[0]))))
 
 
@@ -103,33 +101,15 @@ def aligned(rows: Sequence[Sequence[str]], *, right: Container[int]) -> Iterator
         yield [gap + row[at] if at in right else row[at] + gap for at, gap in enumerate(gaps)]
 
 
-def _headline(result: Evaluation) -> str:
-    own = (
-        [f"{name}({quoted(result.positive)})" for name in ("precision", "recall", "f1")]
-        if result.positive
-        else ["macro_f1"]
-    )
-    percents = [(name, "f1" not in name.partition("(")[0]) for name in ("accuracy", *own)]
-    shown = (
-        f"{name} {figure(value, percent=percent)}"
-        for name, percent in (*percents, ("mcc", False), ("roc_auc", False), ("total_cost", False))
-        if name in result.metrics and (value := result.metrics[name].value) is not None
-    )
-    return visible(", ".join(shown))
+def _headline(result: Evaluation) -> Iterator[str]:
+    for term, value in headline_metrics(result, ["mcc"] if result.positive else ["macro_f1", "mcc"]):
+        yield visible(f"{term} {figure(value, percent=term.metric.kind == 'proportion')}")
 
 
 def _account(result: Evaluation) -> str:
     rows = result.rows
-    others = {
-        "with no label": rows.no_actual,
-        "with no prediction": rows.no_prediction,
-        "not yet mature": rows.immature,
-        "superseded": rows.superseded,
-    }
-    parts = [
-        f"{rows.evaluated:,} of {plural(rows.total, 'row')} evaluated",
-        *(f"{n:,} {why}" for why, n in others.items() if n),
-    ]
+    parts = [f"{rows.evaluated:,} of {plural(rows.total, 'row')} evaluated"]
+    parts += [f"{n:,} {phrase}" for n, _, phrase in rows_set_aside(rows)]
     if rows.unmatched_truth:
         parts.append(f"{plural(rows.unmatched_truth, 'row')} of the truth joined nothing")
     return ", ".join(parts) + (" (figures are weighted)" if result.weighted else "")

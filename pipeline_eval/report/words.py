@@ -1,25 +1,11 @@
-"""Statuses, figures and times in words."""
+"""Writes labels, numbers and times as a report shows them."""
 
 from datetime import datetime
 
 from pipeline_eval.formatting import amount, figure
-from pipeline_eval.metrics.catalog import find_metric
 from pipeline_eval.metrics.metric import Metric
 from pipeline_eval.metrics.term import quoted
-from pipeline_eval.report.parts import Figure, Mark
-from pipeline_eval.result.model import Estimate
 
-MARKS = {
-    "error": Mark("Error", "!", "fail"),
-    "fail": Mark("Fail", "✕", "fail"),
-    "inconclusive": Mark("Inconclusive", "?", "unsure"),
-    "warn": Mark("Warning", "!", "unsure"),
-    "waived": Mark("Waived", "~", "waived"),
-    "pass": Mark("Pass", "✓", "pass"),
-    "skipped": Mark("Skipped", "–", "plain"),
-    "report": Mark("Report", "≡", "plain"),
-}
-CHANGES = {"broke": Mark("Newly broken", "▼", "fail"), "recovered": Mark("Recovered", "▲", "pass")}
 UNDEFINED = "–"
 
 
@@ -29,7 +15,7 @@ def clipped(text: str, most: int = 60) -> str:
 
 def sentence(text: str) -> str:
     """The product's own words, with a capital and a full stop."""
-    return f"{text[:1].upper()}{text[1:]}{'.' * (text[-1:] not in '.?!:…')}"
+    return text[:1].upper() + text[1:] + ("" if text[-1:] in ".?!:…" else ".")
 
 
 def percent(share: float | None) -> str:
@@ -41,50 +27,28 @@ def key(metric: str, label: str | None) -> str:
     return metric if label is None else f"{metric}({quoted(label)})"
 
 
-def metric_of(name: str) -> Metric | None:
-    return find_metric(name.partition("(")[0])
-
-
-def title_of(name: str) -> str:
-    """Such as `Miss rate` for `fnr(spam)`."""
-    return metric.title if (metric := metric_of(name)) else name
-
-
-def about(name: str, label: str | None = None) -> str:
-    """What a metric means, in terms of a class if one is given."""
-    text = metric.about if (metric := metric_of(name)) else ""
-    return text if label is None else text.replace("the class", class_name(label))
+def meaning(metric: Metric, label: str | None) -> str:
+    """What a metric measures, in terms of a class if one is given."""
+    return metric.about if label is None else metric.about.replace("the class", class_name(label))
 
 
 def class_name(label: str) -> str:
     return f"class {clipped(label)}" if label[:1].isdigit() else clipped(label)
 
 
-def number(name: str, value: float | None) -> str:
+def number(metric: Metric, value: float | None) -> str:
     if value is None:
         return UNDEFINED
-    metric = metric_of(name)
-    if metric and metric.kind == "count":
-        return amount(value)
-    return figure(value, percent=bool(metric and metric.kind == "proportion"))
+    return amount(value) if metric.kind == "count" else figure(value, percent=metric.kind == "proportion")
 
 
-def short_amount(size: float) -> str:
+def rounded(size: float) -> str:
     """A large weight or cost needs no decimals."""
     return amount(round(size) if size >= 1000 else size)
 
 
 def span(low: str, high: str) -> str:
     return f"{low.removesuffix('%')}–{high}" if low[0] != "-" else f"{low} to {high}"
-
-
-def estimated(name: str, estimate: Estimate, *, bar: float = 0) -> Figure:
-    """A value, with its interval beneath it. `bar` is the value that fills a bar, if it has one."""
-    value, low, high = estimate[:3]
-    if value is None:
-        return Figure(UNDEFINED, "undefined")
-    note = "" if low is None or high is None else span(number(name, low), number(name, high))
-    return Figure(number(name, value), note, bar=round(100 * value / bar) if bar else None)
 
 
 def moment(iso: str, *, zone: bool = True) -> str:
@@ -94,6 +58,11 @@ def moment(iso: str, *, zone: bool = True) -> str:
     return f"{at.day} {at:%b %Y}{time}{f' {at:%Z}' if zone else ''}".strip()
 
 
-def more(total: int, shown: int, what: str) -> str:
+def showing(shown: int, total: int, what: str) -> str:
     """Says what was left out, if anything was."""
     return f"Showing {shown:,} of {total:,} {what}." if total > shown else ""
+
+
+def first_few(shown: list[str], total: int) -> str:
+    """Such as `a; b; and 3 more`."""
+    return "; ".join([*shown, f"and {total - len(shown):,} more"] if total > len(shown) else shown)

@@ -1,4 +1,4 @@
-"""Which checks an output shows first."""
+"""Chooses which checks an output shows first, and counts the others."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -24,7 +24,10 @@ def rank(check: Check) -> tuple[int, float]:
 
 
 class WorstChecks:
-    """The worst few checks of each rule, and how many there are of each kind."""
+    """The worst few checks of each rule, and how many checks there are of each kind, such as `fail` or `warn`.
+
+    `rules` has each rule's worst checks and its counts, with the worst rule first. `counts` is over all rules.
+    """
 
     def __init__(self, checks: Iterable[Check], most: int) -> None:
         alike, groups = attrgetter("position", "rule", "severity", "status", "waiver"), defaultdict(list)
@@ -35,10 +38,11 @@ class WorstChecks:
         for group in sorted(groups.values(), key=lambda group: KINDS.index(kind_of(group[0]))):
             first, worst = group[0], nlargest(most, group, key=attrgetter("excess"))
             self._worst[kind_of(first)].append(worst)
-            own, kinds = rules.setdefault((first.position, first.rule), ([], Counter()))
-            own += worst
-            kinds[kind_of(first)] += len(group)
-        self.rules = list(rules.values())  # The worst rule first.
+            worst_of_rule, counts = rules.setdefault((first.position, first.rule), ([], Counter()))
+            worst_of_rule += worst
+            counts[kind_of(first)] += len(group)
+        self.rules = list(rules.values())
+        self.counts = sum((counts for _, counts in self.rules), Counter[str]())
 
     def in_turns(self, kind: str, turns: int) -> list[Check]:
         """Each rule's worst, then each one's next, so that one rule's many slices hide no other rule and no waiver."""
@@ -54,11 +58,13 @@ class WorstChecks:
         return chosen
 
     def besides(self, shown: Sequence[Check]) -> str:
-        rest = sum((kinds for _, kinds in self.rules), Counter[str]()) - Counter(map(kind_of, shown))
-        others = tally(Counter({kind: rest[kind] for kind in BROKEN}))
+        """A sentence that counts the broken checks which are not shown, if there are any."""
+        rest = self.counts - Counter(map(kind_of, shown))
+        others = counts_in_words(Counter({kind: rest[kind] for kind in BROKEN}))
         return others and f"Besides these, {others}."
 
 
-def tally(kinds: Counter[str]) -> str:
+def counts_in_words(counts: Counter[str]) -> str:
+    """Such as `3 failed, 1 passed`."""
     words = {"fail": "failed", "pass": "passed", "warn": "warned"}
-    return ", ".join(f"{n:,} {words.get(kind, kind)}" for kind, n in kinds.items() if n)
+    return ", ".join(f"{n:,} {words.get(kind, kind)}" for kind, n in counts.items() if n)

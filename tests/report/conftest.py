@@ -86,7 +86,7 @@ def error():
     return run_gate(read_settings(EXAMPLES / "spam" / "predictions.csv", keys), judging=True)[0]
 
 
-OWN = {
+LOCAL = {
     "spam": spam,
     "inconclusive": lambda: spam(rules=["accuracy >= 90%", {"rule": "fpr <= 3%", "confidence": "95%"}]),
     "empty": lambda: spam(where="language = 'none'"),
@@ -113,7 +113,7 @@ OUTSIDE = {
 
 @cache
 def _made(name, *data):
-    return (OWN | OUTSIDE)[name](*data)
+    return (LOCAL | OUTSIDE)[name](*data)
 
 
 @pytest.fixture
@@ -122,6 +122,6 @@ def case(request):
     return lambda name: _made(name, *([request.getfixturevalue("shared") / "data"] if name in OUTSIDE else []))
 
 
-@pytest.fixture(params=[*OWN, *OUTSIDE])
+@pytest.fixture(params=[*LOCAL, *OUTSIDE])
 def any_result(request, case):
     return case(request.param)

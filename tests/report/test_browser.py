@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from pipeline_eval.report.page import to_html, to_mail_html
+from pipeline_eval.report.page import to_html, to_mail
 
 playwright = pytest.importorskip("playwright.sync_api")
 axe = pytest.importorskip("axe_playwright_python.sync_playwright")
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.xdist_group("browser")
 
 PHONE, DESKTOP = {"width": 360, "height": 640}, {"width": 1280, "height": 800}
 QUIET = "gpu quic background-networking component-update sync"
-layouts = pytest.mark.parametrize("layout", [to_html, to_mail_html])
+layouts = pytest.mark.parametrize("layout", [to_html, lambda result: to_mail(result).html], ids=["page", "mail"])
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +21,8 @@ def browser():
         pytest.skip("chromium is not on PATH")
     with playwright.sync_playwright() as driver:
         flags = ["--no-first-run", *(f"--disable-{name}" for name in QUIET.split())]
-        yield (own := driver.chromium.launch(executable_path=chromium, args=flags))
-        own.close()
+        yield (launched := driver.chromium.launch(executable_path=chromium, args=flags))
+        launched.close()
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_it_is_accessible(tab, case, name, layout):
         tab.set_viewport_size(size)
         tab.emulate_media(color_scheme=scheme)
         found = axe.Axe().run(tab).response["violations"]
-        assert [(own["id"], own["nodes"][0]) for own in found if own["impact"] in ("serious", "critical")] == []
+        assert [(flaw["id"], flaw["nodes"][0]) for flaw in found if flaw["impact"] in ("serious", "critical")] == []
 
 
 @layouts

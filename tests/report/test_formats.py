@@ -13,7 +13,7 @@ from pipeline_eval.report.page import to_markdown
 
 
 def outcomes(result):
-    return {own.get("name"): own[0].tag for own in fromstring(to_junit(result).encode()).iter("testcase")}
+    return {test.get("name"): test[0].tag for test in fromstring(to_junit(result).encode()).iter("testcase")}
 
 
 def rendered(result):
@@ -27,7 +27,7 @@ def test_junit_is_red_exactly_when_the_gate_stops_the_pipeline(any_result):
     found = {tag: len(suite.findall(f"testcase/{tag}")) for tag in ("failure", "error", "skipped")}
     assert [int(suite.get(key)) for key in ("tests", "failures", "errors", "skipped")] == [len(suite), *found.values()]
     assert bool(found["failure"] + found["error"]) == bool(any_result.exit_code)
-    assert len({own.get("name") for own in suite}) == len(suite)
+    assert len({test.get("name") for test in suite}) == len(suite)
 
 
 def test_junit_has_a_test_for_each_check(case):

@@ -5,7 +5,7 @@ from email import message_from_bytes, policy
 import pytest
 
 from pipeline_eval.report.message import compose
-from pipeline_eval.report.page import to_mail_html, to_markdown
+from pipeline_eval.report.page import to_mail, to_markdown
 
 
 def read_back(result):
@@ -40,7 +40,7 @@ def test_the_largest_gate_still_fits(case, letter):
     result = replace(case("fraud"), checks=checks, notes=[long] * 99)
     assert len(read_back(result).get_body(["html"]).as_bytes()) < 100_000
     assert len(to_markdown(result)) < 65_536
-    assert "Waived" in to_mail_html(result)
+    assert "Waived" in to_mail(result).html
 
 
 @pytest.mark.parametrize("name", ["a\r\nBcc: eve@example.com", "=?utf-8?q?a=0ABcc:_eve@example.com?=", "猫\u2028x"])

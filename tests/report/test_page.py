@@ -10,12 +10,20 @@ from hypothesis import strategies as st
 
 import pipeline_eval as pe
 from pipeline_eval.report.junit import to_junit
-from pipeline_eval.report.page import to_html, to_mail_html, to_mail_text, to_markdown
+from pipeline_eval.report.page import to_html, to_mail, to_markdown
 from pipeline_eval.result.model import Trend, TrendPoint
 
 
 def text_of(html):
     return " ".join(unescape(re.sub(r"(?s)<head>.*</head>|<[!/a-z][^>]*>", " ", html)).split())
+
+
+def to_mail_html(result):
+    return to_mail(result).html
+
+
+def to_mail_text(result):
+    return to_mail(result).text
 
 
 def headings(html):
@@ -129,6 +137,25 @@ def test_periods_are_drawn_in_their_order(folder, period, count):
     places = list(map(float, re.findall(r'<circle class="accent" cx="([^"]+)%"', page)))
     assert (len(places), places[0], places[-1], places) == (count, 0, 100, sorted(places))
     assert "(missing)" in page
+
+
+DAYS = {"a": [1, 0, 1], "p": [1, 1, 0], "x": ["2026-03-01", "2026-03-02", "2026-03-02"]}
+DAYS["day(x)"] = ["2026-01-01", "2026-01-02", "2026-01-03"]
+
+
+def test_a_column_named_like_a_period_is_a_plain_slice():
+    page = pe.check(DAYS, actual="a", predicted="p", rules=['accuracy >= 50% by "day(x)"']).to_html()
+    assert "Slices" in headings(page)
+    assert "Over time" not in headings(page)
+    assert "day(x) Rows Error rate" in text_of(page)
+
+
+def test_a_period_and_a_column_of_its_name_have_a_table_each():
+    page = pe.report(DAYS, actual="a", predicted="p", slices=['"day(x)"', "day(x)"]).to_html()
+    by_value, by_period = text_of(page).partition("Of all errors")[2].split("Over time")
+    assert set(re.findall(r"2026-\d\d-\d\d", by_value)) == set(DAYS["day(x)"])
+    assert set(re.findall(r"2026-\d\d-\d\d", by_period)) == set(DAYS["x"])
+    assert "Day of x Rows" in by_period
 
 
 def test_a_run_with_a_page_imports_nothing_heavy(folder):

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pipeline_eval as pe
 
 
@@ -31,3 +34,10 @@ def test_labels_cannot_steer_the_terminal():
     text = str(pe.check(rows, actual="a", predicted="p", rules="recall(*) >= 50% by s"))
     assert all(line.isprintable() and not line.startswith("PASS") for line in text.split("\n"))
     assert "\\x1b[2Jx" in text
+
+
+def test_the_summary_imports_nothing_that_only_a_page_needs():
+    script = "import sys, pipeline_eval.report.terminal; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "pipeline_eval.report.terminal" in loaded
+    assert "pipeline_eval.report.elements" not in loaded
