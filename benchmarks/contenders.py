@@ -195,18 +195,18 @@ def mail(path):
     from aiosmtpd.controller import Controller
     from aiosmtpd.handlers import Sink
 
-    import pipeline_eval as pe
-    from pipeline_eval.api.deliver import deliver
-    from pipeline_eval.api.outputs import Outputs
+    from pipeline_eval.api.run import assess
+    from pipeline_eval.config.delivery import delivery_settings
+    from pipeline_eval.outputs.deliver import Outputs
 
     Controller(Sink(), hostname="127.0.0.1", port=8825).start()
     os.environ["PIPELINE_EVAL_SMTP_URL"] = "smtp://127.0.0.1:8825"
     keys = {"actual": "actual", "predicted": "predicted", "rules": "fnr <= 10% by store"}
-    result = pe.check(path, **keys)
-    draft = pe.Gate(**keys, html="report.html", email={"to": "ml@example.com", "from": "gate@example.com"}).draft
+    raw = pe.Gate(path, **keys, html="report.html", email={"to": "ml@example.com", "from": "gate@example.com"}).raw
+    evaluation, _ = assess(raw, judging=True)
 
     def send():
-        assert not deliver(result, draft, Outputs(draft, ()))
+        assert not Outputs(delivery_settings(raw)).deliver(evaluation).undelivered
         return {}
 
     return timed(send)

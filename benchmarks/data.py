@@ -92,10 +92,11 @@ def fill_history(path):
 
     import pipeline_eval as pe
     from pipeline_eval.history.connect import open_history
+    from pipeline_eval.history.location import HistoryLocation
 
     keys = {"name": "nightly", "actual": "actual", "predicted": "predicted", "rules": ["fnr <= 20%", "fpr <= 20%"]}
     result = pe.check(need("small.parquet"), **keys)
-    with open_history(pe.Gate(**keys, history=path).draft, writing=True) as history:
+    with open_history(HistoryLocation(Path(path)), str, writing=True) as history:
         for number in range(10_000):
             history.append(replace(result, run=result.run._replace(id=f"{number:032x}")), accepted=False)
 

@@ -22,7 +22,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from pipeline_eval.api.gate import Gate, check, report
-    from pipeline_eval.api.result import Result
+    from pipeline_eval.outputs.result import Result
 else:
     # The first import of the subpackage `report` binds that name here, where it must mean the function.
     import_module("pipeline_eval.report")

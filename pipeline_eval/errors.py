@@ -1,8 +1,11 @@
-"""The product's errors. Each message names the cause and the cure."""
+"""The errors and exit codes, and helpers for messages that name a cause and its cure and show no secret."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+EXIT_CODES = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}  # By verdict.
+EXIT_UNDELIVERED = 4  # In place of 0, when an output was not delivered.
+INTERRUPTED = "The run was interrupted before it finished."
 OUT_OF_MEMORY = "The run ran out of memory. Give it more, or use fewer slices."
 # The name of an option or a variable that holds a secret.
 SECRET_NAME = r"(?i:[\w-]{0,40}(?:pass|pwd|secret|token|key|credential|signature|sig(?![a-z]))[\w-]{0,40})"
@@ -42,6 +45,11 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     """The first few names, and how many more there are."""
     shown = [repr(name if len(name) <= 60 else name[:60] + "…") for name in map(str, names)]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+
+
+def first_lines(lines: Sequence[str], most: int) -> list[str]:
+    """The first few lines, and then one that says how many more there are."""
+    return [*lines[:most], f"… and {len(lines) - most:,} more"] if len(lines) > most else list(lines)
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:

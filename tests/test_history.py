@@ -165,7 +165,8 @@ WRITER = """
 import os, signal, sys
 from sqlalchemy import Engine, event
 import pipeline_eval.history.connect
-from pipeline_eval.api.keep import keep
+from pipeline_eval.config.delivery import delivery_settings
+from pipeline_eval.outputs.deliver import Outputs
 from pipeline_eval.api.run import assess
 from pipeline_eval import Gate
 
@@ -174,11 +175,11 @@ def die(connection, cursor, statement, *_):
     if sys.argv[1:] and statement.strip().startswith(sys.argv[1]):
         os.kill(os.getpid(), signal.SIGKILL)
 
-draft = Gate.load("gate.yaml").raw
-evaluation, _ = assess(draft, judging=True)
+raw = Gate.load("gate.yaml").raw
+evaluation, _ = assess(raw, judging=True)
 print("ready", flush=True)
 sys.stdin.read()
-sys.exit("".join(keep(evaluation, draft, accept=True)[1]) or 0)
+sys.exit("".join(Outputs(delivery_settings(raw)).deliver(evaluation, accepted=True).undelivered) or 0)
 """
 
 
@@ -300,12 +301,11 @@ def test_errors_are_recorded_and_reports_are_not(local, command):
 
 
 def test_a_run_that_is_interrupted_in_delivery_ends_as_an_error(local, command, monkeypatch):
-    def deliver(evaluation, *_):
-        if evaluation.verdict == "pass":
+    def deliver(_, delivery):
+        if delivery.evaluation.verdict == "pass":
             raise KeyboardInterrupt
-        return ()
 
-    monkeypatch.setattr("pipeline_eval.api.run.deliver", deliver)
+    monkeypatch.setattr("pipeline_eval.outputs.deliver.EmailOutput.deliver", deliver)
     assert command("check", "gate.yaml").code == 2
     assert "interrupted" in command("history", "gate.yaml", "--limit", "1").out
 

@@ -4,16 +4,16 @@ import os
 import warnings
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from pipeline_eval.api.result import Result
 from pipeline_eval.api.run import as_product_error, run_gate
 from pipeline_eval.config.raw_settings import RawSettings, read_settings
+from pipeline_eval.config.redactor import Redactor
 from pipeline_eval.config.settings import validate
 from pipeline_eval.errors import GateError, SourceError
+from pipeline_eval.outputs.result import Result
 from pipeline_eval.query.dialects import find_dialect
 
 PathLike = str | os.PathLike[str]
@@ -39,11 +39,11 @@ class Gate:
 
     def check(self, source: Any = None, **keys: Any) -> Result:
         """Judge the gate's source, or another."""
-        return check(self.raw, **keys, **_given(source))
+        return check(self.raw, **keys, source=source)
 
     def report(self, source: Any = None, **keys: Any) -> Result:
         """The figures alone."""
-        return report(self.raw, **keys, **_given(source))
+        return report(self.raw, **keys, source=source)
 
     def sql(self, dialect: str | None = None) -> str:
         """The statements that a run would send. For a named dialect, no connection is made."""
@@ -69,9 +69,9 @@ def sql_of(raw: RawSettings, dialect: str | None) -> str:
     from pipeline_eval.engines.offline import Offline
 
     try:
-        request = validate(raw, judging=bool(raw.get("rules")), reading=not dialect).request(datetime.now(UTC))
+        request = validate(raw, reading=not dialect).request(datetime.now(UTC))
         with closing(Offline(request, find_dialect(dialect)) if dialect else connect(request)) as engine:
-            return raw.redacted(";\n\n".join(CountRun(engine, look=not dialect).statements) + ";")
+            return Redactor(raw).hide(";\n\n".join(CountRun(engine, look=not dialect).statements) + ";")
     except SourceError as cause:
         error = as_product_error(type(cause)(f"{cause}\nTo write the query without the source, give --dialect."), raw)
     except Exception as cause:
@@ -79,14 +79,10 @@ def sql_of(raw: RawSettings, dialect: str | None) -> str:
     raise error
 
 
-def _given(source: Any) -> dict[str, Any]:
-    return {} if source is None else {"source": source}
-
-
 def _run(raw: RawSettings, counts: Paths | None, *, judging: bool, accept: bool = False) -> Result:
     stored = [Path(counts)] if isinstance(counts, str | os.PathLike) else list(map(Path, counts or ()))
     if counts is not None and not stored:  # A glob that matches nothing must not fall back on the source.
-        raw = replace(raw, mistakes=("`counts` names no stored result.", *raw.mistakes))
+        raw = raw.with_mistakes("`counts` names no stored result.")
     result, error = run_gate(raw, judging=judging, stored=stored, accept=accept)
     for reason in result.undelivered:
         warnings.warn(reason, stacklevel=3)

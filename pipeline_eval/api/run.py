@@ -6,16 +6,15 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pipeline_eval.api.baseline import is_baseline, require_place
-from pipeline_eval.api.deliver import deliver
+from pipeline_eval.api.baseline import acceptable, is_baseline, require_place
 from pipeline_eval.api.evaluate import evaluate
-from pipeline_eval.api.keep import keep
-from pipeline_eval.api.outputs import Outputs
-from pipeline_eval.api.result import Result
+from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.raw_settings import RawSettings
-from pipeline_eval.config.settings import validate
+from pipeline_eval.config.settings import declared_rules, validate
 from pipeline_eval.engines.causes import unexpected
-from pipeline_eval.errors import OUT_OF_MEMORY, PipelineEvalError
+from pipeline_eval.errors import INTERRUPTED, OUT_OF_MEMORY, PipelineEvalError
+from pipeline_eval.outputs.deliver import Outputs
+from pipeline_eval.outputs.result import Result
 from pipeline_eval.result.model import Evaluation, Run
 from pipeline_eval.version import VERSION
 
@@ -35,41 +34,34 @@ def run_gate(
 
     `ready` is called once an interrupt would be delivered as an `error`.
     """
-    outputs, judged = outputs or Outputs(raw, stored), None
+    outputs, judged = outputs or Outputs(delivery_settings(raw), stored), None
     try:
         outputs.clear()
         ready()
         outputs.refuse_clashes()
         evaluation, error = assess(raw, judging=judging, stored=stored, accept=accept)
         judged = evaluation.run
-        return publish(evaluation, raw, outputs, judging=judging, accept=accept and not error), error
+        accepted = acceptable(evaluation, declared_rules(raw)) if accept and not error else None
+        return outputs.deliver(evaluation, judging=judging, accepted=accepted), error
     except BaseException as cause:  # A scheduler's timeout is no Exception. The caller raises it again.
         evaluation, error = _failure(cause, raw, _new_run(datetime.now(UTC)))
-    if accept and judged and is_baseline(judged, raw):  # Nothing that is stored is ever taken back.
+    if accept and judged and is_baseline(judged, outputs.settings):  # Nothing that is stored is ever taken back.
         evaluation = replace(evaluation, reason=f"{evaluation.reason} {_STILL_ACCEPTED}")
-    return publish(evaluation, raw, outputs, judging=judging), error
+    return outputs.deliver(evaluation, judging=judging), error
 
 
 def assess(
     raw: RawSettings, *, judging: bool, stored: Sequence[Path] = (), accept: bool = False
 ) -> tuple[Evaluation, BaseException | None]:
-    """The first half of a run. It writes and sends nothing, and returns its exception instead of raising it."""
+    """Evaluate a gate, and deliver nothing. It returns its exception instead of raising it."""
     run = _new_run(now := datetime.now(UTC))
     try:
         settings = validate(raw, judging=judging, reading=not stored)
         if accept:
-            require_place(raw)
-        return evaluate(raw, settings, run, now, stored), None
+            require_place(settings.delivery)
+        return evaluate(settings, run, now, stored), None
     except BaseException as cause:
         return _failure(cause, raw, run)
-
-
-def publish(
-    evaluation: Evaluation, raw: RawSettings, outputs: Outputs, *, judging: bool = True, accept: bool = False
-) -> Result:
-    """The second half: the history and its trends, then the files and the email."""
-    evaluation, unkept = keep(evaluation, raw, accept=accept) if judging else (evaluation, ())
-    return Result.of(evaluation, (*unkept, *deliver(evaluation, raw, outputs)))
 
 
 def _new_run(now: datetime) -> Run:
@@ -77,17 +69,18 @@ def _new_run(now: datetime) -> Run:
 
 
 def _failure(cause: BaseException, raw: RawSettings, run: Run) -> tuple[Evaluation, BaseException]:
-    error = as_product_error(cause, raw)
-    reason = str(error) if isinstance(error, PipelineEvalError) else "The run was interrupted before it finished."
-    source, zone = raw.redacted(str(raw.get("source") or "")), str(raw.get("timezone", UTC))
-    return Evaluation(raw.name, "error", reason, run._replace(source=source, timezone=zone)), error
+    error, delivery = as_product_error(cause, raw), delivery_settings(raw)
+    reason = str(error) if isinstance(error, PipelineEvalError) else INTERRUPTED
+    run = run._replace(source=delivery.hide(str(delivery.source or "")), timezone=str(delivery.timezone))
+    return Evaluation(delivery.name, "error", reason, run), error
 
 
 def as_product_error(cause: BaseException, raw: RawSettings) -> BaseException:
     """The error without secrets, and without a chain of causes that may hold them."""
     if not isinstance(cause, Exception):
         return cause
+    hide = delivery_settings(raw).hide
     if isinstance(cause, PipelineEvalError):
-        return type(cause)(raw.redacted(str(cause))).with_traceback(cause.__traceback__)
+        return type(cause)(hide(str(cause))).with_traceback(cause.__traceback__)
     text = OUT_OF_MEMORY if isinstance(cause, MemoryError) else unexpected(cause)
-    return PipelineEvalError(raw.redacted(text)).with_traceback(cause.__traceback__)
+    return PipelineEvalError(hide(text)).with_traceback(cause.__traceback__)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from pipeline_eval.cli.process import ERROR, HeldSignals, make_any_exit_an_error, say, spare_memory
-from pipeline_eval.errors import OUT_OF_MEMORY, PipelineEvalError, redact
+from pipeline_eval.errors import INTERRUPTED, OUT_OF_MEMORY, PipelineEvalError, redact
 from pipeline_eval.text import visible
 
 
@@ -42,7 +42,7 @@ def main(argv: Sequence[str], ready: Callable[[], None] = lambda: None) -> int:
     except PipelineEvalError as error:
         message = str(error)
     except KeyboardInterrupt:
-        message = "The run was interrupted before it finished."
+        message = INTERRUPTED
     except MemoryError:
         message = OUT_OF_MEMORY
     except ImportError as error:

@@ -5,11 +5,11 @@ import csv
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from pipeline_eval.config.keys import GATE, OUTPUTS, SOURCE
-from pipeline_eval.config.paths import resembles_url
-from pipeline_eval.config.raw_settings import SOURCE_OPTIONS, TRUTH_OPTIONS, is_gate_file
+from pipeline_eval.config.keys import GATE, SOURCE_OPTIONS, TRUTH_OPTIONS
 from pipeline_eval.config.shapes import Scalar
-from pipeline_eval.errors import GateError, nearest
+from pipeline_eval.errors import EXIT_CODES, EXIT_UNDELIVERED, GateError, nearest
+from pipeline_eval.outputs.formats import FILE_FORMATS
+from pipeline_eval.paths import is_gate_file, resembles_url
 from pipeline_eval.version import VERSION
 
 COMMANDS = {
@@ -33,7 +33,8 @@ _OWN: dict[str, list[tuple[str, str, str | None]]] = {
     "sql": [("--dialect", "write it for this engine, without connecting", "NAME")],
     "history": [("--limit", "how many runs to list; default: 20", "N"), ("--run", "print this run's result", "ID")],
 }
-_EPILOG = """examples:
+_VERDICTS = "    ".join(f"{code} {verdict}" for verdict, code in EXIT_CODES.items())
+_EPILOG = f"""examples:
   pipeline-eval init preds.parquet
   pipeline-eval check gate.yaml
   pipeline-eval check preds.csv --actual label --predicted guess --positive spam --rule "fnr <= 5%"
@@ -43,8 +44,8 @@ _EPILOG = """examples:
   pipeline-eval history gate.yaml
 
 exit codes:
-  0 pass    1 fail    2 error    3 inconclusive    4 passed, but an output was not delivered"""
-_KEYS = {**GATE.keys, **{name: SOURCE.keys[name] for name in SOURCE_OPTIONS}, **TRUTH_OPTIONS}
+  {_VERDICTS}    {EXIT_UNDELIVERED} passed, but an output was not delivered"""
+_KEYS = {**GATE.keys, **SOURCE_OPTIONS, **TRUTH_OPTIONS}
 _SINGLE = {name: key.shape.metavar for name, key in _KEYS.items() if isinstance(key.shape, Scalar)}
 _SINGLE |= {"source": "PATH", "champion": "COLUMN"}
 _LISTS = ("classes", "missing")
@@ -107,7 +108,7 @@ def _parser(command: str, *, lenient: bool = False) -> _Parser:
         elif name in _LISTS:
             parser.flag(f"--{name}", key.about, metavar="A,B", action="append")
         elif name in _SINGLE:
-            about = key.about + (", or - for standard output" if name in OUTPUTS else "")
+            about = key.about + (", or - for standard output" if name in FILE_FORMATS else "")
             parser.single(f"--{name.replace('_', '-')}", about, _SINGLE[name])
     return parser
 
@@ -134,7 +135,7 @@ def parse(argv: Sequence[str]) -> Arguments:
         *earlier, options[name] = options[name] or [None]
         if earlier:
             mistakes.append(f"{flag} takes one value, and is given {len(earlier) + 1} times. Keep one.")
-        if name in OUTPUTS:
+        if name in FILE_FORMATS:
             displaced += [{name: path} for path in earlier if path and path != "-"]
     target = options.pop("target", None)
     if not target and is_gate_file((options.get("counts") or [None])[-1]):  # --counts a.json gate.yaml

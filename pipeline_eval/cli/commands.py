@@ -1,22 +1,22 @@
 """What each command does. A run's earlier outputs are removed before the code that runs it is imported."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from pipeline_eval.api.outputs import Outputs
 from pipeline_eval.cli.arguments import Arguments, parse
 from pipeline_eval.cli.process import ERROR, say
 from pipeline_eval.cli.progress import progress
-from pipeline_eval.config.keys import OUTPUTS
-from pipeline_eval.config.raw_settings import RawSettings, is_gate_file, read_settings
-from pipeline_eval.config.scalars import STDOUT
-from pipeline_eval.errors import GateError
+from pipeline_eval.config.delivery import delivery_settings, history_to_list
+from pipeline_eval.config.keys import gate_schema
+from pipeline_eval.config.raw_settings import RawSettings, read_settings
+from pipeline_eval.errors import EXIT_UNDELIVERED, GateError
+from pipeline_eval.outputs.deliver import Outputs
+from pipeline_eval.outputs.formats import FILE_FORMATS
+from pipeline_eval.paths import STDOUT, is_gate_file
 from pipeline_eval.text import visible
-
-_UNDELIVERED = 4
 
 
 def perform(argv: Sequence[str], ready: Callable[[], None]) -> int:
@@ -24,9 +24,12 @@ def perform(argv: Sequence[str], ready: Callable[[], None]) -> int:
         arguments = parse(argv)
     except SystemExit:  # The help or the version was printed.
         return 0
-    raw = _draft(arguments)
-    if arguments.command in ("check", "report"):
-        return _run(arguments, replace(raw, mistakes=(*arguments.mistakes, *raw.mistakes)), ready)
+    command, target, keys, *_ = arguments
+    if command == "history" and target and "history" not in keys and not is_gate_file(target):
+        target, keys = None, {**keys, "history": target}
+    raw = read_settings(target, keys)
+    if command in ("check", "report"):
+        return _run(arguments, raw.with_mistakes(*arguments.mistakes), ready)
     ready()
     try:
         return 0 if say(_answer(arguments, raw), sys.stdout) else ERROR
@@ -34,13 +37,6 @@ def perform(argv: Sequence[str], ready: Callable[[], None]) -> int:
         from pipeline_eval.api.run import as_product_error
 
         raise as_product_error(cause, raw) from None
-
-
-def _draft(arguments: Arguments) -> RawSettings:
-    command, target, keys, *_ = arguments
-    if command == "history" and target and "history" not in keys and not is_gate_file(target):
-        return read_settings(None, {**keys, "history": target})
-    return read_settings(target, keys)
 
 
 def _answer(arguments: Arguments, raw: RawSettings) -> str:
@@ -55,35 +51,31 @@ def _answer(arguments: Arguments, raw: RawSettings) -> str:
         case "history":
             from pipeline_eval.cli.listing import listing
 
-            return listing(raw, arguments.options)
+            return listing(*history_to_list(raw), delivery_settings(raw).hide, **arguments.options)
         case "init":
             from pipeline_eval.init.command import init
 
             with progress(sys.stderr):
                 return init(arguments.target, arguments.keys, Path(arguments.options["output"] or "gate.yaml"))
         case _:
-            import json
-
-            from pipeline_eval.config.schema import gate_schema
-
             return json.dumps(gate_schema(), indent=2)
 
 
 def _run(arguments: Arguments, raw: RawSettings, ready: Callable[[], None]) -> int:
     stored, accept = list(map(Path, arguments.options["counts"] or ())), arguments.options.get("accept", False)
-    outputs, judging = Outputs(raw, stored), arguments.command == "check"
+    outputs, judging = Outputs(delivery_settings(raw), stored), arguments.command == "check"
     outputs.clear()
 
     from pipeline_eval.api.run import run_gate
     from pipeline_eval.report.terminal import summary
 
     for output in arguments.displaced:  # They get the error too, in place of an earlier `pass`.
-        run_gate(raw.without("email", *OUTPUTS).overridden(output), judging=False, stored=stored)
+        run_gate(raw.without("email", *FILE_FORMATS).overridden(output), judging=False, stored=stored)
     with progress(sys.stderr):
         result, _ = run_gate(raw, judging=judging, stored=stored, accept=accept, outputs=outputs, ready=ready)
-    stream = sys.stderr if result.verdict == "error" or STDOUT in raw.outputs.values() else sys.stdout
+    stream = sys.stderr if result.verdict == "error" or STDOUT in outputs.settings.files.values() else sys.stdout
     colour = bool(stream) and stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     shown = say(summary(result, colour=colour), stream)
     for reason in result.undelivered:
         say(f"NOT DELIVERED  {visible(reason)}", sys.stderr)
-    return result.exit_code or (0 if shown else _UNDELIVERED)
+    return result.exit_code or (0 if shown else EXIT_UNDELIVERED)

@@ -8,8 +8,9 @@ from contextlib import suppress
 from typing import Any, TextIO
 
 from pipeline_eval.engines.embedded.memory import address_space
+from pipeline_eval.errors import EXIT_CODES
 
-ERROR = 2
+ERROR = EXIT_CODES["error"]
 _M_ARENA_MAX = -8  # From glibc's malloc.h.
 
 

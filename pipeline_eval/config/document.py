@@ -11,6 +11,7 @@ import yaml
 from pipeline_eval.config.environment import fill, names_in
 from pipeline_eval.config.shapes import Text
 from pipeline_eval.errors import GateError
+from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.text import encoding_of
 
 MOST_BYTES = 1_000_000
@@ -18,6 +19,7 @@ MOST_DEPTH = 20
 MOST_VALUES = 200_000  # With aliases expanded, as is the next.
 MOST_CHARACTERS = 10_000_000
 _UNREADABLE = (yaml.YAMLError, GateError, ValueError, OverflowError)  # The last two for an escape past Unicode.
+_SALVAGED = ("name", "source", "baseline", "history", "email", *FILE_FORMATS)
 Report = Callable[[int, str], None]  # Takes a line and a mistake.
 
 
@@ -48,9 +50,7 @@ def parse_document(text: str, report: Report) -> dict[Any, Any]:
         report(mark.line + 1 if mark else 0, str(error) if isinstance(error, GateError) else mistake)
     # The keys that can be read alone still say where the error must be written and mailed.
     salvaged: dict[Any, Any] = {}
-    for block in re.findall(
-        r"(?m)^(?:name|html|json|junit|markdown|eml|email|source|baseline|history):.*(?:\n[ -].*)*", text
-    )[:20]:
+    for block in re.findall(rf"(?m)^(?:{'|'.join(_SALVAGED)}):.*(?:\n[ -].*)*", text)[:20]:
         try:
             salvaged |= _Builder(lambda *_: None).document(block)
         except _UNREADABLE:

@@ -1,29 +1,22 @@
 """Every key of the gate file. The loader, the flags, the keywords and the JSON Schema all come from here."""
 
 import os
-import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from pipeline_eval.config import scalars as is_a
 from pipeline_eval.config.shapes import Anything, Key, ListOf, Location, MapOf, Record, choice
 from pipeline_eval.counts.slices import parse_slice, slice_key
 from pipeline_eval.errors import GateError
+from pipeline_eval.outputs.formats import FILE_FORMATS
+from pipeline_eval.outputs.settings import Email
+from pipeline_eval.paths import is_database_url
 from pipeline_eval.query.request import Model, Source, Truth
 from pipeline_eval.rules.rule import Rule, Waiver
 
-OUTPUTS = ("json", "html", "junit", "markdown", "eml")
-_STORAGE = re.compile(r"(s3a?|gs|gcs|az|abfss?|https?|file)://")
-
-
-class Email(NamedTuple):
-    to: tuple[str, ...]
-    sender: str
-    when: str = "always"
-
 
 def _short_source(value: Any) -> Mapping[str, Any] | None:
-    if isinstance(value, str) and "://" in value and not _STORAGE.match(value):
+    if isinstance(value, str) and is_database_url(value):
         return {"url": value}
     if isinstance(value, str | os.PathLike):
         return {"path": value}
@@ -169,12 +162,15 @@ GATE = Record(
         "rules": Key(ListOf(_RULE), "what must hold"),
         "history": Key(is_a.DATABASE, "a SQLite file or a database URL that keeps every run"),
         "baseline": Key(is_a.PATH, "the stored result that `baseline` means; default: the history's accepted run"),
-        "html": Key(is_a.PATH, "write the report here"),
-        "json": Key(is_a.PATH, "write the result here"),
-        "junit": Key(is_a.PATH, "write JUnit XML here"),
-        "markdown": Key(is_a.PATH, "write a summary for a pull request here"),
-        "eml": Key(is_a.PATH, "write the email here"),
+        **{key: Key(is_a.PATH, file.about) for key, file in FILE_FORMATS.items()},
         "email": Key(_EMAIL, "who gets the report"),
-    },
-    lambda keys, _: keys,
+    }
 )
+# Keys of `source` and `truth` that a flag or a keyword may give alone.
+SOURCE_OPTIONS = {name: key for name, key in SOURCE.keys.items() if name not in ("path", "frame", "storage")}
+TRUTH_OPTIONS = {"truth_match": TRUTH.keys["match"]}
+
+
+def gate_schema() -> dict[str, Any]:
+    """The gate file's JSON Schema, for editors. No key is required at the top, since flags may give any of them."""
+    return {"$schema": "http://json-schema.org/draft-07/schema#", "title": "pipeline-eval gate file", **GATE.schema()}

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.counts.values import label_key
-from pipeline_eval.errors import GateError, nearest
+from pipeline_eval.errors import GateError, first_lines, nearest
+from pipeline_eval.outputs.settings import DeliverySettings
 from pipeline_eval.query.request import Source, self_comparisons
 
 MOST_SLICE_COLUMNS = 24
@@ -14,16 +15,11 @@ _TIME_KEYS = ("window", "start", "end", "matures_after", "as_of")
 Mistakes = Iterator[tuple[str, str]]  # Each with the key to point at.
 
 
-def refuse_mistakes(raw: RawSettings, *, judging: bool, reading: bool) -> None:
-    """Raise all of a draft's mistakes at once."""
-    mistakes = [*raw.mistakes]
-    if raw.readable:
-        found = [*_absent(raw, judging=judging, reading=reading), *_at_odds(raw)]
-        mistakes += [raw.placed(key, mistake) for key, mistake in found]
-    if len(mistakes) > _MOST_SHOWN:
-        mistakes[_MOST_SHOWN:] = [f"… and {len(mistakes) - _MOST_SHOWN:,} more"]
-    if mistakes:
-        raise GateError(raw.redacted("\n".join(mistakes)))
+def refuse_mistakes(raw: RawSettings, delivery: DeliverySettings, *, judging: bool, reading: bool) -> None:
+    """Raise all of a gate's mistakes at once."""
+    found = [*_absent(raw, judging=judging, reading=reading), *_at_odds(raw, delivery.name)] if raw.readable else []
+    if mistakes := [*raw.mistakes, *(raw.placed(key, mistake) for key, mistake in found)]:
+        raise GateError(delivery.hide("\n".join(first_lines(mistakes, _MOST_SHOWN))))
 
 
 def _absent(raw: RawSettings, *, judging: bool, reading: bool) -> Mistakes:
@@ -39,13 +35,13 @@ def _absent(raw: RawSettings, *, judging: bool, reading: bool) -> Mistakes:
         yield "rules", f"There is no rule to check. {cure}"
 
 
-def _at_odds(raw: RawSettings) -> Mistakes:
+def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
     given, get = raw.values, raw.get
     if "cutoff" in given and "score" not in given:
         yield "cutoff", "`cutoff` needs `score`."
     if raw.models[0].column:
         yield from self_comparisons(None if get("truth") else get("actual"), raw.models)
-    if get("history") and get("name", raw.name) != raw.name:
+    if get("history") and get("name", shown_name) != shown_name:
         cause = "`name` holds a secret, which is hidden, so the history could not tell this gate from others."
         yield "name", f"{cause} Take it from a variable that is not named like a key, a token or a password."
     for key in _TIME_KEYS:

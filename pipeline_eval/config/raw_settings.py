@@ -5,22 +5,18 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from pipeline_eval.config.environment import Written, written_in
-from pipeline_eval.config.keys import GATE, OUTPUTS, SOURCE, TRUTH
-from pipeline_eval.config.masks import Mask, environment_masks, masked, sql_masks, url_masks
-from pipeline_eval.config.paths import is_url, resembles_url
+from pipeline_eval.config.keys import GATE, SOURCE_OPTIONS, TRUTH_OPTIONS
 from pipeline_eval.config.scalars import not_a_url
-from pipeline_eval.config.secrets import secret_values, secrets_in
 from pipeline_eval.config.shapes import INVALID, Location, Record
-from pipeline_eval.errors import GateError, nearest, redact
+from pipeline_eval.errors import GateError, nearest
+from pipeline_eval.paths import is_gate_file, is_url, resembles_url
 from pipeline_eval.query.request import DEFAULT_TIMEOUT, Model, Source
 from pipeline_eval.rules.rule import Rule
 
-_SHORTEST_SECRET = 4  # Of those that are hidden outside their URL too. A shorter one would garble figures.
 _ADD_UP = ("rules", "slices")
 # A key that is given later replaces these as well as itself.
 _REPLACES = {
@@ -30,17 +26,15 @@ _REPLACES = {
     "start": ("window",),
     "end": ("window",),
 }
-SOURCE_OPTIONS = tuple(name for name in SOURCE.keys if name not in ("path", "frame", "storage"))
-TRUTH_OPTIONS = {"truth_match": TRUTH.keys["match"]}
-_TRUTH_OPTIONS = Record(TRUTH_OPTIONS, lambda keys, _: keys)
-
-
-def is_gate_file(source: object) -> bool:
-    return isinstance(source, str | Path) and str(source).lower().endswith((".yaml", ".yml"))
 
 
 @dataclass(frozen=True, repr=False)
 class RawSettings:
+    """A gate's keys, each read alone and not yet checked against the others.
+
+    Code outside this package only passes it on: to `validate`, or to `delivery_settings`.
+    """
+
     values: Mapping[str, Any] = field(default_factory=dict)  # By key. INVALID where a mistake was reported.
     mistakes: tuple[str, ...] = ()
     file: Path | None = None
@@ -69,9 +63,10 @@ class RawSettings:
         """With flags or keywords on top. Rules, slices and vars add up, and a source's keys may be given alone."""
         found = list(self.mistakes)
         location = Location(lambda _, text: found.append(text), Path())
-        options = SOURCE.fields({key: given[key] for key in SOURCE_OPTIONS if key in given}, location)
-        joining = _TRUTH_OPTIONS.fields({key: given[key] for key in TRUTH_OPTIONS if key in given}, location)
-        new = GATE.fields({key: given[key] for key in given if key not in (*SOURCE_OPTIONS, *TRUTH_OPTIONS)}, location)
+        rest = dict(given)
+        options = Record(SOURCE_OPTIONS).fields({key: rest.pop(key) for key in SOURCE_OPTIONS if key in rest}, location)
+        joining = Record(TRUTH_OPTIONS).fields({key: rest.pop(key) for key in TRUTH_OPTIONS if key in rest}, location)
+        new = GATE.fields(rest, location)
         values = {key: value for key, value in self.values.items() if not any(key in _REPLACES.get(k, ()) for k in new)}
         for key, value in new.items():
             old = values.get(key, INVALID)
@@ -91,6 +86,10 @@ class RawSettings:
 
     def without(self, *keys: str) -> Self:
         return replace(self, values={key: value for key, value in self.values.items() if key not in keys})
+
+    def with_mistakes(self, *mistakes: str) -> Self:
+        """With mistakes that the caller found, so that they are reported and delivered with the gate's."""
+        return replace(self, mistakes=(*mistakes, *self.mistakes))
 
     def _without_mistyped_urls(self) -> Self:
         """Any part of one may be its password, so it is dropped before it can reach a message or a name."""
@@ -117,14 +116,6 @@ class RawSettings:
         return f"{self.file}, line {self.lines[key]}: {mistake}" if self.lines.get(key) else mistake
 
     @property
-    def name(self) -> str:
-        """With its variables filled in, since it must tell gates apart."""
-        source = self.get("source", Source())
-        path = Path(_redact(source.path or "", self._secrets))
-        fallback = self.file.stem if self.file else source.table or path.stem.strip("*-")
-        return _redact(self.get("name") or fallback or "model", self._secret_variables)
-
-    @property
     def models(self) -> tuple[Model, ...]:
         """The model that is judged, then its champion if it has one."""
         model = Model(self.get("score") or self.get("predicted"), "score" in self.values, self.get("cutoff"))
@@ -145,53 +136,12 @@ class RawSettings:
         return float(self.get("timeout").total_seconds()) if self.get("timeout") else DEFAULT_TIMEOUT
 
     @property
-    def outputs(self) -> dict[str, Path]:
-        return {kind: path for kind in OUTPUTS if (path := self.get(kind))}
-
-    @property
     def truth_source(self) -> Source | None:
         return truth.source if (truth := self.get("truth")) else None
 
     @property
     def sources(self) -> list[Source]:
         return [source for source in (self.get("source"), self.truth_source) if source]
-
-    def folder_of(self, key: str) -> Path:
-        """What a relative path in a key's URL starts from: the gate file's folder, unless a flag gave the key."""
-        return self.file.parent if self.file and key in self.lines else Path()
-
-    def redacted(self, text: str) -> str:
-        """The text as outputs may show it: with ${NAME} for values from the environment, and *** for secrets."""
-        return _redact(masked(text, self._masks), self._secrets)
-
-    def holds_secret(self, text: str) -> bool:
-        """Whether a text has a password, a token, or the value of a variable that is named like one."""
-        return redact(text, self._secrets) != text
-
-    @property
-    def _secret_variables(self) -> set[str]:
-        return {value for setting in self.written for value in secret_values(setting.variables)}
-
-    @property
-    def _urls(self) -> list[str]:
-        places = [*(source.url or source.path or "" for source in self.sources), str(self.get("history", ""))]
-        return [place for place in places if "://" in place]
-
-    @cached_property
-    def _secrets(self) -> set[str]:
-        in_urls = {secret for url in self._urls for secret in secrets_in(url)}
-        in_options = {secret for source in self.sources for secret in secret_values(source.storage)}
-        malformed = {url for url in self._urls if not is_url(url)}
-        return self._secret_variables | in_urls | in_options | malformed
-
-    @cached_property
-    def _masks(self) -> list[Mask]:
-        statements = filter(None, [self.get("where"), *(source.query for source in self.sources)])
-        return [
-            *sql_masks(statements, self.get("vars", {}), self.written),
-            *environment_masks(self.written, self.file.parent if self.file else Path()),
-            *(mask for url in self._urls for mask in url_masks(url, url)),
-        ]
 
 
 def read_settings(data: Any, keys: dict[str, Any]) -> RawSettings:
@@ -201,10 +151,6 @@ def read_settings(data: Any, keys: dict[str, Any]) -> RawSettings:
     if is_gate_file(data):
         return RawSettings.load(Path(data)).overridden(keys)
     return RawSettings().overridden(keys if data is None else {"source": data} | keys)
-
-
-def _redact(text: str, secrets: set[str]) -> str:
-    return redact(text, [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET])
 
 
 def _is_mistyped(source: Source) -> bool:

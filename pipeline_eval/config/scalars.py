@@ -8,14 +8,14 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from pipeline_eval.config.paths import resembles_url
 from pipeline_eval.config.shapes import Location, Scalar
 from pipeline_eval.counts.slices import parse_slice
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.errors import GateError, nearest
+from pipeline_eval.history.location import HistoryLocation
+from pipeline_eval.paths import STDOUT, resembles_url
 from pipeline_eval.rules.parse import parse_pair, parse_rule
 
-STDOUT = Path("-")
 _DECIMAL = re.compile(r"[+-]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][+-]?[0-9]{1,3})?")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -45,12 +45,12 @@ def _path(value: Any, location: Location) -> Path:
     return STDOUT if text == "-" else location.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
 
 
-def _database(value: Any, location: Location) -> str | Path:
+def _database(value: Any, location: Location) -> HistoryLocation:
     if "://" in (text := _text(value, location)):
-        return text
+        return HistoryLocation.of_url(text, location.folder)
     if resembles_url(text):
         raise GateError(not_a_url(location.key))
-    return _path(value, location)
+    return HistoryLocation(_path(value, location))
 
 
 def _number(value: Any, location: Location) -> float:

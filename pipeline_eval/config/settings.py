@@ -1,11 +1,11 @@
 """Settings that are whole and consistent, and what they ask an engine to count."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import Any
 
+from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.mistakes import refuse_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy
@@ -13,6 +13,7 @@ from pipeline_eval.counts.model import CANDIDATE, CHAMPION, Counts, ScoreKey
 from pipeline_eval.counts.slices import ByPeriod, Grouping, Slice, slice_key
 from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Costs, Evidence
+from pipeline_eval.outputs.settings import DeliverySettings
 from pipeline_eval.query.request import Model, Request, Source, Truth
 from pipeline_eval.query.window import Timing, Window
 from pipeline_eval.rules.rule import Rule
@@ -20,13 +21,15 @@ from pipeline_eval.rules.rule import Rule
 
 @dataclass(frozen=True, repr=False)
 class Settings:
+    """A valid gate: what to count, how to read the labels, which rules to judge, and where the result goes."""
+
     counting: Request  # Without its window, which `request` works out.
     timing: Timing
     labels: LabelPolicy
     costs: Costs
     rules: tuple[Rule, ...]
     required: Mapping[Slice, tuple[str, ...]]
-    baseline: Path | None
+    delivery: DeliverySettings
 
     def request(self, now: datetime) -> Request:
         """Rows are also counted by the window's days, to tell whether they cover it."""
@@ -82,9 +85,14 @@ class Settings:
         return {key: value for key, value in values.items() if value is not None}
 
 
-def validate(raw: RawSettings, *, judging: bool, reading: bool = True) -> Settings:
-    """The settings for a run that does or does not judge rules and read its source. Raises all mistakes at once."""
-    refuse_mistakes(raw, judging=judging, reading=reading)
+def validate(raw: RawSettings, *, judging: bool | None = None, reading: bool = True) -> Settings:
+    """The settings for a run that does or does not judge rules and read its source. Raises all mistakes at once.
+
+    By default the run judges if the gate has rules.
+    """
+    judging = bool(raw.rules) if judging is None else judging
+    delivery = delivery_settings(raw)
+    refuse_mistakes(raw, delivery, judging=judging, reading=reading)
     spelling: dict[Slice, Slice] = {}  # One spelling for each slice, so that it is counted once.
 
     def spelled(part: Slice) -> Slice:
@@ -106,8 +114,13 @@ def validate(raw: RawSettings, *, judging: bool, reading: bool = True) -> Settin
         costs=raw.get("costs", {}),
         rules=rules,
         required=required,
-        baseline=raw.get("baseline"),
+        delivery=delivery,
     )
+
+
+def declared_rules(raw: RawSettings) -> Sequence[Rule]:
+    """The rules of a gate whose other keys may be yet to come. If it has none, this raises and says why."""
+    return raw.rules or validate(raw, judging=True, reading=False).rules
 
 
 def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule]) -> Request:

@@ -128,7 +128,7 @@ class Record(NamedTuple):
     """A mapping of known keys. `short` gives the keys that any other value stands for."""
 
     keys: Mapping[str, Key]
-    build: Callable[[dict[str, Any], Location], Any]
+    build: Callable[[dict[str, Any], Location], Any] = lambda keys, _: keys
     required: tuple[str, ...] = ()
     short: Callable[[Any], Mapping[str, Any] | None] | None = None
 

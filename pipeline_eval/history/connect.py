@@ -1,20 +1,20 @@
 """Open a history, and put the database's errors in the product's terms."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
 
-from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.engines.errors import failure
 from pipeline_eval.engines.urls import parse_url, refuse_other_driver
 from pipeline_eval.errors import GateError, SourceError
+from pipeline_eval.history.location import HistoryLocation
 from pipeline_eval.history.store import History
 
 # In seconds: how long to wait for a file that another run is writing, or for a server that does not answer.
-_PATIENCE = {
+_TIMEOUTS = {
     "pysqlite": {"timeout": 60},
     **{driver: {"connect_timeout": 20} for driver in ("psycopg", "psycopg2", "mysqldb")},
     "pymysql": {"connect_timeout": 20, "read_timeout": 300, "write_timeout": 300},
@@ -22,11 +22,13 @@ _PATIENCE = {
 
 
 @contextmanager
-def open_history(raw: RawSettings, *, writing: bool = False, must_exist: bool = False) -> Iterator[History]:
+def open_history(
+    location: HistoryLocation, hide: Callable[[str], str], *, writing: bool = False, must_exist: bool = False
+) -> Iterator[History]:
     """The gate's history. Only `writing` makes a file or a table. Unless it `must_exist`, an absent file is empty."""
-    url = _url(raw)
+    url = _url(location)
     file = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
-    label = str(file) if file else raw.redacted(raw.get("history")).partition("?")[0]
+    label = str(file) if file else hide(location.url).partition("?")[0]
     try:
         if file and writing:
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -43,21 +45,19 @@ def open_history(raw: RawSettings, *, writing: bool = False, must_exist: bool = 
         raise kind(f"The history {label} could not be {'written' if writing else 'read'}: {first_line}.") from None
 
 
-def _url(raw: RawSettings) -> URL:
-    place = raw.get("history")
-    if isinstance(place, Path):
-        return URL.create("sqlite", database=str(place.absolute() if place.name == ":memory:" else place))
-    url = parse_url(place, "history")
+def _url(location: HistoryLocation) -> URL:
+    url = parse_url(location.url, "history") if location.url else URL.create("sqlite")
     if url.get_backend_name() != "sqlite":
         return url
-    if url.database in (None, "", ":memory:"):
+    if location.url and url.database in (None, "", ":memory:"):
         raise GateError("`history` is a database in memory, which keeps nothing. Name a file, such as runs.db.")
-    return url.set(database=str(raw.folder_of("history") / str(url.database)))
+    file = location.file
+    return url.set(database=str(file.absolute() if file.name == ":memory:" else file)) if file else url
 
 
 def _connect(url: URL, label: str) -> Connection:
     try:
-        options = {key: n for key, n in _PATIENCE.get(url.get_driver_name(), {}).items() if key not in url.query}
+        options = {key: n for key, n in _TIMEOUTS.get(url.get_driver_name(), {}).items() if key not in url.query}
         return create_engine(url, poolclass=NullPool, connect_args=options).connect()
     except (ImportError, NoSuchModuleError) as error:
         refuse_other_driver(url, "history")

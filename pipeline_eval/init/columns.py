@@ -1,10 +1,11 @@
 """Guess what the columns are for: by their names first, then by their values."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.config.settings import Settings
+from pipeline_eval.counts.labels import LabelPolicy
 from pipeline_eval.counts.model import MOST_CLASSES
 from pipeline_eval.counts.slices import ByValue, parse_slice
 from pipeline_eval.counts.values import NOT_AVAILABLE, column_key, sort_key
@@ -18,6 +19,7 @@ _SCORE = {"score", "scores", "prob", "probs", "proba", "probability", "p", "logi
 _OTHER_MODEL = {"champion", "live", "prod", "old", "previous", "baseline"}
 _TIME = {"at", "date", "time", "timestamp", "day", "ts", "dt"}
 _AMOUNTS = {"count": {"count", "counts", "n", "cnt", "freq", "frequency"}, "weight": {"weight", "sample_weight"}}
+_Pair = tuple[Profile, str, Profile, str]  # The actual labels; then `predicted` or `score`, its column, and the reason.
 _MOST_SLICES, _MOST_SLICE_VALUES, _ROWS_PER_SLICE = 3, 20, 10
 
 
@@ -26,17 +28,19 @@ class Guess(NamedTuple):
     why: str
 
 
-def guess_columns(columns: Sequence[Profile], raw: RawSettings) -> dict[str, Guess]:
-    """Keys that the columns suggest. Those that the draft has already may be among them."""
-    champion = raw.get("champion")
-    taken = {column_key(name) for name in (champion and champion.column, *map(raw.get, ("id", *_AMOUNTS))) if name}
-    taken -= {column_key(raw.get(key, "")) for key in ("actual", "predicted", "score")}
+def guess_columns(columns: Sequence[Profile], settings: Settings, given: Collection[str]) -> dict[str, Guess]:
+    """Keys that the columns suggest. Those that flags have `given` may be among them."""
+    request, champion = settings.counting, settings.counting.champion
+    roles = {"actual": request.actual, "predicted": request.model.column, "score": request.model.column}
+    named = {key: name for key, name in roles.items() if key in given}
+    reserved = [champion.column if champion else None, request.id, request.count, request.weight]
+    taken = {column_key(name) for name in reserved if name} - {column_key(named.get(key, "")) for key in roles}
     columns = [column for column in columns if column_key(column.name) not in taken]
-    actual, key, model, why = _pair(columns, raw)
+    actual, key, model, why = _pair(columns, named, has_cutoff="cutoff" in given)
     guesses = {
         "actual": Guess(actual.name, "by its name" if _actual_rank(actual) < 2 else "the first column that fits"),
         key: Guess(model.name, why),
-        **_not_available([actual, model] if key == "predicted" else [actual], raw),
+        **_not_available([actual, model] if key == "predicted" else [actual], settings.labels),
     }
     if key == "score" and not actual.labels <= {"0", "1"}:
         guesses["positive"] = Guess(_rarest(actual), "the class with the higher scores")
@@ -72,11 +76,11 @@ def _actual_rank(column: Profile) -> int:
     return 0 if column.words & _ACTUAL else 1 if column.words & _LABEL else 2
 
 
-def _pair(columns: Sequence[Profile], raw: RawSettings) -> tuple[Profile, str, Profile, str]:
-    """The actual labels; then `predicted` or `score`, its column, and the reason."""
-    key = next((key for key in ("predicted", "score") if raw.get(key)), None)
-    model = _given(columns, raw.get(key)) if key else None
-    if name := raw.get("actual"):
+def _pair(columns: Sequence[Profile], named: Mapping[str, str], *, has_cutoff: bool) -> _Pair:
+    """The likeliest columns for the labels and the model, around those that flags have `named`."""
+    key = next((key for key in ("predicted", "score") if key in named), None)
+    model = _given(columns, named[key]) if key else None
+    if name := named.get("actual"):
         groups = [[_given(columns, name)]]
         if key and model:
             return groups[0][0], key, model, ""
@@ -88,7 +92,7 @@ def _pair(columns: Sequence[Profile], raw: RawSettings) -> tuple[Profile, str, P
             for rank, most in enumerate(limits)
         ]
     models = [model] if model else sorted(columns, key=lambda column: bool(column.words & _OTHER_MODEL))
-    wanted = "score" if "cutoff" in raw.values else key
+    wanted = "score" if has_cutoff else key
     for group in groups:
         for actual, kind, column, why in _fitting(group, models):
             if wanted in (None, kind):
@@ -99,7 +103,7 @@ def _pair(columns: Sequence[Profile], raw: RawSettings) -> tuple[Profile, str, P
     )
 
 
-def _fitting(actuals: Sequence[Profile], models: Sequence[Profile]) -> Iterator[tuple[Profile, str, Profile, str]]:
+def _fitting(actuals: Sequence[Profile], models: Sequence[Profile]) -> Iterator[_Pair]:
     """Pairs of columns that fit together, the likeliest first."""
     named = [column for words in (_PREDICTED, _SCORE) for column in models if column.words & words]
     for kind, candidates, fits, why in (
@@ -132,10 +136,10 @@ def _probabilities(actual: Profile, other: Profile) -> bool:
     return _scores(actual, other) and other.fractional and all(0 <= sort_key(text)[1] <= 1 for text in other.labels)
 
 
-def _not_available(labelled: Sequence[Profile], raw: RawSettings) -> dict[str, Guess]:
+def _not_available(labelled: Sequence[Profile], labels: LabelPolicy) -> dict[str, Guess]:
     """Among text labels, `NA` and the like must be declared. One that the model also predicts is a class."""
     doubtful = [{value for value in column.values if value.lower() in NOT_AVAILABLE} for column in labelled]
-    if not any(doubtful) or labelled[0].numeric or raw.get("missing") or raw.get("classes"):
+    if not any(doubtful) or labelled[0].numeric or labels.missing or labels.classes:
         return {}
     classes = doubtful[0] & doubtful[1] if len(labelled) == 2 and labelled[0].distinct <= MOST_VALUES else set()
     missing = set().union(*doubtful) - classes

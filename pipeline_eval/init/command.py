@@ -9,19 +9,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipeline_eval.config.document import parse_document
-from pipeline_eval.config.keys import GATE, OUTPUTS
-from pipeline_eval.config.paths import moved
-from pipeline_eval.config.raw_settings import SOURCE_OPTIONS, RawSettings, is_gate_file, read_settings
-from pipeline_eval.config.scalars import STDOUT
-from pipeline_eval.config.settings import validate
+from pipeline_eval.config.keys import GATE, SOURCE_OPTIONS
+from pipeline_eval.config.raw_settings import RawSettings, read_settings
+from pipeline_eval.config.redactor import Redactor
 from pipeline_eval.config.shapes import Location
 from pipeline_eval.errors import GateError
-from pipeline_eval.init.propose import Keys, propose, tried
+from pipeline_eval.init.propose import Keys, propose, tried, validate_flags
 from pipeline_eval.init.write import Variable, gate_text
+from pipeline_eval.outputs.formats import FILE_FORMATS
+from pipeline_eval.paths import STDOUT, is_database_url, is_gate_file, moved
 from pipeline_eval.text import visible
 
 _OFFERS = {"history": "runs.db", "email": {"to": ["ml@example.com"], "from": "gate@example.com"}}
-_PLACES = ("source", "url", "history", "baseline", *OUTPUTS)
+_PLACES = ("source", "url", "history", "baseline", *FILE_FORMATS)
 
 
 def init(target: str | None, flags: Keys, output: Path) -> str:
@@ -33,17 +33,17 @@ def init(target: str | None, flags: Keys, output: Path) -> str:
     if output != STDOUT and os.path.lexists(output):
         raise GateError(f"{output} exists, and `init` never overwrites a file. Give another name as --output.")
     given = ({"source": target} if target else {}) | flags
-    raw = read_settings(None, given)
-    validate(raw.overridden(_placeholders(raw)), judging=False)
+    settings, redactor = validate_flags(given), Redactor(read_settings(None, given))
     with _readable_twice(given) as readable:
-        keys, offers = propose(readable)
-        keys = {"name": raw.name, "html": "out/report.html"} | _relocated(keys, output.parent)
+        keys, offers = propose(readable, settings)
+        keys = {"name": settings.delivery.name, "html": "out/report.html"} | _relocated(keys, output.parent)
         with _writing(output):
             output.parent.mkdir(parents=True, exist_ok=True)
         outcome = tried(_read_back(gate_text(_nested(keys), {}), output), judging=True)
     if readable is not given:
         keys["source"] = "-"
-    hidden = {key: _variable(key, keys[key]) for key in _PLACES if _holds_secret(keys.get(key), raw)}
+    urls = {key: keys[key] for key in _PLACES if "://" in keys.get(key, "")}
+    hidden = {key: _variable(key, url) for key, url in urls.items() if redactor.holds_secret(url)}
     text = gate_text(_nested(keys, hidden), offers | _OFFERS)
     if output == STDOUT:
         return text.rstrip()
@@ -62,12 +62,6 @@ def _writing(output: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise GateError(f"{output} could not be written: {error.strerror}.") from error
-
-
-def _placeholders(raw: RawSettings) -> Keys:
-    """Stand-ins for the columns yet to be guessed, so that mistakes in the flags show before any data is read."""
-    model = {} if {"predicted", "score"} & raw.values.keys() else {"score": "(score)"}
-    return model | ({} if "actual" in raw.values else {"actual": "(actual)"})
 
 
 @contextmanager
@@ -95,10 +89,6 @@ def _relocated(keys: Keys, folder: Path) -> Keys:
     return keys | {key: moved(keys[key], lambda path: os.path.relpath(path, start)) for key in _PLACES if key in keys}
 
 
-def _holds_secret(value: object, raw: RawSettings) -> bool:
-    return isinstance(value, str) and "://" in value and raw.holds_secret(value)
-
-
 def _variable(key: str, url: str) -> Variable:
     """The variable that the shell filled the URL in from, or else a new one."""
     known = (name for name, value in sorted(os.environ.items()) if value == url and name.isidentifier() and name != "_")
@@ -111,6 +101,6 @@ def _nested(keys: Keys, hidden: Mapping[str, Variable] = {}) -> Keys:
     if not source:
         return {**keys, **hidden}
     if "source" in keys:
-        kind = "url" if read_settings(keys["source"], {}).get("source").url else "path"
+        kind = "url" if is_database_url(keys["source"]) else "path"
         source = {kind: hidden.get("source", keys["source"]), **source}
     return {**keys, **hidden, "source": source}

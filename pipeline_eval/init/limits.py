@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from decimal import ROUND_CEILING, Context, Decimal
 
-from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.formatting import figure, plural
 from pipeline_eval.init.columns import Guess
@@ -29,17 +28,16 @@ def beats_chance(trial: Evaluation) -> bool:
     return strength is None or trial.rows.evaluated < 1000 or abs(strength) >= 0.1
 
 
-def guess_positive(trial: Evaluation, raw: RawSettings) -> Guess | None:
-    """A better `positive` than the trial's, if there is one."""
+def guess_positive(trial: Evaluation, *, guessed: bool) -> Guess | None:
+    """A better `positive` than the trial's, if there is one. `guessed` says that the trial's was a guess."""
     if len(trial.classes) != 2:
         return None
     if trial.positive is None:
         rarer = min(trial.classes, key=lambda label: _estimate(trial, "support", label).value or 0)
         return Guess(rarer, "the rarer class")
-    if raw.get("positive") and (auc := _estimate(trial, "roc_auc").value) is not None and auc < 0.5:
-        return Guess(
-            next(label for label in trial.classes if label != trial.positive), "the class with the higher scores"
-        )
+    if guessed and (auc := _estimate(trial, "roc_auc").value) is not None and auc < 0.5:
+        other = next(label for label in trial.classes if label != trial.positive)
+        return Guess(other, "the class with the higher scores")
     return None
 
 
@@ -63,7 +61,7 @@ def guess_exclusions(trial: Evaluation) -> dict[str, Guess]:
 def guess_rules(trial: Evaluation) -> Iterator[Guess]:
     rows, positive = trial.rows, trial.positive
     names = [*_ERRORS, "roc_auc"] if positive else ["accuracy", "macro_f1"]
-    for name in [*names, *["coverage"] * bool(rows.no_actual or rows.no_prediction)]:
+    for name in [*names, "coverage"] if rows.no_actual or rows.no_prediction else names:
         value, low, high, *_ = _estimate(trial, name, positive if name in _ERRORS else None)
         if value is None:
             continue

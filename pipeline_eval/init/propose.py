@@ -6,6 +6,7 @@ from typing import Any
 
 from pipeline_eval.api.run import assess
 from pipeline_eval.config.raw_settings import RawSettings, read_settings
+from pipeline_eval.config.settings import Settings, validate
 from pipeline_eval.errors import DataError, nearest
 from pipeline_eval.init import limits
 from pipeline_eval.init.columns import Guess, guess_columns, optional_columns
@@ -16,10 +17,16 @@ from pipeline_eval.result.model import Evaluation
 Keys = dict[str, Any]  # As flags give them. A value may be a Guess.
 
 
-def propose(given: Keys) -> tuple[Keys, dict[str, str]]:
+def validate_flags(given: Keys) -> Settings:
+    """The settings with stand-ins for the columns yet to be guessed, so that mistakes show before any data is read."""
+    wanted = ["actual"] if "predicted" in given else ["actual", "score"]
+    return validate(read_settings(None, given | {key: f"({key})" for key in wanted if key not in given}), judging=False)
+
+
+def propose(given: Keys, settings: Settings) -> tuple[Keys, dict[str, str]]:
     """The given keys with guesses for the rest, and columns for keys that are only offered."""
-    with profiles(raw := read_settings(None, given)) as columns:
-        keys, offers = guess_columns(columns, raw) | given, optional_columns(columns)
+    with profiles(read_settings(None, given)) as columns:
+        keys, offers = guess_columns(columns, settings, given) | given, optional_columns(columns)
     scored = "score" in keys
     trial = _trial({"cutoff": DEFAULT_CUTOFF} | keys if scored else keys)
     if "positive" in given and not limits.has_positives(trial):
@@ -27,7 +34,7 @@ def propose(given: Keys) -> tuple[Keys, dict[str, str]]:
         raise DataError(
             f"No row is actually {trial.positive!r}, which is `positive`. {nearest(given['positive'], others)}"
         )
-    later = {"positive": None if "positive" in given else limits.guess_positive(trial, _draft(keys))}
+    later = {"positive": None if "positive" in given else limits.guess_positive(trial, guessed="positive" in keys)}
     if scored and "cutoff" not in given:
         later["cutoff"] = limits.guess_cutoff(trial, later["positive"].value if later["positive"] else trial.positive)
     keys |= {key: guess for key, guess in later.items() if guess}
@@ -41,19 +48,13 @@ def propose(given: Keys) -> tuple[Keys, dict[str, str]]:
     return {"rules": list(limits.guess_rules(trial)), **limits.guess_exclusions(trial), **keys}, offers
 
 
-def _draft(keys: Keys) -> RawSettings:
-    return read_settings(None, {key: value.value if isinstance(value, Guess) else value for key, value in keys.items()})
-
-
 def _trial(keys: Keys) -> Evaluation:
+    guesses = {key: guess.value for key, guess in keys.items() if isinstance(guess, Guess)}
     try:
-        trial = tried(_draft(keys), judging=False)
+        trial = tried(read_settings(None, keys | guesses), judging=False)
     except DataError as error:
-        guessed = [
-            f"--{key} {shlex.quote(','.join(own.value) if isinstance(own.value, list) else str(own.value))}"
-            for key, own in keys.items()
-            if isinstance(own, Guess) and key != "slices"
-        ]
+        texts = {key: ",".join(value) if isinstance(value, list) else str(value) for key, value in guesses.items()}
+        guessed = [f"--{key} {shlex.quote(text)}" for key, text in texts.items() if key != "slices"]
         raise DataError(f"{error}\nThis was with the guesses {' '.join(guessed)}." if guessed else error) from None
     if not trial.matrix:
         raise DataError("No row has both a label and a prediction, so there is nothing to propose limits from.")

@@ -41,8 +41,8 @@ class PipelineEvalOperator(BaseOperator):  # type: ignore[misc]
 
     def execute(self, context: Mapping[str, Any]) -> str:
         raw = RawSettings.load(Path(self.dag.folder, self.gate)).overridden(self.keys or {})
-        own = {"window": self.window, "start": self.start, "end": self.end, "as_of": self.as_of, "vars": self.vars}
-        result, error = run_gate(raw.overridden(own), judging=True)
+        arguments = {key: getattr(self, key) for key in ("window", "start", "end", "as_of", "vars")}
+        result, error = run_gate(raw.overridden(arguments), judging=True)
         self.log.info("%s", result)
         # Pushed by key, since a task that fails returns nothing.
         for key in ("verdict", "reason", "exit_code"):

@@ -9,8 +9,9 @@ from typing import Any
 import dagster as dg
 
 from pipeline_eval.api.run import run_gate
+from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.raw_settings import RawSettings
-from pipeline_eval.config.settings import validate
+from pipeline_eval.config.settings import declared_rules
 from pipeline_eval.errors import ConnectionLost, PipelineEvalError
 from pipeline_eval.integrations.outcomes import outcome_of, why_stopped
 from pipeline_eval.rules.rule import Rule
@@ -33,13 +34,12 @@ def gate_checks(
     raw = RawSettings.load(Path(gate))
     if not callable(keys):
         raw = raw.overridden(keys or {})
-    if not raw.get("rules"):
-        validate(raw, judging=True, reading=False)  # Raises, and says why.
-    prefix = _identifier(raw.name)
+    rules, delivery = declared_rules(raw), delivery_settings(raw)
+    prefix = _identifier(delivery.name)
     # Every check is blocking, since missing labels stop even a gate of warnings. A result's severity decides.
     specs = [
         dg.AssetCheckSpec(f"{prefix}__{name}", asset=asset, description=rule.text, blocking=True)
-        for name, rule in _named(raw.get("rules"))
+        for name, rule in _named(rules)
     ]
 
     def run(context, **loaded):  # type: ignore[no-untyped-def]  # Dagster reads annotations as its own types.
@@ -49,7 +49,7 @@ def gate_checks(
     key = specs[0].asset_key
     defaults = {
         "name": _identifier(f"{key.to_python_identifier()} {prefix}"),
-        "ins": {} if "source" in raw.values else {"source": dg.AssetIn(key)},
+        "ins": {} if delivery.has_source else {"source": dg.AssetIn(key)},
     }
     return dg.multi_asset_check(specs=specs, **defaults | options)(run)
 

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from pipeline_eval.api.result import Result
+from pipeline_eval.errors import first_lines
+from pipeline_eval.outputs.result import Result
 from pipeline_eval.report.worst_checks import rank
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import UNMET
@@ -28,11 +29,9 @@ def outcome_of(result: Evaluation, position: int) -> RuleOutcome:
     doubts = [*result.gaps, *(check.reason for check in result.checks if check.position is None)]
     worst, *others = checks
     reasons = [*doubts, worst.reason, *(check.reason for check in others if check.status != "pass")]
-    if len(reasons) > _MOST_REASONS:
-        reasons[_MOST_REASONS:] = [f"… and {len(reasons) - _MOST_REASONS:,} more"]
     status = "inconclusive" if doubts and worst.status != "fail" else worst.status
     blocks = bool(doubts) or (worst.severity == "block" and worst.status in UNMET)
-    return RuleOutcome(status, blocks, worst.value, worst.limit, reasons)
+    return RuleOutcome(status, blocks, worst.value, worst.limit, first_lines(reasons, _MOST_REASONS))
 
 
 def why_stopped(result: Result) -> str:

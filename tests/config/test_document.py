@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.keys import GATE, SOURCE
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.settings import validate
@@ -50,21 +51,21 @@ def mistakes(data):
     ids=range(10),
 )
 def test_a_gate_file_as_people_save_it(folder, data):
-    draft = load(data)
-    validate(draft, judging=True)
-    assert (draft.name, list(draft.get("classes"))) == ("Zürich", ["no", "01", "1.10", "null"])
+    raw = load(data)
+    validate(raw, judging=True)
+    assert (delivery_settings(raw).name, list(raw.get("classes"))) == ("Zürich", ["no", "01", "1.10", "null"])
 
 
 def test_keys_can_be_merged_from_an_anchor(folder):
-    draft = load(GATE_FILE + "  - &soft {rule: mcc >= 0.5, severity: warn}\n  - {<<: *soft, rule: kappa >= 0.5}\n")
-    rule = draft.get("rules")[2]
+    raw = load(GATE_FILE + "  - &soft {rule: mcc >= 0.5, severity: warn}\n  - {<<: *soft, rule: kappa >= 0.5}\n")
+    rule = raw.get("rules")[2]
     assert (rule.text, rule.severity) == ("kappa >= 0.5", "warn")
 
 
 def test_the_environment_is_read_as_text(folder, monkeypatch):
     monkeypatch.setenv("CITY", "x\nactual: ${CITY}")
-    draft = load(GATE_FILE + "where: ${CITY} $${CITY}\n")
-    assert (draft.get("where"), draft.get("actual")) == ("x\nactual: ${CITY} ${CITY}", "a")
+    raw = load(GATE_FILE + "where: ${CITY} $${CITY}\n")
+    assert (raw.get("where"), raw.get("actual")) == ("x\nactual: ${CITY} ${CITY}", "a")
 
 
 LAUGHS = "x0: &x0 [a, a, a, a, a]\n" + "".join(f"x{n + 1}: &x{n + 1} [{f'*x{n}, ' * 9}]\n" for n in range(12))
@@ -145,8 +146,8 @@ def test_any_text_is_a_rule_or_a_gate_error(text):
 @given(st.one_of(NEAR_VALID, st.text() | st.binary()))
 @example("? [a]\n: b\n")
 def test_any_file_is_a_gate_or_a_gate_error(folder, data):
-    draft = load(data)
-    assert draft.name
+    raw = load(data)
+    assert delivery_settings(raw).name
     with suppress(GateError):
-        validate(draft, judging=True)
-        assert not draft.mistakes
+        validate(raw, judging=True)
+        assert not raw.mistakes

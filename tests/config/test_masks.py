@@ -8,6 +8,7 @@ import yaml
 
 import pipeline_eval as pe
 from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.config.redactor import Redactor
 
 FLAGS = ["--actual=a", "--predicted=p", "--rule=fnr <= 5%"]
 OUTPUTS = {kind: f"out/result.{kind}" for kind in ("json", "html", "junit", "markdown", "eml")}
@@ -95,8 +96,8 @@ def test_a_file_with_an_odd_name_is_read_and_shown(path):
 
 def test_sql_that_names_a_key_is_shown_whole():
     where = "a.key=b.key AND passed=1 AND (token=2)"
-    assert RawSettings().redacted(where) == where
-    assert RawSettings().redacted("dblink('host=db password=abc')") == "dblink('host=db password=***')"
+    assert Redactor(RawSettings()).hide(where) == where
+    assert Redactor(RawSettings()).hide("dblink('host=db password=abc')") == "dblink('host=db password=***')"
 
 
 @pytest.mark.parametrize(
@@ -142,26 +143,26 @@ def test_short_values_are_hidden_in_their_settings_and_garble_nothing(command, g
     assert "1 of 2" in done.out
     assert "region = '${REGION}' AND a <= ${MOST}" in run["query"]
     assert (run["query"].count("${MOST}"), "EU" in run["query"]) == (1, False)
-    draft = RawSettings.load(Path(path))
-    assert [draft.redacted(draft.get("where")), draft.redacted("EU")] == [keys["where"], "${REGION}"]
+    raw = RawSettings.load(Path(path))
+    assert [Redactor(raw).hide(raw.get("where")), Redactor(raw).hide("EU")] == [keys["where"], "${REGION}"]
     message = "1 of 2 rows in EU have the label '1', on line 1."
-    assert draft.redacted(message) == message
+    assert Redactor(raw).hide(message) == message
 
 
 def test_a_short_table_and_the_pieces_of_a_url_are_hidden(command, gate):
     url = "postgresql://${LOGIN}:${WORD}@${SERVER}/db"
     environment = {"LOGIN": "bob", "WORD": "pw", "SERVER": "db1", "RELATION": "t"}
     path = gate(environment, source={"url": url, "table": "${RELATION}"})
-    draft = RawSettings.load(Path(path))
-    assert draft.redacted(str(draft.get("source"))) == f"${{RELATION}} on {url}"
-    assert draft.redacted('no user "bob" at "db1"') == 'no user "${LOGIN}" at "${SERVER}"'
+    raw = RawSettings.load(Path(path))
+    assert Redactor(raw).hide(str(raw.get("source"))) == f"${{RELATION}} on {url}"
+    assert Redactor(raw).hide('no user "bob" at "db1"') == 'no user "${LOGIN}" at "${SERVER}"'
     assert "FROM ${RELATION}" in command("sql", path, "--dialect=postgres").out
 
 
 def test_the_words_of_a_url_garble_nothing(gate):
     path = gate({"PLACE": "postgresql://postgres@127.0.0.1/default"}, source={"url": "${PLACE}", "table": "t"})
     message = 'the default cutoff; pip install ".[postgres]"'
-    assert RawSettings.load(Path(path)).redacted(message) == message
+    assert Redactor(RawSettings.load(Path(path))).hide(message) == message
 
 
 def test_a_name_tells_gates_apart_although_its_variable_is_hidden_elsewhere(gate):

@@ -3,7 +3,7 @@
 import pytest
 
 import pipeline_eval as pe
-from pipeline_eval.report.formats import render
+from pipeline_eval.report.page import to_markdown
 
 
 def check(rows, *rules, columns="apn", **keys):
@@ -130,7 +130,7 @@ def test_every_output_says_first_that_rows_cover_part_of_the_window():
     result = check(TWO_DAYS, "fnr <= 5%", **WEEK)
     assert (result.verdict, result.slices, str(result).splitlines()[1]) == ("pass", [], said)
     assert said in result.to_html().partition("</header>")[0]
-    assert "Rows cover only part" in render("markdown", result).partition("<details")[0]
+    assert "Rows cover only part" in to_markdown(result).partition("<details")[0]
     assert "part of the window" not in str(check([*TWO_DAYS, (1, 1, "2026-03-03", "EU")], "fnr <= 5%", **WEEK))
 
 

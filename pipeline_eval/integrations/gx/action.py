@@ -7,15 +7,16 @@ from typing import Any, Literal
 
 from great_expectations.checkpoint import ValidationAction
 
-from pipeline_eval.api.outputs import Outputs
-from pipeline_eval.api.run import publish, run_gate
-from pipeline_eval.config.keys import OUTPUTS
+from pipeline_eval.api.run import run_gate
+from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.errors import DeliveryError, GateError, listed, nearest
 from pipeline_eval.integrations.gx.expectation import ExpectPredictionsToMeetRule, judged_in
+from pipeline_eval.outputs.deliver import Outputs
+from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.result.model import Evaluation
 
-_KEYS = (*OUTPUTS, "email", "history")
+_KEYS = (*FILE_FORMATS, "email", "history")
 
 
 class ReportAction(ValidationAction):  # type: ignore[misc]
@@ -45,10 +46,10 @@ class ReportAction(ValidationAction):  # type: ignore[misc]
             _, error = run_gate(replace(raw, mistakes=mistakes, readable=False), judging=True)
             raise error or GateError(*mistakes)
         (evaluation,) = filter(None, found)
-        outputs = Outputs(raw, ())
+        outputs = Outputs(delivery_settings(raw))
         outputs.clear()
         outputs.refuse_clashes()
-        result = publish(evaluation, raw, outputs)
+        result = outputs.deliver(evaluation)
         if result.undelivered and checkpoint_result.success:
             raise DeliveryError("\n".join(result.undelivered))
         for reason in result.undelivered:

@@ -11,17 +11,18 @@ from great_expectations.render import LegacyDiagnosticRendererType, LegacyRender
 from great_expectations.render.renderer.renderer import renderer
 from great_expectations.validator.metric_configuration import MetricConfiguration
 
-from pipeline_eval.config.keys import GATE, OUTPUTS
+from pipeline_eval.config.keys import GATE
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.settings import validate
 from pipeline_eval.integrations.gx.metric import METRIC, Judged, Keys, enrol
 from pipeline_eval.integrations.outcomes import outcome_of
+from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.rules.rule import UNMET
 from pipeline_eval.text import visible
 
 RENAMED = {"id": "id_column", "severity": "rule_severity"}  # GX has its own fields of these names.
 RULE_KEYS = ("rule", "confidence", "min_support", "severity", "waive")
-GATE_KEYS = tuple(key for key in GATE.keys if key not in ("source", "rules", "email", *OUTPUTS, *RULE_KEYS))
+GATE_KEYS = tuple(key for key in GATE.keys if key not in ("source", "rules", "email", *FILE_FORMATS, *RULE_KEYS))
 _FIELDS = tuple(RENAMED.get(key, key) for key in (*RULE_KEYS, *GATE_KEYS))
 _WithKeys = pydantic.create_model("WithKeys", __base__=BatchExpectation, **dict.fromkeys(_FIELDS, (Any, None)))
 

@@ -7,13 +7,14 @@ from typing import Any
 from great_expectations import ExpectationSuite
 
 from pipeline_eval.config.document import read_document
-from pipeline_eval.config.paths import moved
 from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.config.redactor import Redactor
 from pipeline_eval.config.settings import Settings, validate
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.integrations.gx.expectation import GATE_KEYS, RENAMED, ExpectPredictionsToMeetRule
 from pipeline_eval.integrations.gx.guard import import_guard
 from pipeline_eval.integrations.gx.metric import Keys
+from pipeline_eval.paths import moved
 
 
 def gate_suite(gate: str | Path, **keys: Any) -> Any:
@@ -32,7 +33,8 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
             raise GateError(f"A suite has no key {key!r}. {nearest(key, GATE_KEYS)}")
     raw = RawSettings.load(Path(gate))
     settings = validate(raw, judging=True, reading=False)
-    if not taken_out and (source := raw.get("source")) and source.query:
+    name, redactor = settings.delivery.name, Redactor(raw)
+    if not taken_out and settings.counting.source.query:
         raise GateError(
             "A suite judges its batch, without the file's `source.query`, so it could pass where the gate fails. Move"
             " the query's filter to `where`; or make the batch from that query, and give gate_suite(..., query=None)."
@@ -40,44 +42,39 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
     written = json.loads(json.dumps(read_document(Path(gate), lambda *_: None)))
     confidence = keys.pop("confidence", written.get("confidence"))
     shared = {key: written[key] for key in GATE_KEYS if key in written}
-    shared |= _resolved(raw, settings, written, Path(gate).parent) | keys
-    if shared["history"] and not (raw.get("name") or keys.get("name")):
+    shared |= _resolved(settings, written) | keys
+    if shared["history"] and not (settings.delivery.has_name or keys.get("name")):
         raise GateError(
-            f"A suite finds its baseline in the history by name, and other gates may be called {raw.name!r} too. Give"
-            f" the gate its own `name`. To keep its runs, write `name: {raw.name}`."
+            f"A suite finds its baseline in the history by name, and other gates may be called {name!r} too. Give"
+            f" the gate its own `name`. To keep its runs, write `name: {name}`."
         )
     for key, value in shared.items():
-        if value is not None and raw.holds_secret(json.dumps(value, ensure_ascii=False, default=str)):
+        if value is not None and redactor.holds_secret(json.dumps(value, ensure_ascii=False, default=str)):
             raise GateError(
                 f"`{key}` holds a secret, which would be saved with the suite. Pass it when the suite runs:"
                 f' gate_suite(..., {key}={{"$PARAMETER": "{key}"}}).'
             )
     rules = written["rules"] if isinstance(written["rules"], list) else [written["rules"]]
     expectations = []
-    for own, rule in zip(rules, settings.rules, strict=True):
+    for entry, rule in zip(rules, settings.rules, strict=True):
         inherited = {} if rule.metric.kind == "count" else {"confidence": confidence}
-        fields = shared | inherited | (own if isinstance(own, dict) else {"rule": own})
+        fields = shared | inherited | (entry if isinstance(entry, dict) else {"rule": entry})
         expectations.append(ExpectPredictionsToMeetRule(**{RENAMED.get(k, k): value for k, value in fields.items()}))
-    return ExpectationSuite(name=shared["name"] or raw.name, expectations=[*expectations, import_guard()])
+    return ExpectationSuite(name=shared["name"] or name, expectations=[*expectations, import_guard()])
 
 
-def _resolved(raw: RawSettings, settings: Settings, written: Keys, folder: Path) -> Keys:
+def _resolved(settings: Settings, written: Keys) -> Keys:
     """The keys whose meaning depends on the file: its name, its quoting, and paths that start from its folder."""
-
-    def from_file(place: str) -> str:
-        return moved(place, lambda path: str(folder / path))
-
-    from_history = settings.baseline is None and any(rule.bound.reference == "baseline" for rule in settings.rules)
+    delivery, compares = settings.delivery, any(rule.bound.reference == "baseline" for rule in settings.rules)
     keys = {
-        "name": raw.name,
-        "vars": raw.get("vars"),
-        "baseline": settings.baseline and str(settings.baseline),
-        "history": None,
+        "name": delivery.name,
+        "vars": settings.counting.vars or None,
+        "baseline": delivery.baseline and str(delivery.baseline),
+        "history": str(delivery.history) if delivery.history and compares and not delivery.baseline else None,
     }
-    if from_history and (history := raw.get("history")):
-        keys["history"] = str(history) if isinstance(history, Path) else from_file(history)
-    if source := raw.truth_source:
+    if source := delivery.truth_source:
         options = written["truth"]["source"] if isinstance(written["truth"]["source"], dict) else {}
-        places = {key: from_file(place) for key in ("path", "url") if (place := getattr(source, key))}
+        places = {"path": source.path, "url": source.url}
+        places = {key: moved(place, lambda path: str(source.folder / path)) for key, place in places.items() if place}
         keys["truth"] = written["truth"] | {"source": options | places}
     return keys

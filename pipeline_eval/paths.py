@@ -1,10 +1,13 @@
-"""Paths and URLs: telling them apart, and writing them down in another folder."""
+"""Tells paths, URLs and gate files apart, and rewrites a relative path for another folder."""
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 from pipeline_eval.errors import SECRET_NAME
 
+STDOUT = Path("-")
+_STORAGE = re.compile(r"(s3a?|gs|gcs|az|abfss?|https?|file)://")
 _URL = re.compile(r"[a-zA-Z][\w+.-]*://(.*@)?(\[[^]]*\]|[^/:?;@]*)(:[0-9]*)?([/?;].*)?", re.DOTALL)
 _SIGNS_OF_A_CONNECTION = (
     r"://",
@@ -15,6 +18,20 @@ _SIGNS_OF_A_CONNECTION = (
     r"^\w[\w ]*=.*[\s;]\w+ *=",  # host=db user=bob
     rf"[\s;?&]{SECRET_NAME} *=|^{SECRET_NAME}=[^/]*$",  # …?password=…
 )
+
+
+def is_gate_file(source: object) -> bool:
+    return isinstance(source, str | Path) and str(source).lower().endswith((".yaml", ".yml"))
+
+
+def is_database_url(place: str) -> bool:
+    """Whether a text is the URL of a database, as opposed to a path or the URL of a file."""
+    return "://" in place and not _STORAGE.match(place)
+
+
+def database_in(url: str) -> str:
+    """The file that a database's URL names, or nothing for a server."""
+    return url.partition(":///")[2].partition("?")[0]
 
 
 def is_url(place: str) -> bool:

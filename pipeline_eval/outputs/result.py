@@ -1,26 +1,20 @@
-"""The result that callers get."""
+"""The result that a caller gets once the outputs have been delivered."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Self
+import json
+from dataclasses import dataclass
+from typing import Any
 
-from pipeline_eval.errors import VerdictError
+from pipeline_eval.errors import EXIT_CODES, EXIT_UNDELIVERED, VerdictError
 from pipeline_eval.result import stored
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import UNMET
 
-_EXIT_CODES = {None: 0, "pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
-_UNDELIVERED = 4
-
 
 @dataclass(frozen=True, repr=False)
 class Result(Evaluation):
-    undelivered: tuple[str, ...] = ()  # Why a file, an email or a history row did not arrive.
+    """All that a run found, and which of its outputs failed. It is true only if the gate passed."""
 
-    @classmethod
-    def of(cls, evaluation: Evaluation, undelivered: tuple[str, ...] = ()) -> Self:
-        return cls(
-            **{field.name: getattr(evaluation, field.name) for field in fields(Evaluation)}, undelivered=undelivered
-        )
+    undelivered: tuple[str, ...] = ()  # Why a file, an email or a history row did not arrive.
 
     @property
     def passed(self) -> bool:
@@ -29,7 +23,7 @@ class Result(Evaluation):
     @property
     def exit_code(self) -> int:
         """What the command would exit with."""
-        return _EXIT_CODES[self.verdict] or (_UNDELIVERED if self.undelivered else 0)
+        return EXIT_CODES[self.verdict or "pass"] or (EXIT_UNDELIVERED if self.undelivered else 0)
 
     def __bool__(self) -> bool:
         return self.passed
@@ -44,8 +38,6 @@ class Result(Evaluation):
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` writes."""
-        import json
-
         return dict(json.loads(stored.to_json(self)))
 
     def to_html(self) -> str:

@@ -1,0 +1,50 @@
+"""Adds up stored results, so that a gate can judge them in place of its source."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pipeline_eval.config.settings import Settings
+from pipeline_eval.errors import DataError, listed
+from pipeline_eval.metrics.evidence import Evidence
+from pipeline_eval.query.request import Request
+from pipeline_eval.query.window import Window
+from pipeline_eval.result.adding import add_up, refuse_outside, set_aside, uncovered
+from pipeline_eval.result.model import Run
+from pipeline_eval.result.provenance import with_setting_of
+from pipeline_eval.result.stored import read_stored
+
+
+def sum_stored(
+    settings: Settings, run: Run, paths: Sequence[Path], window: Window
+) -> tuple[Evidence, Run, Window, list[str]]:
+    """The sum of stored runs, its provenance, the window that it should cover, and notes on it."""
+    runs, rolling = list(map(read_stored, paths)), settings.timing.window is not None
+    if not settings.delivery.source:  # Then the stored runs need only agree with one another on their query.
+        run = with_setting_of(runs[0].run, "source.query", run)
+    counts, run, (start, end) = add_up(runs, run)
+    if not rolling:
+        refuse_outside(runs, window)
+    evidence = settings.evidence(counts if settings.counting.id else replace(counts, examples={}))
+    _refuse_uncounted(settings.counting, evidence)
+    if rolling:
+        notes = [*uncovered(run), *set_aside(run, window)]
+    else:
+        notes, start, end = uncovered(run, window), window.start or start, window.end or end
+    sources = dict.fromkeys(part["source"] for part in run.parts)
+    if settings.delivery.source and (ours := settings.delivery.hide(str(settings.counting))) not in sources:
+        notes.append(f"The stored runs are of {listed(sources, 3)}. The gate's source, {ours}, was not read.")
+    return evidence, run, window._replace(start=start, end=end, mature_until=None), notes
+
+
+def _refuse_uncounted(request: Request, evidence: Evidence) -> None:
+    lacking = [f"rows by {', '.join(map(str, by))}" for by in request.groupings if evidence.counted(by) is None]
+    lacking += [
+        f"scores by {', '.join(map(str, key.grouping))}" if key.grouping else "both models' scores together"
+        for key in request.score_keys
+        if not evidence.has_bins(key)
+    ]
+    if lacking:
+        raise DataError(
+            f"Not every stored run counted {lacking[0]}. Take that out of the gate, or count the source again."
+        )

@@ -1,0 +1,43 @@
+"""Takes the settings that outputs need from a gate that may have mistakes."""
+
+from datetime import UTC
+from pathlib import Path
+
+from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.config.redactor import Redactor, without_secrets
+from pipeline_eval.config.shapes import INVALID
+from pipeline_eval.errors import GateError
+from pipeline_eval.history.location import HistoryLocation
+from pipeline_eval.outputs.formats import FILE_FORMATS
+from pipeline_eval.outputs.settings import DeliverySettings
+from pipeline_eval.query.request import Source
+
+
+def delivery_settings(raw: RawSettings) -> DeliverySettings:
+    """Never raises. The name keeps its values from the environment, unless secret, since it must tell gates apart."""
+    redactor, source = Redactor(raw), raw.get("source", Source())
+    path = Path(without_secrets(source.path or "", redactor.secrets))
+    default_name = raw.file.stem if raw.file else source.table or path.stem.strip("*-")
+    return DeliverySettings(
+        name=without_secrets(raw.get("name") or default_name or "model", redactor.secret_variables),
+        has_name=bool(raw.get("name")),
+        timezone=raw.get("timezone", UTC),
+        files={key: raw.get(key) for key in FILE_FORMATS if raw.get(key)},
+        email=raw.get("email"),
+        history=raw.get("history"),
+        baseline=raw.get("baseline"),
+        gate_file=raw.file,
+        source=raw.get("source"),
+        truth_source=raw.truth_source,
+        has_source="source" in raw.values,
+        hide=redactor.hide,
+    )
+
+
+def history_to_list(raw: RawSettings) -> tuple[HistoryLocation, str | None]:
+    """The history, and the gate whose runs to list, or None for all. Mistakes in other keys are let be."""
+    settings = delivery_settings(raw)
+    if not settings.history or raw.values.get("name") is INVALID:
+        mistakes = raw.mistakes or ["There is no history to show. Give `history` in the gate file, or --history."]
+        raise GateError("\n".join(mistakes))
+    return settings.history, settings.name if settings.gate_file or settings.has_name or settings.source else None

@@ -1,0 +1,83 @@
+"""The outputs other than files, and the order in which all outputs are delivered."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pipeline_eval.errors import GateError, PipelineEvalError
+from pipeline_eval.outputs.base import Delivery, Output
+from pipeline_eval.outputs.clashes import clashes
+from pipeline_eval.outputs.files import FileOutput, replace_file
+from pipeline_eval.outputs.result import Result
+from pipeline_eval.outputs.settings import DeliverySettings
+from pipeline_eval.result.model import Evaluation
+from pipeline_eval.result.stored import to_json
+
+
+class BaselineOutput(Output):
+    """Replaces the gate's baseline file with an accepted run."""
+
+    def deliver(self, delivery: Delivery) -> None:
+        if delivery.accepted and (file := delivery.settings.baseline):
+            with delivery.attempt(f"`baseline` could not be written to {file}"):
+                mode = file.stat().st_mode if file.exists() else None
+                replace_file(file.resolve(), to_json(delivery.evaluation).encode(), mode)
+                delivery.is_baseline = True
+
+
+class HistoryOutput(Output):
+    """Adds a judged run to the history, and gives the evaluation its trends."""
+
+    def deliver(self, delivery: Delivery) -> None:
+        settings = delivery.settings
+        if not (delivery.judging and settings.history):
+            return
+        from pipeline_eval.history.connect import open_history
+
+        accepted = delivery.is_baseline if settings.baseline else bool(delivery.accepted)
+        try:
+            with open_history(settings.history, settings.hide, writing=True) as history:
+                trends = history.append(delivery.evaluation, accepted=accepted)
+            delivery.evaluation, delivery.is_baseline = replace(delivery.evaluation, trends=trends), accepted
+        except PipelineEvalError as error:
+            delivery.undelivered.append(str(error))
+        except Exception as error:  # Drivers raise errors of their own, too.
+            delivery.undelivered.append(f"The history could not be written: {type(error).__name__}: {error}")
+
+
+class EmailOutput(Output):
+    """Mails the report, if the verdict is one that the gate's `email` asks for."""
+
+    def deliver(self, delivery: Delivery) -> None:
+        email = delivery.settings.email
+        if email and email.to and (email.when == "always" or delivery.evaluation.verdict not in ("pass", None)):
+            with delivery.attempt("The email could not be delivered"):
+                from pipeline_eval.mail import send
+
+                send(delivery.message)
+
+
+class Outputs:
+    """All the outputs of one run. A file that would overwrite an input or another output is left untouched."""
+
+    def __init__(self, settings: DeliverySettings, stored: Sequence[Path] = ()) -> None:
+        self.settings, self._clashes = settings, dict(clashes(settings, stored))
+        files = [FileOutput(key, path) for key, path in settings.files.items() if key not in self._clashes]
+        # Reports show the history's trends. The email is last, since a mail server may take minutes.
+        self._outputs = [BaselineOutput(), HistoryOutput(), *files, EmailOutput()]
+
+    def clear(self) -> None:
+        """Remove earlier outputs, so that no `pass` outlives a run that is killed."""
+        for output in self._outputs:
+            output.clear()
+
+    def refuse_clashes(self) -> None:
+        if self._clashes:
+            raise GateError("\n".join(self._clashes.values()))
+
+    def deliver(self, evaluation: Evaluation, *, judging: bool = True, accepted: bool | None = None) -> Result:
+        """Deliver all that can be. The result says what could not."""
+        delivery = Delivery(evaluation, self.settings, judging, accepted)
+        for output in self._outputs:
+            output.deliver(delivery)
+        return Result(**vars(delivery.report), undelivered=tuple(map(self.settings.hide, delivery.undelivered)))

@@ -1,0 +1,75 @@
+"""Output files, which are cleared before a run starts and each written in one step when it ends."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from pipeline_eval.outputs.base import Delivery, Output
+from pipeline_eval.outputs.formats import FILE_FORMATS
+from pipeline_eval.paths import STDOUT
+
+
+class FileOutput(Output):
+    """Writes the result in one format to a file, a device or standard output."""
+
+    def __init__(self, key: str, path: Path) -> None:
+        self._key, self._path = key, path
+        self._mode: int | None = None  # Of the earlier file.
+        self._stale = False  # Whether the earlier file could be neither removed nor emptied.
+
+    def clear(self) -> None:
+        with suppress(OSError):
+            if is_ordinary(self._path) and (target := Path(os.path.realpath(self._path))).exists():
+                self._stale = True
+                self._mode = target.stat().st_mode
+                try:
+                    target.unlink()
+                except OSError:  # The file may be writable although its folder is not.
+                    target.write_bytes(b"")
+                self._stale = False
+
+    def deliver(self, delivery: Delivery) -> None:
+        with delivery.attempt(f"`{self._key}` could not be written to {self._path}"):
+            self._write(FILE_FORMATS[self._key].render(delivery))
+
+    def _write(self, data: bytes) -> None:
+        if self._path == STDOUT:
+            sys.stdout.flush()
+            if buffer := getattr(sys.stdout, "buffer", None):
+                buffer.write(data)
+            else:
+                sys.stdout.write(data.decode())
+            sys.stdout.flush()
+        elif not is_ordinary(self._path):
+            with self._path.open("ab") as device:
+                device.write(data)
+        else:
+            try:
+                replace_file(Path(os.path.realpath(self._path)), data, self._mode)
+            except OSError as error:
+                if self._stale:
+                    error.strerror = f"{error.strerror}. The file that is there is from an earlier run"
+                raise
+
+
+def is_ordinary(path: Path) -> bool:
+    """False for standard output, a device or a pipe, which are written to and never replaced."""
+    streams = path == STDOUT or str(path).startswith(("/dev/std", "/dev/fd/"))
+    return not streams and (path.is_file() or not path.exists())
+
+
+def replace_file(target: Path, data: bytes, mode: int | None = None) -> None:
+    """Write a file in one step, so that no reader sees half of it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".pipeline-eval-{os.urandom(6).hex()}.tmp")
+    try:
+        with partial.open("xb") as file:
+            if mode is not None:
+                partial.chmod(mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,39 @@
+"""The settings that outputs need. They are known even for a gate with mistakes, since its error is delivered too."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import tzinfo
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline_eval.history.location import HistoryLocation
+from pipeline_eval.query.request import Source
+
+
+class Email(NamedTuple):
+    """Who gets the report by email, from whom, and for which verdicts."""
+
+    to: tuple[str, ...]
+    sender: str
+    when: str  # `always` or `not_pass`.
+
+
+@dataclass(frozen=True, repr=False)
+class DeliverySettings:
+    """What a gate is called, where its result goes, what it reads, and how to hide its secrets.
+
+    A key that has a mistake counts as absent.
+    """
+
+    name: str
+    has_name: bool  # False if `name` is a default, which other gates may share.
+    timezone: tzinfo
+    files: Mapping[str, Path]  # By the key of their format.
+    email: Email | None
+    history: HistoryLocation | None
+    baseline: Path | None
+    gate_file: Path | None
+    source: Source | None
+    truth_source: Source | None
+    has_source: bool  # True for a source with a mistake, too.
+    hide: Callable[[str], str]  # Gives a text as outputs may show it.
