@@ -195,6 +195,7 @@ def mail(path):
     from aiosmtpd.controller import Controller
     from aiosmtpd.handlers import Sink
 
+    import pipeline_eval as pe
     from pipeline_eval.api.run import assess
     from pipeline_eval.config.delivery import delivery_settings
     from pipeline_eval.outputs.deliver import Outputs
