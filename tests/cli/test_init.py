@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 
 import pipeline_eval as pe
 from pipeline_eval.config.document import parse_document
+from pipeline_eval.history.location import HistoryLocation
 from pipeline_eval.init.columns import Guess
 from pipeline_eval.init.write import gate_text
 from tests.servers import PASSWORD
@@ -163,7 +164,7 @@ def test_what_it_offers_works_once_uncommented(init):
         "scored_at",
         "n",
         "weight",
-        Path("runs.db"),
+        HistoryLocation(Path("runs.db")),
     ]
 
 

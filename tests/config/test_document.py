@@ -94,7 +94,7 @@ def test_mistakes_and_bounds(folder, more, message):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_a_broken_file_still_names_its_outputs(folder, end):
-    assert load("json: out.json\nrules: [\nhtml: out.html\n".replace("\n", end)).outputs == {
+    assert delivery_settings(load("json: out.json\nrules: [\nhtml: out.html\n".replace("\n", end))).files == {
         "html": Path("out.html"),
         "json": Path("out.json"),
     }
