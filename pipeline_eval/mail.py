@@ -19,9 +19,12 @@ from pipeline_eval.errors import DeliveryError, redact
 VARIABLE = "PIPELINE_EVAL_SMTP_URL"
 PAUSES: Sequence[float] = (2, 10)  # Seconds before each further try.
 _FORM = "smtp://user:password@host:587 or smtps://user:password@host:465"
+_NO_TLS = f"the server offers no STARTTLS. To send in the clear, add ?tls=off to {VARIABLE}"
 
 
 class _Refusal(NamedTuple):
+    """Why a recipient did not get the message, and whether another try may work."""
+
     reason: str
     temporary: bool
 
@@ -32,6 +35,8 @@ class _Refusal(NamedTuple):
 
 
 class _Server(NamedTuple):
+    """An SMTP server, and how to connect and log in to it."""
+
     host: str
     port: int
     user: str
@@ -87,23 +92,22 @@ def send(message: EmailMessage) -> None:
         if not (pending := [to for to, why in refused.items() if why.temporary]):
             break
     if refused:
-        raise DeliveryError(server.redacted(_account(server, refused, everyone)))
+        raise DeliveryError(server.redacted(_failure_text(server, refused, everyone)))
 
 
-def _account(server: _Server, refused: Mapping[str, _Refusal], everyone: Sequence[str]) -> str:
+def _failure_text(server: _Server, refused: Mapping[str, _Refusal], everyone: Sequence[str]) -> str:
     alike = defaultdict(list)
     for to, why in refused.items():
-        alike[why.reason + f" (tried {1 + len(PAUSES)} times)" * why.temporary].append(to)
+        alike[f"{why.reason} (tried {1 + len(PAUSES)} times)" if why.temporary else why.reason].append(to)
     failures = "; ".join(f"for {', '.join(names)}, {reason}" for reason, names in alike.items())
     reached = ", ".join(to for to in everyone if to not in refused)
-    return f"at {server.host}:{server.port}, {failures}." + f" It was sent to {reached}." * bool(reached)
+    return f"at {server.host}:{server.port}, {failures}." + (f" It was sent to {reached}." if reached else "")
 
 
 def _try(server: _Server, message: EmailMessage, recipients: Sequence[str]) -> dict[str, _Refusal]:
     """Who did not get the message, and why."""
     try:
-        replies = _converse(server, message, recipients)
-        return {to: _Refusal.of_reply(*reply) for to, reply in replies.items()}
+        return {to: _Refusal.of_reply(*reply) for to, reply in _transmit(server, message, recipients).items()}
     except smtplib.SMTPRecipientsRefused as error:
         # After a 421 the server hangs up, and those that it had accepted get nothing either.
         *_, last = error.recipients.values()
@@ -124,7 +128,7 @@ def _try(server: _Server, message: EmailMessage, recipients: Sequence[str]) -> d
     return dict.fromkeys(recipients, why)
 
 
-def _converse(server: _Server, message: EmailMessage, recipients: Sequence[str]) -> Mapping[str, tuple[int, bytes]]:
+def _transmit(server: _Server, message: EmailMessage, recipients: Sequence[str]) -> Mapping[str, tuple[int, bytes]]:
     context = ssl.create_default_context()  # smtplib's own verifies nothing.
     with closing(
         smtplib.SMTP_SSL(server.host, server.port, timeout=server.timeout, context=context)
@@ -136,9 +140,7 @@ def _converse(server: _Server, message: EmailMessage, recipients: Sequence[str])
             smtp.starttls(context=context)
             smtp.ehlo_or_helo_if_needed()
         elif server.starttls and not server.is_loopback:
-            raise smtplib.SMTPException(
-                f"the server offers no STARTTLS. To send in the clear, add ?tls=off to {VARIABLE}"
-            )
+            raise smtplib.SMTPException(_NO_TLS)
         if server.user:
             _log_in(smtp, server)
         refused = smtp.send_message(message, message["From"].addresses[0].addr_spec, recipients)

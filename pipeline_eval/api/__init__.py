@@ -1,1 +1,1 @@
-"""A run from start to end, and the Python interface to it."""
+"""Runs a gate from start to end, and gives the Python interface to that."""

@@ -1,4 +1,4 @@
-"""What `baseline` means in a gate's rules, and which runs may take its place."""
+"""Finds the stored run that `baseline` means in a rule, and decides which runs may take its place."""
 
 import os
 import sys
@@ -42,10 +42,17 @@ def _comparing(rules: Sequence[Rule]) -> list[Rule]:
 
 
 def baseline_evidence(settings: Settings, run: Run) -> Baseline:
-    """The baseline under this gate's labels and costs."""
-    stored = _find(settings, run)
-    if isinstance(stored, str):
-        return Baseline(why_none=stored)
+    """The baseline under this gate's labels and costs. An unreadable one is an error, unless only warnings need it."""
+    if not (rules := _comparing(settings.rules)):
+        return Baseline(why_none="no rule needs it")
+    try:
+        if isinstance(stored := _read(settings.delivery), str):
+            return Baseline(why_none=stored)
+        _refuse_other_gate(stored, run, settings)
+    except PipelineEvalError as error:
+        if any(rule.severity == "block" for rule in rules):
+            raise
+        return Baseline(why_none=settings.delivery.hide(str(error)).rstrip("."))
     try:
         evidence = settings.evidence(stored.counts)
     except DataError as error:
@@ -56,24 +63,9 @@ def baseline_evidence(settings: Settings, run: Run) -> Baseline:
     return Baseline(evidence, stored.run.id)
 
 
-def _find(settings: Settings, run: Run) -> Stored | str:
-    """The baseline, or why there is none. One that cannot be used is an error, unless only warnings need it."""
-    if not (rules := _comparing(settings.rules)):
-        return "no rule needs it"
-    try:
-        stored = _read(settings.delivery)
-        if isinstance(stored, Stored) and not settings.delivery.baseline:
-            _refuse_other_gate(stored, run, settings)
-        return stored
-    except PipelineEvalError as error:
-        if any(rule.severity == "block" for rule in rules):
-            raise
-        return settings.delivery.hide(str(error)).rstrip(".")
-
-
 def _refuse_other_gate(stored: Stored, run: Run, settings: Settings) -> None:
     """Many gates have the same default name. A run that does not say where it was defined is known by its source."""
-    if run.origin is None or stored.run.origin == run.origin:
+    if settings.delivery.baseline or run.origin is None or stored.run.origin == run.origin:
         return
     name, source = settings.delivery.name, str(settings.counting)
     if stored.run.origin is None and stored.run.source in (source, settings.delivery.hide(source)):
@@ -85,6 +77,7 @@ def _refuse_other_gate(stored: Stored, run: Run, settings: Settings) -> None:
 
 
 def _read(delivery: DeliverySettings) -> Stored | str:
+    """The baseline, or why there is none."""
     if path := delivery.baseline:
         return read_stored(path) if path.exists() else f"there is no file {path}; `check --accept` writes it"
     if not delivery.history:

@@ -1,4 +1,4 @@
-"""Doubts about the whole data that depend on what the gate asks. Each message names the key that settles it."""
+"""Refuses, or holds back from passing, data that could be read in two ways. Each message names the key to set."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The Python interface."""
+"""The Python interface: `Gate`, `check` and `report`."""
 
 import os
 import warnings

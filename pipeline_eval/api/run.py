@@ -1,4 +1,4 @@
-"""One run of a gate. Whatever happens, its outputs are delivered."""
+"""Runs a gate once, and delivers its outputs whatever happens."""
 
 import os
 from collections.abc import Callable, Sequence

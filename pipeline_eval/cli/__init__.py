@@ -36,9 +36,9 @@ def run() -> NoReturn:
 def main(argv: Sequence[str], ready: Callable[[], None] = lambda: None) -> int:
     """Run a command and give its exit code. `ready` is called once an interrupt can leave no earlier output behind."""
     try:
-        from pipeline_eval.cli.commands import perform
+        from pipeline_eval.cli.commands import run_command
 
-        return perform(argv, ready)
+        return run_command(argv, ready)
     except PipelineEvalError as error:
         message = str(error)
     except KeyboardInterrupt:

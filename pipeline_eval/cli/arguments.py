@@ -26,7 +26,7 @@ _TARGETS = {
 }
 _COUNTS = ("--counts", "use these stored results, added up, instead of the source (repeats)", "PATH")
 # Each command's own flags. One without a metavar takes no value.
-_OWN: dict[str, list[tuple[str, str, str | None]]] = {
+_COMMAND_FLAGS: dict[str, list[tuple[str, str, str | None]]] = {
     "check": [_COUNTS, ("--accept", "make this run the baseline, if it passes or lacks only a baseline", None)],
     "report": [_COUNTS],
     "init": [("--output", "the gate file to write, or - for standard output; default: gate.yaml", "PATH")],
@@ -53,6 +53,8 @@ _REPEATED = {"rules": ("--rule", "RULE"), "slices": ("--slice", "SLICE"), "vars"
 
 
 class Arguments(NamedTuple):
+    """A command line, sorted into the gate's keys, the command's options and the mistakes in it."""
+
     command: str
     target: str | None
     keys: dict[str, Any]  # The gate's keys that flags give.
@@ -62,6 +64,8 @@ class Arguments(NamedTuple):
 
 
 class _Parser(argparse.ArgumentParser):
+    """A parser that raises GateError in place of exiting. A `lenient` one lets a flag lack its value."""
+
     def __init__(self, prog: str, description: str, *, lenient: bool = False) -> None:
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(prog, None, description, _EPILOG, formatter_class=formatter, allow_abbrev=False)
@@ -90,7 +94,7 @@ def _parser(command: str, *, lenient: bool = False) -> _Parser:
     target, about = _TARGETS.get(command, ("GATE_FILE|SOURCE", "a .yaml file; or a file, folder, glob or URL"))
     parser.usage = f"%(prog)s {target} [flags]"
     parser.add_argument("target", nargs="?", metavar=target, help=about)
-    for flag, about, value in _OWN[command]:
+    for flag, about, value in _COMMAND_FLAGS[command]:
         if value is None:
             parser.flag(flag, about, action="store_true")
         elif flag == "--counts":
@@ -102,9 +106,8 @@ def _parser(command: str, *, lenient: bool = False) -> _Parser:
             continue
         if name in _REPEATED:
             flag, metavar = _REPEATED[name]
-            parser.flag(
-                flag, f"{key.about} (repeats, and adds to the file's)", dest=name, metavar=metavar, action="append"
-            )
+            about = f"{key.about} (repeats, and adds to the file's)"
+            parser.flag(flag, about, dest=name, metavar=metavar, action="append")
         elif name in _LISTS:
             parser.flag(f"--{name}", key.about, metavar="A,B", action="append")
         elif name in _SINGLE:
@@ -165,9 +168,6 @@ def _without_command(argv: Sequence[str]) -> NoReturn:
     parser.usage = "%(prog)s COMMAND GATE_FILE|SOURCE [flags]"
     parser.add_argument("--version", action="version", version=f"pipeline-eval {VERSION}")
     parser.parse_known_args(argv[:1])
-    offer = (
-        f"There is no command {_shown(argv[0])}. {nearest(argv[0], COMMANDS)}"
-        if argv
-        else f"Give a command: {', '.join(COMMANDS)}."
-    )
-    raise GateError(f"{offer} See `pipeline-eval --help`.")
+    if not argv:
+        raise GateError(f"Give a command: {', '.join(COMMANDS)}. See `pipeline-eval --help`.")
+    raise GateError(f"There is no command {_shown(argv[0])}. {nearest(argv[0], COMMANDS)} See `pipeline-eval --help`.")

@@ -19,7 +19,7 @@ from pipeline_eval.paths import STDOUT, is_gate_file
 from pipeline_eval.text import visible
 
 
-def perform(argv: Sequence[str], ready: Callable[[], None]) -> int:
+def run_command(argv: Sequence[str], ready: Callable[[], None]) -> int:
     try:
         arguments = parse(argv)
     except SystemExit:  # The help or the version was printed.

@@ -1,4 +1,4 @@
-"""`pipeline-eval history`: past runs as a table, or one of them whole."""
+"""Prints past runs as a table, or one of them whole, for `pipeline-eval history`."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime

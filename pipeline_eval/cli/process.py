@@ -1,4 +1,4 @@
-"""The command's process: its signals, its exit code and its streams."""
+"""Guards the command's process: its signals, its exit code, its memory and its streams."""
 
 import math
 import os

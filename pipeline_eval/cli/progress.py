@@ -1,4 +1,4 @@
-"""A sign of life on a terminal during a long run."""
+"""Shows a spinner on a terminal during a long run."""
 
 import time
 from collections.abc import Iterator

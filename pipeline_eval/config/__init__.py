@@ -1,1 +1,1 @@
-"""The gate's settings, from a gate file, flags or keywords."""
+"""Reads a gate's settings from a gate file, flags or keywords, and validates them."""

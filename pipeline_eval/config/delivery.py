@@ -1,6 +1,5 @@
 """Takes the settings that outputs need from a gate that may have mistakes."""
 
-from datetime import UTC
 from pathlib import Path
 
 from pipeline_eval.config.raw_settings import RawSettings
@@ -21,16 +20,12 @@ def delivery_settings(raw: RawSettings) -> DeliverySettings:
     return DeliverySettings(
         name=without_secrets(raw.get("name") or default_name or "model", redactor.secret_variables),
         has_name=bool(raw.get("name")),
-        timezone=raw.get("timezone", UTC),
-        files={key: raw.get(key) for key in FILE_FORMATS if raw.get(key)},
-        email=raw.get("email"),
-        history=raw.get("history"),
-        baseline=raw.get("baseline"),
+        files=raw.given(*FILE_FORMATS),
         gate_file=raw.file,
-        source=raw.get("source"),
         truth_source=raw.truth_source,
         has_source="source" in raw.values,
         hide=redactor.hide,
+        **raw.given("source", "timezone", "email", "history", "baseline"),
     )
 
 

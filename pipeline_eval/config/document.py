@@ -1,15 +1,16 @@
-"""A gate file as lists, mappings and text that knows its line. No value is given a type here."""
+"""Reads a gate file into lists, mappings and texts that know their line. No value is given a type here."""
 
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from pipeline_eval.config.environment import fill, names_in
-from pipeline_eval.config.shapes import Text
+from pipeline_eval.config.environment import VARIABLE, fill
+from pipeline_eval.config.shapes import FileText
 from pipeline_eval.errors import GateError
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.text import encoding_of
@@ -20,10 +21,11 @@ MOST_VALUES = 200_000  # With aliases expanded, as is the next.
 MOST_CHARACTERS = 10_000_000
 _UNREADABLE = (yaml.YAMLError, GateError, ValueError, OverflowError)  # The last two for an escape past Unicode.
 _SALVAGED = ("name", "source", "baseline", "history", "email", *FILE_FORMATS)
-Report = Callable[[int, str], None]  # Takes a line and a mistake.
+BROKEN = object()  # A key that marks a document as salvaged.
+ReportMistake = Callable[[int, str], None]  # Takes a line and a mistake.
 
 
-def read_document(path: Path, report: Report) -> dict[Any, Any]:
+def read_document(path: Path, report: ReportMistake) -> dict[Any, Any]:
     """As much of the file as can be read."""
     try:
         with path.open("rb") as stream:
@@ -37,7 +39,7 @@ def read_document(path: Path, report: Report) -> dict[Any, Any]:
         raise GateError(f"The gate file {path} is not text. Save it as UTF-8.") from error
 
 
-def parse_document(text: str, report: Report) -> dict[Any, Any]:
+def parse_document(text: str, report: ReportMistake) -> dict[Any, Any]:
     # Text pasted from a web page has no-break spaces where YAML needs plain ones.
     text = re.sub(r"(?m)^[ \xa0]+|(?<=[:,-])\xa0", lambda m: " " * len(m[0]), text.removeprefix("\ufeff"))
     try:
@@ -51,18 +53,15 @@ def parse_document(text: str, report: Report) -> dict[Any, Any]:
     # The keys that can be read alone still say where the error must be written and mailed.
     salvaged: dict[Any, Any] = {}
     for block in re.findall(rf"(?m)^(?:{'|'.join(_SALVAGED)}):.*(?:\n[ -].*)*", text)[:20]:
-        try:
+        with suppress(*_UNREADABLE):
             salvaged |= _Builder(lambda *_: None).document(block)
-        except _UNREADABLE:
-            continue
     return {**{str(key): value for key, value in salvaged.items()}, BROKEN: True}
 
 
-BROKEN = object()  # A key that marks a document as salvaged.
-
-
 class _Builder:
-    def __init__(self, report: Report) -> None:
+    """Turns YAML into lists, mappings and texts, within limits on their size."""
+
+    def __init__(self, report: ReportMistake) -> None:
         self._report, self._values, self._characters = report, 0, 0
 
     def document(self, text: str) -> dict[Any, Any]:
@@ -103,15 +102,15 @@ class _Builder:
                 mapping[key] = self._build(value, depth + 1)
         return {key: value for key, value in merged.items() if key not in mapping} | mapping
 
-    def _text(self, written: str, line: int, *, plain: bool) -> Text:
+    def _text(self, written: str, line: int, *, plain: bool) -> FileText:
         if re.search("[\0\ud800-\udfff]", written):
             raise GateError(f"Line {line} has an escape that is no character. Put backslashes in single quotes.")
-        names = names_in(written)
+        names = [found["name"] for found in VARIABLE.finditer(written) if not found["escape"]]
         unset = [name for name in names if name not in os.environ]
         for name in unset:
             self._report(line, f"The environment variable {name} is not set.")
         variables = {name: os.environ[name] for name in names if name in os.environ}
-        text = Text(fill(written, variables))
+        text = FileText(fill(written, variables))
         text.written, text.variables = written, variables
         text.line, text.plain, text.reported = line, plain and text == written, bool(unset)
         return text

@@ -1,10 +1,10 @@
-"""Settings that take values from the environment, by ${NAME}."""
+"""Fills in the values that a gate file takes from the environment, by ${NAME}."""
 
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from pipeline_eval.config.shapes import Text
+from pipeline_eval.config.shapes import FileText
 
 VARIABLE = re.compile(r"(?P<escape>\$?)\$\{(?P<name>\w+)\}")
 
@@ -14,12 +14,8 @@ def fill(written: str, variables: Mapping[str, str]) -> str:
     return VARIABLE.sub(lambda found: found[0][1:] if found["escape"] else variables.get(found["name"], ""), written)
 
 
-def names_in(written: str) -> list[str]:
-    return [found["name"] for found in VARIABLE.finditer(written) if not found["escape"]]
-
-
-class Written(NamedTuple):
-    """A value as it stands in a gate file."""
+class WrittenValue(NamedTuple):
+    """A value of a gate file as it was typed, before its variables were filled in."""
 
     keys: tuple[str, ...]  # The keys that lead to it, such as ("source", "url").
     text: str
@@ -30,7 +26,7 @@ class Written(NamedTuple):
         return fill(self.text, self.variables)
 
 
-def written_in(value: Any, keys: tuple[str, ...] = ()) -> Iterator[Written]:
+def written_in(value: Any, keys: tuple[str, ...] = ()) -> Iterator[WrittenValue]:
     """Every text of a gate file's document, the keys too."""
     if isinstance(value, dict):
         for key, item in value.items():
@@ -39,5 +35,5 @@ def written_in(value: Any, keys: tuple[str, ...] = ()) -> Iterator[Written]:
     elif isinstance(value, list):
         for item in value:
             yield from written_in(item, keys)
-    elif isinstance(value, Text):
-        yield Written(keys, value.written, value.variables)
+    elif isinstance(value, FileText):
+        yield WrittenValue(keys, value.written, value.variables)

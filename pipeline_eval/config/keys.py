@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipeline_eval.config import scalars as is_a
-from pipeline_eval.config.shapes import Anything, Key, ListOf, Location, MapOf, Record, choice
+from pipeline_eval.config.shapes import Key, ListOf, Location, MapOf, PythonObject, Record, choice
 from pipeline_eval.counts.slices import parse_slice, slice_key
 from pipeline_eval.errors import GateError
 from pipeline_eval.outputs.formats import FILE_FORMATS
@@ -20,14 +20,11 @@ def _short_source(value: Any) -> Mapping[str, Any] | None:
         return {"url": value}
     if isinstance(value, str | os.PathLike):
         return {"path": value}
+    if not isinstance(value, Mapping):
+        return {"frame": value}
     # A mapping of arrays is data, even if a column is called `table`.
-    described = isinstance(value, Mapping) and (
-        "connection" in value
-        or "frame" in value
-        or not value
-        or any(isinstance(v, str | os.PathLike) for v in value.values())
-    )
-    return None if described else {"frame": value}
+    has_text = any(isinstance(item, str | os.PathLike) for item in value.values())
+    return None if has_text or not value or "connection" in value or "frame" in value else {"frame": value}
 
 
 def _champion(keys: dict[str, Any], _: Location) -> Model:
@@ -41,9 +38,8 @@ def _rule(keys: dict[str, Any], _: Location) -> Rule:
     if rule.confidence and rule.metric.kind == "count":
         raise GateError(f"The rule {rule.text!r} is on a count, which is exact. `confidence` is for ratios and means.")
     sliced = {slice_key(part) for part in rule.by}
-    if stray := [
-        name for waiver in rule.waivers for name in waiver.slice if slice_key(parse_slice(name)) not in sliced
-    ]:
+    waived = [name for waiver in rule.waivers for name in waiver.slice]
+    if stray := [name for name in waived if slice_key(parse_slice(name)) not in sliced]:
         raise GateError(f"The rule {rule.text!r} is not `by` {stray[0]}, so its waiver cannot name that slice.")
     return rule
 
@@ -52,23 +48,21 @@ def _mapping_or(key: str) -> Any:
     return lambda value: None if isinstance(value, Mapping) else {key: value}
 
 
+_FORMAT = choice("csv", "tsv", "parquet", "json", "jsonl", "arrow", "xlsx", "delta", "iceberg")
 SOURCE = Record(
     {
         "path": Key(is_a.TEXT, "a file, a folder, a glob, or - for standard input"),
         "url": Key(is_a.TEXT, "a SQLAlchemy URL, or sc://… for Spark Connect"),
         "table": Key(is_a.TEXT, "a table on the url"),
         "query": Key(is_a.SQL, "a SELECT in the engine's own SQL"),
-        "format": Key(
-            choice("csv", "tsv", "parquet", "json", "jsonl", "arrow", "xlsx", "delta", "iceberg"),
-            "the format, where the file's name does not say",
-        ),
+        "format": Key(_FORMAT, "the format, where the file's name does not say"),
         "sheet": Key(is_a.TEXT, "the sheet of a workbook"),
         "encoding": Key(is_a.ENCODING, "for text that is not UTF-8, UTF-16 or Windows-1252"),
         "decimal": Key(choice(".", ","), "the decimal mark, where numbers like 1,234 leave it open"),
         "time_format": Key(is_a.TEXT, "the strptime format of times, such as %d/%m/%Y"),
         "storage": Key(MapOf(is_a.TEXT, is_a.TEXT, "{aws_region: eu-west-1}"), "options for object storage"),
-        "connection": Key(Anything(), "an open connection"),
-        "frame": Key(Anything(), "a frame"),
+        "connection": Key(PythonObject(), "an open connection"),
+        "frame": Key(PythonObject(), "a frame"),
     },
     lambda keys, location: Source(**keys, folder=location.folder),
     short=_short_source,
@@ -122,6 +116,7 @@ _EMAIL = Record(
     lambda keys, _: Email(keys["to"], keys["from"], keys.get("when", "always")),
     required=("to", "from"),
 )
+_SLICE_VALUES = MapOf(is_a.SLICE, ListOf(is_a.LABEL), "{region: [EU, US]}")
 
 GATE = Record(
     {
@@ -154,9 +149,7 @@ GATE = Record(
         "count": Key(is_a.COLUMN, "how many rows each row stands for"),
         "costs": Key(MapOf(is_a.ERROR_PAIR, is_a.PRICE, "{fraud -> legit: amount}"), "a number or a column per error"),
         "slices": Key(ListOf(is_a.SLICE), "columns, or day(), week() or month() of one, to show figures by"),
-        "required_slices": Key(
-            MapOf(is_a.SLICE, ListOf(is_a.LABEL), "{region: [EU, US]}"), "slices that must have rows"
-        ),
+        "required_slices": Key(_SLICE_VALUES, "slices that must have rows"),
         "id": Key(is_a.COLUMN, "show a few of these ids for each kind of error"),
         "confidence": Key(is_a.CONFIDENCE, "the default for rules on ratios and means, such as 95%"),
         "rules": Key(ListOf(_RULE), "what must hold"),

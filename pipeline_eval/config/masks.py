@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
-from pipeline_eval.config.environment import VARIABLE, Written, fill
+from pipeline_eval.config.environment import VARIABLE, WrittenValue, fill
 from pipeline_eval.config.secrets import options_of, without_password
 from pipeline_eval.errors import GateError
 from pipeline_eval.query.dialects import DUCKDB
@@ -32,6 +32,8 @@ _POSITIONS = {
 
 
 class Mask(NamedTuple):
+    """A text to hide, what to show in its place, and where in a message it is looked for."""
+
     hidden: str
     shown: str
     position: Literal["anywhere", "as a name", "alone"]
@@ -61,7 +63,7 @@ def url_masks(url: str, written: str) -> Iterator[Mask]:
         yield _mask(re.split("[?;]", url)[0], re.split("[?;]", shown)[0])
 
 
-def environment_masks(settings: Sequence[Written], folder: Path) -> Iterator[Mask]:
+def environment_masks(settings: Sequence[WrittenValue], folder: Path) -> Iterator[Mask]:
     """For each value from the environment under HIDDEN_KEYS, every form in which an output could hold it."""
     typed = " ".join(VARIABLE.sub(" ", setting.text) for setting in settings).casefold()
     for setting in _hidden(settings):
@@ -69,7 +71,9 @@ def environment_masks(settings: Sequence[Written], folder: Path) -> Iterator[Mas
             yield from (mask._replace(hidden=spelling) for spelling in _spellings(mask.hidden))
 
 
-def sql_masks(statements: Iterable[str], values: Mapping[str, object], settings: Sequence[Written]) -> Iterator[Mask]:
+def sql_masks(
+    statements: Iterable[str], values: Mapping[str, object], settings: Sequence[WrittenValue]
+) -> Iterator[Mask]:
     """The user's SQL as it is sent, with the values of `vars` in it."""
     hidden = _hidden(settings)
     shown_values = dict(values)
@@ -86,7 +90,7 @@ def sql_masks(statements: Iterable[str], values: Mapping[str, object], settings:
             yield from (_mask(fill(comparison, variables), comparison) for comparison in _COMPARISON.findall(shown))
 
 
-def _hidden(settings: Sequence[Written]) -> list[Written]:
+def _hidden(settings: Sequence[WrittenValue]) -> list[WrittenValue]:
     return [setting for setting in settings if setting.variables and setting.keys and setting.keys[0] in HIDDEN_KEYS]
 
 
@@ -98,7 +102,7 @@ def _name_mask(hidden: str, shown: str) -> Mask:
     return Mask(hidden, shown, "as a name" if _SHORT.fullmatch(hidden) else "anywhere")
 
 
-def _masks_of(setting: Written, folder: Path, typed: str) -> Iterator[Mask]:
+def _masks_of(setting: WrittenValue, folder: Path, typed: str) -> Iterator[Mask]:
     key = "vars" if setting.keys[0] == "vars" else setting.keys[-1]
     yield _mask(setting.filled, without_password(setting.text))
     for word in _WORD_WITH_VARIABLES.findall(setting.text):
@@ -120,7 +124,7 @@ def _masks_of(setting: Written, folder: Path, typed: str) -> Iterator[Mask]:
         yield from _path_masks(setting, folder)
 
 
-def _path_masks(setting: Written, folder: Path) -> Iterator[Mask]:
+def _path_masks(setting: WrittenValue, folder: Path) -> Iterator[Mask]:
     """A path up to each of its variables, as messages and as queries spell it. For a glob, its folder too."""
     ends = [found.end() for found in VARIABLE.finditer(setting.text)]
     for end in (*ends, len(setting.text)):
@@ -137,7 +141,7 @@ def _folder_of_glob(path: str) -> str:
     return re.split(r"(?:^|/)[^/]*[*?[]", path)[0]
 
 
-def _part_masks(setting: Written, typed: str) -> Iterator[Mask]:
+def _part_masks(setting: WrittenValue, typed: str) -> Iterator[Mask]:
     """What an engine may quote of a URL or a table's name. A part that the gate file spells out is not hidden."""
     for name, value in setting.variables.items():
         parts = value.split(".") if setting.keys[-1] == "table" else _parts_of_url(value)

@@ -1,4 +1,4 @@
-"""Keys that are absent or at odds with one another."""
+"""Finds the keys of a gate that are absent or at odds with one another."""
 
 from collections.abc import Iterator
 

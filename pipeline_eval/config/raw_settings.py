@@ -1,4 +1,4 @@
-"""Settings as they are gathered from a gate file, flags and keywords, with every mistake found so far."""
+"""Gathers settings from a gate file, flags and keywords, with every mistake found so far."""
 
 import glob
 import os
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from pipeline_eval.config.environment import Written, written_in
+from pipeline_eval.config.environment import WrittenValue, written_in
 from pipeline_eval.config.keys import GATE, SOURCE_OPTIONS, TRUTH_OPTIONS
 from pipeline_eval.config.scalars import not_a_url
 from pipeline_eval.config.shapes import INVALID, Location, Record
@@ -39,7 +39,7 @@ class RawSettings:
     mistakes: tuple[str, ...] = ()
     file: Path | None = None
     lines: Mapping[str, int] = field(default_factory=dict)
-    written: tuple[Written, ...] = ()  # The file's texts, with what each took from the environment.
+    written: tuple[WrittenValue, ...] = ()  # The file's texts, with what each took from the environment.
     readable: bool = True  # False if the file could not be read whole, so that nothing can be said to be missing.
 
     @classmethod
@@ -52,9 +52,8 @@ class RawSettings:
         except GateError as error:
             return cls(mistakes=(str(error),), file=path, readable=False)
         readable = not document.pop(BROKEN, False)
-        values = GATE.fields(
-            document, Location(lambda *mistake: found.append(mistake) if readable else None, path.parent)
-        )
+        location = Location(lambda *mistake: found.append(mistake) if readable else None, path.parent)
+        values = GATE.fields(document, location)
         mistakes = tuple(f"{path}{f', line {line}' if line else ''}: {text}" for line, text in sorted(found))
         lines = {str(key): getattr(key, "line", 0) for key in document}
         return cls(values, mistakes, path, lines, tuple(written_in(document)), readable)._without_mistyped_urls()
@@ -112,6 +111,10 @@ class RawSettings:
         value = self.values.get(key, INVALID)
         return default if value is INVALID else value
 
+    def given(self, *keys: str) -> dict[str, Any]:
+        """Those of the keys that have a valid value, as keywords for a class whose fields are named like them."""
+        return {key: self.values[key] for key in keys if self.get(key) is not None}
+
     def placed(self, key: str, mistake: str) -> str:
         return f"{self.file}, line {self.lines[key]}: {mistake}" if self.lines.get(key) else mistake
 
@@ -146,10 +149,10 @@ class RawSettings:
 
 def read_settings(data: Any, keys: dict[str, Any]) -> RawSettings:
     """The settings of a gate file or a source, with keywords or flags on top."""
+    if is_gate_file(data):
+        data = RawSettings.load(Path(data))
     if isinstance(data, RawSettings):
         return data.overridden(keys)
-    if is_gate_file(data):
-        return RawSettings.load(Path(data)).overridden(keys)
     return RawSettings().overridden(keys if data is None else {"source": data} | keys)
 
 

@@ -17,10 +17,11 @@ from pipeline_eval.paths import STDOUT, resembles_url
 from pipeline_eval.rules.parse import parse_pair, parse_rule
 
 _DECIMAL = re.compile(r"[+-]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][+-]?[0-9]{1,3})?")
+_SPAN = re.compile(r"([0-9]{1,7}(?:\.[0-9]{1,3})?) ?([a-z]?)")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
-def _text(value: Any, _: Location) -> str:
+def _text(value: Any) -> str:
     if "\0" in (text := str(value).strip()):
         raise ValueError("text without a NUL character.")
     return text
@@ -40,34 +41,34 @@ def not_a_url(key: str) -> str:
 
 
 def _path(value: Any, location: Location) -> Path:
-    if resembles_url(text := _text(value, location)):
+    if resembles_url(text := _text(value)):
         raise ValueError("a local path, and not a URL. Copy the file in a step of its own, or start a path with ./")
     return STDOUT if text == "-" else location.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
 
 
 def _database(value: Any, location: Location) -> HistoryLocation:
-    if "://" in (text := _text(value, location)):
+    if "://" in (text := _text(value)):
         return HistoryLocation.of_url(text, location.folder)
     if resembles_url(text):
         raise GateError(not_a_url(location.key))
     return HistoryLocation(_path(value, location))
 
 
-def _number(value: Any, location: Location) -> float:
-    if not _DECIMAL.fullmatch(text := _text(value, location)) or not math.isfinite(float(text)):
+def _number(value: Any, _: Location) -> float:
+    if not _DECIMAL.fullmatch(text := _text(value)) or not math.isfinite(float(text)):
         raise ValueError(f"a number such as 0.35, not {text!r}.")
     return float(text)
 
 
-def _whole(value: Any, location: Location) -> int:
-    if not re.fullmatch("[0-9]{1,18}", text := _text(value, location)):
+def _whole(value: Any, _: Location) -> int:
+    if not re.fullmatch("[0-9]{1,18}", text := _text(value)):
         raise ValueError(f"a whole number such as 30, not {text!r}.")
     return int(text)
 
 
-def _confidence(value: Any, location: Location) -> Fraction:
+def _confidence(value: Any, _: Location) -> Fraction:
     """0 stands for `none`, which lets a rule opt out of the gate's confidence."""
-    if (text := _text(value, location).lower()) in ("none", "off"):
+    if (text := _text(value).lower()) in ("none", "off"):
         return Fraction(0)
     number = text.removesuffix("%").strip()
     level = Fraction(number) / (100 if text.endswith("%") else 1) if _DECIMAL.fullmatch(number) else Fraction(0)
@@ -76,18 +77,13 @@ def _confidence(value: Any, location: Location) -> Fraction:
     return level
 
 
-def _duration(units: str, example: str, *, zero: bool = False) -> Scalar:
-    def seconds_in(text: str) -> float:
-        found = re.fullmatch(r"([0-9]{1,7}(?:\.[0-9]{1,3})?) ?([a-z]?)", text)
-        unit = found and (found[2] or ("s" if units == "smh" else "?"))
-        return float(found[1]) * _SECONDS[unit] if found and unit and unit in units else -1
-
-    def parse(value: Any, location: Location) -> timedelta:
-        text = _text(value, location).lower()
+def _duration(units: str, example: str, *, zero: bool = False, default_unit: str = "") -> Scalar:
+    def parse(value: Any, _: Location) -> timedelta:
+        text, seconds = _text(value).lower(), -1.0
         if isinstance(value, timedelta):
             seconds = value.total_seconds() // 1 or value.total_seconds()  # Whole seconds, unless it is under one.
-        else:
-            seconds = seconds_in(text)
+        elif (found := _SPAN.fullmatch(text)) and (unit := found[2] or default_unit) and unit in units:
+            seconds = float(found[1]) * _SECONDS[unit]
         if not 0 <= seconds < 100 * 366 * 86_400 or not (seconds or zero) or (units == "dw" and seconds % 86_400):
             raise ValueError(f"{example}, not {text!r}.")
         return timedelta(seconds=seconds)
@@ -95,11 +91,9 @@ def _duration(units: str, example: str, *, zero: bool = False) -> Scalar:
     return Scalar(parse, "SPAN")
 
 
-def _moment(value: Any, location: Location) -> datetime:
+def _moment(value: Any, _: Location) -> datetime:
     try:
-        moment = (
-            value if isinstance(value, datetime) else datetime.fromisoformat(_text(value, location).replace("/", "-"))
-        )
+        moment = value if isinstance(value, datetime) else datetime.fromisoformat(_text(value).replace("/", "-"))
     except ValueError:
         moment = datetime.min
     if not 1000 < moment.year < 9000:
@@ -107,12 +101,8 @@ def _moment(value: Any, location: Location) -> datetime:
     return moment
 
 
-def _day(value: Any, location: Location) -> date:
-    return _moment(value, location).date()
-
-
-def _zone(value: Any, location: Location) -> tzinfo:
-    if (name := _text(value, location)).upper() == "UTC":
+def _zone(value: Any, _: Location) -> tzinfo:
+    if (name := _text(value)).upper() == "UTC":
         return UTC
     import zoneinfo
 
@@ -126,15 +116,15 @@ def _zone(value: Any, location: Location) -> tzinfo:
     raise GateError(f"There is no time zone {name!r}. {offer}")
 
 
-def _encoding(value: Any, location: Location) -> str:
+def _encoding(value: Any, _: Location) -> str:
     try:
-        b"\0\0\0\0".decode(name := codecs.lookup(_text(value, location)).name)
+        b"\0\0\0\0".decode(name := codecs.lookup(_text(value)).name)
     except (LookupError, UnicodeError):
         raise ValueError(f"the name of an encoding, such as cp1251 or shift_jis, not {str(value)!r}.") from None
     return "utf_8" if name == "utf-8" else name
 
 
-def _variable(value: Any, location: Location) -> object:
+def _variable(value: Any, _: Location) -> object:
     """Text, unless it is a Python value, or a number or a boolean that a gate file gives without quotes."""
     if not isinstance(value, str):
         value = value.item() if hasattr(value, "item") else value
@@ -150,56 +140,52 @@ def _variable(value: Any, location: Location) -> object:
             return float(value)
         if value in ("true", "false"):
             return value == "true"
-    _text(value, location)
+    _text(value)
     return str(value)
 
 
-def _error_pair(value: Any, location: Location) -> tuple[str, str]:
-    actual, predicted = parse_pair(_text(value, location))
+def _error_pair(value: Any, _: Location) -> tuple[str, str]:
+    actual, predicted = parse_pair(_text(value))
     if actual is None or predicted is None:
         raise ValueError("for named classes, not for *.")
     return actual, predicted
 
 
-def _price(value: Any, location: Location) -> Fraction | str:
-    if not _DECIMAL.fullmatch(text := _text(value, location)):
+def _price(value: Any, _: Location) -> Fraction | str:
+    if not _DECIMAL.fullmatch(text := _text(value)):
         return text
     if not 0 <= float(text) < 1e100:
         raise ValueError(f"columns, or finite numbers that are not negative; {text} is neither.")
     return Fraction(text)
 
 
-def _address(value: Any, location: Location) -> str:
+def _address(value: Any, _: Location) -> str:
     plain = r"[^\s@<>,;\"]+@[^\s@<>,;\"]+"
-    if not re.fullmatch(rf"{plain}|[^\r\n<>@]*<{plain}>", text := _text(value, location)) or not text.isprintable():
+    if not re.fullmatch(rf"{plain}|[^\r\n<>@]*<{plain}>", text := _text(value)) or not text.isprintable():
         raise ValueError(f"an email address such as ml@example.com, not {text!r}. Give several as a [list].")
     return text
 
 
-TEXT = Scalar(_text)
-SQL = Scalar(_text, "SQL")
-COLUMN = Scalar(_text, "COLUMN")
+TEXT = Scalar(lambda value, _: _text(value))
+SQL = TEXT._replace(metavar="SQL")
+COLUMN = TEXT._replace(metavar="COLUMN")
 LABEL = Scalar(_label, "LABEL")
-MISSING = Scalar(
-    lambda value, _: canonical_text(value) or "",
-    "LABEL",
-    {"type": ["string", "number", "boolean", "null"]},
-    may_be_empty=True,
-)
+_ANY_JSON_VALUE = {"type": ["string", "number", "boolean", "null"]}
+MISSING = Scalar(lambda value, _: canonical_text(value) or "", "LABEL", _ANY_JSON_VALUE, may_be_empty=True)
 PATH = Scalar(_path, "PATH", {"type": "string"})
 NUMBER = Scalar(_number, "NUMBER", {"type": ["number", "string"]})
 WHOLE = Scalar(_whole, "N", {"type": ["integer", "string"]})
 CONFIDENCE = Scalar(_confidence, "LEVEL")
 DAYS = _duration("dw", "whole days or weeks, such as 7d or 4w")
 DELAY = _duration("smhdw", "a span such as 12h, 30d or 4w", zero=True)
-TIMEOUT = _duration("smh", "a span such as 90s, 10m or 2h")
+TIMEOUT = _duration("smh", "a span such as 90s, 10m or 2h", default_unit="s")
 MOMENT = Scalar(_moment, "TIME", {"type": "string"})
-DAY = Scalar(_day, "DATE", {"type": "string"})
+DAY = Scalar(lambda value, location: _moment(value, location).date(), "DATE", {"type": "string"})
 ZONE = Scalar(_zone, "ZONE", {"type": "string"})
 ENCODING = Scalar(_encoding, "NAME", {"type": "string"})
 VARIABLE = Scalar(_variable, may_be_empty=True)
-SLICE = Scalar(lambda value, location: parse_slice(_text(value, location)), "SLICE")
-RULE = Scalar(lambda value, location: parse_rule(_text(value, location)), "RULE", {"type": "string"})
+SLICE = Scalar(lambda value, _: parse_slice(_text(value)), "SLICE")
+RULE = Scalar(lambda value, _: parse_rule(_text(value)), "RULE", {"type": "string"})
 ERROR_PAIR = Scalar(_error_pair)
 PRICE = Scalar(_price)
 ADDRESS = Scalar(_address, "ADDRESS", {"type": "string"})

@@ -1,4 +1,4 @@
-"""The passwords and tokens that a gate's URLs and options hold."""
+"""Finds the passwords and tokens in a gate's URLs and options."""
 
 import re
 from collections.abc import Iterator, Mapping

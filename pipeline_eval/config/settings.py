@@ -1,4 +1,4 @@
-"""Settings that are whole and consistent, and what they ask an engine to count."""
+"""Validates a gate's settings, and works out what they ask an engine to count."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -44,10 +44,8 @@ class Settings:
         if not (self.timing.time and start and end and end - start > timedelta(hours=25)):
             return None
         part = ByPeriod(self.timing.time, "day" if end - start <= timedelta(days=366) else "month")
-        spellings = (
-            known.column for by in self.counting.groupings for known in by if slice_key(known) == slice_key(part)
-        )
-        return part._replace(column=next(spellings, part.column))
+        counted = (known for by in self.counting.groupings for known in by if slice_key(known) == slice_key(part))
+        return part._replace(column=next(counted, part).column)
 
     def evidence(self, counts: Counts) -> Evidence:
         """The counts under this gate's label keys, which decide whose weights are needed."""
@@ -95,12 +93,12 @@ def validate(raw: RawSettings, *, judging: bool | None = None, reading: bool = T
     refuse_mistakes(raw, delivery, judging=judging, reading=reading)
     spelling: dict[Slice, Slice] = {}  # One spelling for each slice, so that it is counted once.
 
-    def spelled(part: Slice) -> Slice:
+    def canonical(part: Slice) -> Slice:
         return spelling.setdefault(slice_key(part), part)
 
-    rules = tuple(rule._replace(by=tuple(map(spelled, rule.by))) for rule in raw.rules)
-    required = {spelled(part): values for part, values in raw.get("required_slices", {}).items()}
-    singles = [(spelled(part),) for part in (*raw.get("slices", ()), *required)]
+    rules = tuple(rule._replace(by=tuple(map(canonical, rule.by))) for rule in raw.rules)
+    required = {canonical(part): values for part, values in raw.get("required_slices", {}).items()}
+    singles = [(canonical(part),) for part in (*raw.get("slices", ()), *required)]
     # Each combination is counted once too: in the order that first names it, at the place of its last mention.
     groupings: dict[frozenset[Slice], Grouping] = {frozenset(): ()}
     for by in filter(None, (*singles, *(rule.by for rule in rules))):
@@ -109,8 +107,8 @@ def validate(raw: RawSettings, *, judging: bool | None = None, reading: bool = T
     counted = [rule._replace(by=groupings[frozenset(rule.by)]) for rule in rules]
     return Settings(
         counting=_request(raw, tuple(groupings.values()), counted),
-        timing=_part(Timing, raw),
-        labels=_part(LabelPolicy, raw),
+        timing=Timing(**raw.given(*(field.name for field in fields(Timing)))),
+        labels=LabelPolicy(**raw.given(*(field.name for field in fields(LabelPolicy)))),
         costs=raw.get("costs", {}),
         rules=rules,
         required=required,
@@ -128,17 +126,12 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
     named = {rule.metric.name for rule in rules}
     independent = get("repeats") != "all" and any(rule.confidence for rule in rules)
     return Request(
+        **raw.given("where", "vars", "count", "weight", "id", "repeats"),
         source=source,
         actual=get("actual"),
         models=models,
         truth=_truth(get("truth"), source),
-        where=get("where"),
-        vars=get("vars", {}),
-        count=get("count"),
-        weight=get("weight"),
         cost_columns=tuple(sorted({price for price in get("costs", {}).values() if isinstance(price, str)})),
-        id=get("id"),
-        repeats=get("repeats"),
         needs_repeated_ids=bool(get("id")) and (independent or ("repeated_keys" in named and not get("truth"))),
         needs_near_keys=get("no_actual", EXCLUDE) != EXCLUDE,
         needs_unmatched_truth="unmatched_truth" in named,
@@ -147,11 +140,6 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
         cutoff_groupings=tuple(dict.fromkeys(rule.by for rule in rules if models[0].scored and rule.depends_on_cutoff)),
         timeout=raw.timeout,
     )
-
-
-def _part(kind: Any, raw: RawSettings) -> Any:
-    """A dataclass whose fields are keys."""
-    return kind(**{field.name: raw.get(field.name) for field in fields(kind) if field.name in raw.values})
 
 
 def _truth(truth: Truth | None, source: Source) -> Truth | None:

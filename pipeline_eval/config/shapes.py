@@ -10,8 +10,8 @@ from pipeline_eval.errors import GateError, PipelineEvalError, nearest
 INVALID: Any = object()  # What a shape gives for a value whose mistakes it has reported.
 
 
-class Text(str):
-    """A value as it was typed in a gate file."""
+class FileText(str):
+    """A text from a gate file, which remembers its line and how it was typed."""
 
     line = 0
     written = ""  # Before each ${NAME} was filled in.
@@ -21,7 +21,7 @@ class Text(str):
 
 
 class Location(NamedTuple):
-    """Where a value stands."""
+    """The key and the line at which a value was given, and where to report its mistakes."""
 
     report: Callable[[int, str], None]
     folder: Path  # What its paths start from.
@@ -46,6 +46,8 @@ class Location(NamedTuple):
 
 
 class Shape(Protocol):
+    """What a setting may look like. It reads a value or reports its mistakes, and gives its JSON Schema."""
+
     def read(self, value: Any, location: Location) -> Any: ...
 
     def schema(self) -> dict[str, Any]: ...
@@ -56,6 +58,8 @@ def _is_list(value: object) -> bool:
 
 
 class Scalar(NamedTuple):
+    """The shape of a single value, such as a number or a path."""
+
     parse: Callable[[Any, Location], Any]
     metavar: str = "TEXT"
     json: Mapping[str, Any] = {"type": ["string", "number", "boolean"]}
@@ -75,8 +79,8 @@ class Scalar(NamedTuple):
         return dict(self.json)
 
 
-class Anything:
-    """An object from Python, such as a connection."""
+class PythonObject:
+    """The shape of a value that only Python can give, such as a connection."""
 
     def read(self, value: Any, location: Location) -> Any:
         return location.fail(f"`{location.key}` can be given only from Python.") if isinstance(value, str) else value
@@ -86,7 +90,7 @@ class Anything:
 
 
 class ListOf(NamedTuple):
-    """A list, or one item alone."""
+    """The shape of a list. One item alone is read as a list of one."""
 
     item: Shape
 
@@ -99,6 +103,8 @@ class ListOf(NamedTuple):
 
 
 class MapOf(NamedTuple):
+    """The shape of a mapping whose keys the user chooses."""
+
     key: Shape
     value: Shape
     example: str
@@ -109,23 +115,23 @@ class MapOf(NamedTuple):
         pairs = [(self.key.read(key, location), self.value.read(item, location.at(key))) for key, item in value.items()]
         if any(part is INVALID for pair in pairs for part in pair):
             return INVALID
-        return (
-            dict(pairs)
-            if len(dict(pairs)) == len(pairs)
-            else location.fail(f"`{location.key}` has one key in two spellings.")
-        )
+        if len(dict(pairs)) < len(pairs):
+            return location.fail(f"`{location.key}` has one key in two spellings.")
+        return dict(pairs)
 
     def schema(self) -> dict[str, Any]:
         return {"type": "object", "additionalProperties": self.value.schema()}
 
 
 class Key(NamedTuple):
+    """A key of the gate file: the shape of its value, and its help text."""
+
     shape: Shape
     about: str
 
 
 class Record(NamedTuple):
-    """A mapping of known keys. `short` gives the keys that any other value stands for."""
+    """The shape of a mapping with known keys. `short` gives the keys that any other value stands for."""
 
     keys: Mapping[str, Key]
     build: Callable[[dict[str, Any], Location], Any] = lambda keys, _: keys
@@ -157,7 +163,7 @@ class Record(NamedTuple):
         return values
 
     def schema(self) -> dict[str, Any]:
-        keys = {name: key for name, key in self.keys.items() if not isinstance(key.shape, Anything)}
+        keys = {name: key for name, key in self.keys.items() if not isinstance(key.shape, PythonObject)}
         properties = {name: {"description": key.about, **key.shape.schema()} for name, key in keys.items()}
         whole = {
             "type": "object",
@@ -174,6 +180,5 @@ def choice(*options: str) -> Scalar:
             raise GateError(f"`{location.key}` cannot be {value!r}. {nearest(text, options)}")
         return text
 
-    return Scalar(
-        parse, "|".join(options), {"anyOf": [{"enum": list(options)}, {"type": "string", "pattern": r"\$\{\w+\}"}]}
-    )
+    variable = {"type": "string", "pattern": r"\$\{\w+\}"}
+    return Scalar(parse, "|".join(options), {"anyOf": [{"enum": list(options)}, variable]})

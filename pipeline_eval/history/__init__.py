@@ -1,1 +1,1 @@
-"""Past runs in a SQL database, and the trends that they show."""
+"""Keeps past runs in a SQL database, and finds the trends that they show."""

@@ -1,4 +1,4 @@
-"""A run as rows of the history's tables."""
+"""Turns a run into rows of the history's tables."""
 
 import gzip
 import hashlib
@@ -61,16 +61,12 @@ def _counted(run: Run) -> list[Any]:
 
 def detail_rows(evaluation: Evaluation) -> Iterator[tuple[Table, Iterator[TableRow]]]:
     packed = gzip.compress(to_json(evaluation).encode(), compresslevel=3)
+    estimates, matrix = evaluation.metrics.items(), evaluation.matrix
     details: dict[Table, Iterable[TableRow]] = {
         RULES: map(_judged, worst_checks(evaluation.checks).values()),
         CHECKS: map(_check, evaluation.checks),
-        METRICS: (
-            {"metric": name, "value": own.value, "low": own.low, "high": own.high}
-            for name, own in evaluation.metrics.items()
-        ),
-        MATRIX: (
-            {"actual": cell.actual, "predicted": cell.predicted, "amount": cell.count} for cell in evaluation.matrix
-        ),
+        METRICS: ({"metric": name, "value": e.value, "low": e.low, "high": e.high} for name, e in estimates),
+        MATRIX: ({"actual": cell.actual, "predicted": cell.predicted, "amount": cell.count} for cell in matrix),
         RESULTS: ({"gzip": packed[at : at + PART_BYTES]} for at in range(0, len(packed), PART_BYTES)),
     }
     for table, rows in details.items():

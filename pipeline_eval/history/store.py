@@ -26,7 +26,7 @@ _LAST_OF_WINDOW = RUNS.c.started_at == (
 
 
 class PastRun(NamedTuple):
-    """Times are in the zone of the run's gate."""
+    """A run as `pipeline-eval history` lists it. Its times are in the zone of its gate."""
 
     id: str
     gate: str
@@ -41,6 +41,8 @@ class PastRun(NamedTuple):
 
 
 class History:
+    """An open history database, to which runs are added and from which they are read back."""
+
     def __init__(self, connection: Connection, label: str) -> None:
         self._connection, self.label = connection, label
         version = self._version()
@@ -103,9 +105,8 @@ class History:
         return [] if self._empty else list(self._connection.execute(query).mappings())
 
     def _points_before(self, run: Mapping[str, Any]) -> dict[str, list[TrendPoint]]:
-        other_window = (RUNS.c.data_until != run["data_until"]) | RUNS.c.window_start.is_distinct_from(
-            run["window_start"]
-        )
+        other_start = RUNS.c.window_start.is_distinct_from(run["window_start"])
+        other_window = (RUNS.c.data_until != run["data_until"]) | other_start
         earlier = self._read(
             select(RUNS)
             .where(RUNS.c.gate_key == run["gate_key"], RUNS.c.data_until <= run["data_until"])
@@ -123,10 +124,8 @@ class History:
         return points
 
     def _version(self) -> int | None:
-        if not inspect(self._connection).has_table(FORMATS.name):
-            return None
-        version: int | None = self._connection.scalar(select(func.max(FORMATS.c.version)))
-        return version
+        exists = inspect(self._connection).has_table(FORMATS.name)
+        return self._connection.scalar(select(func.max(FORMATS.c.version))) if exists else None
 
     def _create(self) -> None:
         """Make what is missing. The version goes in last, so a first run that is killed is finished by the next."""

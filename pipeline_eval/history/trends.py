@@ -1,4 +1,4 @@
-"""Each rule over time, and what newly broke or recovered."""
+"""Follows each rule over past runs, and says which newly broke or recovered."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
@@ -16,7 +16,7 @@ def worst_checks(checks: Iterable[Check]) -> dict[str, Check]:
     by_rule: dict[str, list[Check]] = {}
     for check in checks:
         by_rule.setdefault(check.rule, []).append(check)
-    return {rule: min(own, key=rank) for rule, own in by_rule.items()}
+    return {rule: min(rule_checks, key=rank) for rule, rule_checks in by_rule.items()}
 
 
 def trends(checks: Iterable[Check], at: str, earlier: Mapping[str, Sequence[TrendPoint]]) -> list[Trend]:
@@ -25,9 +25,8 @@ def trends(checks: Iterable[Check], at: str, earlier: Mapping[str, Sequence[Tren
     for rule, check in worst_checks(checks).items():
         before = earlier.get(visible(rule), ())
         change = _change(before[-1].status, check.status) if before else None
-        found.append(
-            Trend(rule, check.percent, [*before, TrendPoint(at, check.status, check.value, check.limit)], change)
-        )
+        point = TrendPoint(at, check.status, check.value, check.limit)
+        found.append(Trend(rule, check.percent, [*before, point], change))
     return found
 
 

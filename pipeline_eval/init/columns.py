@@ -24,6 +24,8 @@ _MOST_SLICES, _MOST_SLICE_VALUES, _ROWS_PER_SLICE = 3, 20, 10
 
 
 class Guess(NamedTuple):
+    """A value that `init` proposes for a key, with the reason that it writes beside it."""
+
     value: Any
     why: str
 

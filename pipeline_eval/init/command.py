@@ -14,7 +14,7 @@ from pipeline_eval.config.raw_settings import RawSettings, read_settings
 from pipeline_eval.config.redactor import Redactor
 from pipeline_eval.config.shapes import Location
 from pipeline_eval.errors import GateError
-from pipeline_eval.init.propose import Keys, propose, tried, validate_flags
+from pipeline_eval.init.propose import Keys, evaluated, propose, validate_flags
 from pipeline_eval.init.write import Variable, gate_text
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.paths import STDOUT, is_database_url, is_gate_file, moved
@@ -39,7 +39,7 @@ def init(target: str | None, flags: Keys, output: Path) -> str:
         keys = {"name": settings.delivery.name, "html": "out/report.html"} | _relocated(keys, output.parent)
         with _writing(output):
             output.parent.mkdir(parents=True, exist_ok=True)
-        outcome = tried(_read_back(gate_text(_nested(keys), {}), output), judging=True)
+        outcome = evaluated(_read_back(gate_text(_nested(keys), {}), output), judging=True)
     if readable is not given:
         keys["source"] = "-"
     urls = {key: keys[key] for key in _PLACES if "://" in keys.get(key, "")}
@@ -49,10 +49,9 @@ def init(target: str | None, flags: Keys, output: Path) -> str:
         return text.rstrip()
     with _writing(output), output.open("x", encoding="utf-8") as file:
         file.write(text)
-    unset = [
-        f"Set {name} to the URL, which is kept out of the file." for name in hidden.values() if name not in os.environ
-    ]
-    said = [f"Wrote {output}. On this data its verdict is {outcome.verdict}: {outcome.reason}.", *unset]
+    said = [f"Wrote {output}. On this data its verdict is {outcome.verdict}: {outcome.reason}."]
+    unset = [name for name in hidden.values() if name not in os.environ]
+    said += [f"Set {name} to the URL, which is kept out of the file." for name in unset]
     return "\n".join([text, *map(visible, said), visible(f"Next: pipeline-eval check {output}")])
 
 
@@ -97,10 +96,8 @@ def _variable(key: str, url: str) -> Variable:
 
 def _nested(keys: Keys, hidden: Mapping[str, Variable] = {}) -> Keys:
     """With the source's own keys, such as `table`, under `source`."""
-    source = {key: value for key, value in {**keys, **hidden}.items() if key in SOURCE_OPTIONS}
-    if not source:
-        return {**keys, **hidden}
-    if "source" in keys:
-        kind = "url" if is_database_url(keys["source"]) else "path"
-        source = {kind: hidden.get("source", keys["source"]), **source}
-    return {**keys, **hidden, "source": source}
+    shown = {**keys, **hidden}
+    source = {key: value for key, value in shown.items() if key in SOURCE_OPTIONS}
+    if source and "source" in keys:
+        source = {"url" if is_database_url(keys["source"]) else "path": shown["source"], **source}
+    return shown | {"source": source} if source else shown

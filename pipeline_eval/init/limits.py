@@ -1,4 +1,4 @@
-"""Guesses from a trial run: how to read the labels, and limits that its figures meet."""
+"""Guesses from a trial run how to read the labels, and limits that its figures meet."""
 
 from collections.abc import Iterator
 from decimal import ROUND_CEILING, Context, Decimal

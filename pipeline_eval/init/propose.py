@@ -51,7 +51,7 @@ def propose(given: Keys, settings: Settings) -> tuple[Keys, dict[str, str]]:
 def _trial(keys: Keys) -> Evaluation:
     guesses = {key: guess.value for key, guess in keys.items() if isinstance(guess, Guess)}
     try:
-        trial = tried(read_settings(None, keys | guesses), judging=False)
+        trial = evaluated(read_settings(None, keys | guesses), judging=False)
     except DataError as error:
         texts = {key: ",".join(value) if isinstance(value, list) else str(value) for key, value in guesses.items()}
         guessed = [f"--{key} {shlex.quote(text)}" for key, text in texts.items() if key != "slices"]
@@ -61,7 +61,7 @@ def _trial(keys: Keys) -> Evaluation:
     return trial
 
 
-def tried(raw: RawSettings, *, judging: bool) -> Evaluation:
+def evaluated(raw: RawSettings, *, judging: bool) -> Evaluation:
     """A run that writes and sends nothing."""
     evaluation, error = assess(raw, judging=judging)
     if error:

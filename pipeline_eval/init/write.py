@@ -1,4 +1,4 @@
-"""A gate file's text. Whatever the data calls its columns and labels, they read back as that same text."""
+"""Writes a gate file's text. Whatever the data calls its columns and labels, they read back as that same text."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -52,10 +52,9 @@ def _lines(key: str, value: Any) -> Iterator[str]:
 def _line(start: str, value: Any) -> str:
     if isinstance(value, Guess):
         return _commented(f"{start} {_flow(value.value)}", f"guess: {value.why}")
-    line = f"{start} {_flow(value)}"
-    return (
-        _commented(line, "it holds a secret, so it comes from the environment") if isinstance(value, Variable) else line
-    )
+    if isinstance(value, Variable):
+        return _commented(f"{start} {_flow(value)}", "it holds a secret, so it comes from the environment")
+    return f"{start} {_flow(value)}"
 
 
 def _commented(line: str, comment: str) -> str:

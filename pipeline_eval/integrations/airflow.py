@@ -1,4 +1,4 @@
-"""A gate as an Airflow task."""
+"""Runs a gate as an Airflow task."""
 
 from collections.abc import Mapping
 from pathlib import Path

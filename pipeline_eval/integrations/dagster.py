@@ -1,4 +1,4 @@
-"""A gate as Dagster asset checks."""
+"""Runs a gate as Dagster asset checks."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.settings import declared_rules
 from pipeline_eval.errors import ConnectionLost, PipelineEvalError
 from pipeline_eval.integrations.outcomes import outcome_of, why_stopped
-from pipeline_eval.rules.rule import Rule
+from pipeline_eval.rules.rule import UNMET, Rule
 
 Keys = Mapping[str, Any]
 _WORDS = {
@@ -68,7 +68,7 @@ def _results(raw: RawSettings, specs: list[Any], log: Any) -> Iterator[Any]:
         yield dg.AssetCheckResult(
             asset_key=spec.asset_key,
             check_name=spec.name,
-            passed=outcome.met,
+            passed=outcome.status not in UNMET,
             severity=dg.AssetCheckSeverity.ERROR if outcome.blocks else dg.AssetCheckSeverity.WARN,
             metadata={
                 "status": outcome.status,

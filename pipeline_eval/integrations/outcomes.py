@@ -1,4 +1,4 @@
-"""A gate's result as other tools show it: rule by rule, or as the reason why a step stops."""
+"""Sums up a gate's result for other tools: rule by rule, or as the reason why a step stops."""
 
 from typing import NamedTuple
 
@@ -12,15 +12,13 @@ _MOST_REASONS = 10
 
 
 class RuleOutcome(NamedTuple):
+    """How one rule fared over all its checks."""
+
     status: str
     blocks: bool  # Whether it keeps the gate from passing.
     value: float | None  # Of the worst check.
     limit: float | None
     reasons: list[str]
-
-    @property
-    def met(self) -> bool:
-        return self.status not in UNMET
 
 
 def outcome_of(result: Evaluation, position: int) -> RuleOutcome:

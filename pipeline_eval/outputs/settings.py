@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,13 +27,13 @@ class DeliverySettings:
 
     name: str
     has_name: bool  # False if `name` is a default, which other gates may share.
-    timezone: tzinfo
+    hide: Callable[[str], str]  # Gives a text as outputs may show it.
     files: Mapping[str, Path]  # By the key of their format.
-    email: Email | None
-    history: HistoryLocation | None
-    baseline: Path | None
     gate_file: Path | None
-    source: Source | None
     truth_source: Source | None
     has_source: bool  # True for a source with a mistake, too.
-    hide: Callable[[str], str]  # Gives a text as outputs may show it.
+    source: Source | None = None
+    timezone: tzinfo = UTC
+    email: Email | None = None
+    history: HistoryLocation | None = None
+    baseline: Path | None = None

@@ -1,6 +1,7 @@
-"""The gate's report, email and history row as a Checkpoint action."""
+"""Delivers a gate's report, email and history row as a Checkpoint action."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +12,7 @@ from pipeline_eval.api.run import run_gate
 from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.errors import DeliveryError, GateError, listed, nearest
-from pipeline_eval.integrations.gx.expectation import ExpectPredictionsToMeetRule, judged_in
+from pipeline_eval.integrations.gx.expectation import ExpectPredictionsToMeetRule, run_behind
 from pipeline_eval.outputs.deliver import Outputs
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.result.model import Evaluation
@@ -61,24 +62,21 @@ class ReportAction(ValidationAction):  # type: ignore[misc]
         found = {}
         for validation in checkpoint_result.run_results.values():
             for result in validation.results:
-                config, judged = result.expectation_config, judged_in(result)
+                config, judged = result.expectation_config, run_behind(result)
                 ours = config.type == ExpectPredictionsToMeetRule.expectation_type
                 if ours and self.only in (None, config.kwargs.get("name")):
                     found[id(judged)] = judged.evaluation if judged else None
         return list(found.values())
 
 
-def _mistakes(found: list[Evaluation | None]) -> list[str]:
+def _mistakes(found: list[Evaluation | None]) -> Iterator[str]:
     names = [evaluation.name for evaluation in found if evaluation]
     if len(names) < len(found):
-        return ["Great Expectations could not give the rules their rows. See `exception_info` in its result."]
-    if not names:
-        return [
-            "The Checkpoint has no ExpectPredictionsToMeetRule for the ReportAction, or none of the name in `only`."
-        ]
-    if len(names) > 1:
-        return [
+        yield "Great Expectations could not give the rules their rows. See `exception_info` in its result."
+    elif not names:
+        yield "The Checkpoint has no ExpectPredictionsToMeetRule for the ReportAction, or none of the name in `only`."
+    elif len(names) > 1:
+        yield (
             f"The Checkpoint ran {len(names)} gates ({listed(names)}), and a report is of one. Give the expectations"
             " the same keys; or give each gate its own `name`, and a ReportAction with that name in `only`."
-        ]
-    return []
+        )

@@ -1,4 +1,4 @@
-"""A rule as an expectation."""
+"""Offers a gate's rule as a Great Expectations expectation."""
 
 from typing import Any, ClassVar
 
@@ -14,7 +14,7 @@ from great_expectations.validator.metric_configuration import MetricConfiguratio
 from pipeline_eval.config.keys import GATE
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.settings import validate
-from pipeline_eval.integrations.gx.metric import METRIC, Judged, Keys, enrol
+from pipeline_eval.integrations.gx.metric import METRIC, BatchRun, Keys, enrol
 from pipeline_eval.integrations.outcomes import outcome_of
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.rules.rule import UNMET
@@ -32,7 +32,7 @@ class ExpectPredictionsToMeetRule(_WithKeys):  # type: ignore[misc, valid-type]
 
     row_condition: RowConditionType = None
     condition_parser: ConditionParser | None = None
-    _judged: Judged | None = pydantic.PrivateAttr(None)
+    _judged: BatchRun | None = pydantic.PrivateAttr(None)
 
     domain_keys: ClassVar[tuple[str, ...]] = ("batch_id", "row_condition", "condition_parser")
     success_keys: ClassVar[tuple[str, ...]] = _FIELDS
@@ -74,12 +74,13 @@ class ExpectPredictionsToMeetRule(_WithKeys):  # type: ignore[misc, valid-type]
     @renderer(renderer_type=LegacyRendererType.PRESCRIPTIVE)  # type: ignore[untyped-decorator]
     def _prescriptive_renderer(cls, configuration: Any = None, result: Any = None, **_: Any) -> list[Any]:
         fields = (configuration or result.expectation_config).kwargs
+        warns = str(fields.get("rule_severity")).lower() == "warn"
         parts = {
             "predicted": "Predictions in $predicted",
             "score": "Scores in $score",
             "actual": ", against $actual",
             "positive": " with $positive as the positive class",
-            "rule": f", {'should' if _warns(fields) else 'must'} meet $rule",
+            "rule": f", {'should' if warns else 'must'} meet $rule",
             "confidence": " at $confidence confidence",
             "where": ", where $where",
             "row_condition": ", in the rows that meet the row condition",
@@ -98,19 +99,13 @@ class ExpectPredictionsToMeetRule(_WithKeys):  # type: ignore[misc, valid-type]
         return _text(template, {"status": "warning" if warning else details["status"], **reasons}, {})
 
 
-def judged_in(result: Any) -> Judged | None:
+def run_behind(result: Any) -> BatchRun | None:
     """The run behind an expectation's result. None if GX failed before it."""
     return getattr(result, "_pipeline_eval", None)
-
-
-def _warns(fields: Keys) -> bool:
-    return str(fields.get("rule_severity")).lower() == "warn"
 
 
 def _text(template: str, params: Keys, styling: Keys) -> Any:
     """Data Docs escape a template's parameters and nothing else, so users' text goes only there."""
     texts = {name: visible(str(value)) for name, value in params.items()}
-    return RenderedStringTemplateContent(
-        content_block_type="string_template",
-        string_template={"template": template, "params": texts, "styling": styling},
-    )
+    content = {"template": template, "params": texts, "styling": styling}
+    return RenderedStringTemplateContent(content_block_type="string_template", string_template=content)

@@ -24,6 +24,8 @@ _was_disabled, _registry.disabled = _registry.disabled, True  # It warns of each
 
 
 class ExpectTableColumnCountToBeBetween(built_in.ExpectTableColumnCountToBeBetween):  # type: ignore[misc]
+    """The built-in expectation, with an optional field that only a process with this package can load."""
+
     first_import_pipeline_eval_integrations_gx: bool | None = None
 
     def dict(self, **options: Any) -> Any:

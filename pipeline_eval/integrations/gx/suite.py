@@ -1,4 +1,4 @@
-"""A gate file as a suite."""
+"""Turns a gate file into a Great Expectations suite."""
 
 import json
 from pathlib import Path
