@@ -79,8 +79,6 @@ def as_product_error(cause: BaseException, raw: RawSettings) -> BaseException:
     """The error without secrets, and without a chain of causes that may hold them."""
     if not isinstance(cause, Exception):
         return cause
-    hide = delivery_settings(raw).hide
-    if isinstance(cause, PipelineEvalError):
-        return type(cause)(hide(str(cause))).with_traceback(cause.__traceback__)
-    text = OUT_OF_MEMORY if isinstance(cause, MemoryError) else unexpected(cause)
-    return PipelineEvalError(hide(text)).with_traceback(cause.__traceback__)
+    if not isinstance(error := cause, PipelineEvalError):
+        error = PipelineEvalError(OUT_OF_MEMORY if isinstance(cause, MemoryError) else unexpected(cause))
+    return type(error)(delivery_settings(raw).hide(str(error))).with_traceback(cause.__traceback__)

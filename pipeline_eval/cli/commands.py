@@ -9,7 +9,7 @@ from pathlib import Path
 from pipeline_eval.cli.arguments import Arguments, parse
 from pipeline_eval.cli.process import ERROR, say
 from pipeline_eval.cli.progress import progress
-from pipeline_eval.config.delivery import delivery_settings, history_to_list
+from pipeline_eval.config.delivery import delivery_settings, validate_for_listing
 from pipeline_eval.config.keys import gate_schema
 from pipeline_eval.config.raw_settings import RawSettings, read_settings
 from pipeline_eval.errors import EXIT_UNDELIVERED, GateError
@@ -51,7 +51,7 @@ def _answer(arguments: Arguments, raw: RawSettings) -> str:
         case "history":
             from pipeline_eval.cli.listing import listing
 
-            return listing(*history_to_list(raw), delivery_settings(raw).hide, **arguments.options)
+            return listing(validate_for_listing(raw), **arguments.options)
         case "init":
             from pipeline_eval.init.command import init
 

@@ -1,28 +1,31 @@
 """Prints past runs as a table, or one of them whole, for `pipeline-eval history`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from pipeline_eval.errors import GateError
 from pipeline_eval.history.connect import open_history
-from pipeline_eval.history.location import HistoryLocation
 from pipeline_eval.history.store import PastRun
+from pipeline_eval.outputs.settings import DeliverySettings
 from pipeline_eval.report.terminal import aligned
 from pipeline_eval.text import visible
 
 _LONGEST_REASON = 100
 
 
-def listing(location: HistoryLocation, gate: str | None, hide: Callable[[str], str], limit: str, run: str) -> str:
+def listing(settings: DeliverySettings, limit: str | None, run: str | None) -> str:
     """The latest runs of one gate or of all. With `run`, that run's result."""
+    if not settings.history:
+        raise GateError("There is no history to show. Give `history` in the gate file, or --history.")
     if not (limit := limit or "20").isdecimal() or not 0 < int(limit) < 2**31:
         raise GateError(f"--limit takes a number of runs, such as 50, not {limit!r}.")
-    with open_history(location, hide, must_exist=True) as history:
+    gate = settings.name if settings.gate_file or settings.has_name or settings.source else None
+    with open_history(settings.history, settings.hide, must_exist=True) as history:
         if run:
             return history.result(run).decode().rstrip()
         if runs := history.runs(gate, int(limit)):
             return _table(runs, named=gate is None)
-        return visible(hide(f"The history {history.label} has no run{f' of {gate}' if gate else ''}."))
+        return visible(settings.hide(f"The history {history.label} has no run{f' of {gate}' if gate else ''}."))
 
 
 def _table(runs: Sequence[PastRun], *, named: bool) -> str:

@@ -6,7 +6,6 @@ from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.redactor import Redactor, without_secrets
 from pipeline_eval.config.shapes import INVALID
 from pipeline_eval.errors import GateError
-from pipeline_eval.history.location import HistoryLocation
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.outputs.settings import DeliverySettings
 from pipeline_eval.query.request import Source
@@ -29,10 +28,8 @@ def delivery_settings(raw: RawSettings) -> DeliverySettings:
     )
 
 
-def history_to_list(raw: RawSettings) -> tuple[HistoryLocation, str | None]:
-    """The history, and the gate whose runs to list, or None for all. Mistakes in other keys are let be."""
-    settings = delivery_settings(raw)
-    if not settings.history or raw.values.get("name") is INVALID:
-        mistakes = raw.mistakes or ["There is no history to show. Give `history` in the gate file, or --history."]
-        raise GateError("\n".join(mistakes))
-    return settings.history, settings.name if settings.gate_file or settings.has_name or settings.source else None
+def validate_for_listing(raw: RawSettings) -> DeliverySettings:
+    """To list past runs only `history` and `name` matter, so other mistakes, such as an unset variable, are let be."""
+    if raw.mistakes and (raw.get("history") is None or raw.values.get("name") is INVALID):
+        raise GateError("\n".join(raw.mistakes))
+    return delivery_settings(raw)

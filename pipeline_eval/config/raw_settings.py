@@ -32,7 +32,7 @@ _REPLACES = {
 class RawSettings:
     """A gate's keys, each read alone and not yet checked against the others.
 
-    Code outside this package only passes it on: to `validate`, or to `delivery_settings`.
+    Code outside this package only passes it on. `validate` and `delivery_settings` make typed settings of it.
     """
 
     values: Mapping[str, Any] = field(default_factory=dict)  # By key. INVALID where a mistake was reported.
