@@ -61,8 +61,7 @@ def _with_source(run: Run, request: Request, hide: Callable[[str], str]) -> Run:
 
 
 def _count(settings: Settings, request: Request) -> tuple[Evidence, str]:
-    from pipeline_eval.counting.run import CountRun
-    from pipeline_eval.engines.connect import connect
+    from pipeline_eval.counting.single_gate import CountRun, connect
 
     with closing(connect(request)) as engine:
         run = CountRun(engine, condense=True)

@@ -12,9 +12,9 @@ from pipeline_eval.api.run import as_product_error, run_gate
 from pipeline_eval.config.raw_settings import RawSettings, read_settings
 from pipeline_eval.config.redactor import Redactor
 from pipeline_eval.config.settings import validate
+from pipeline_eval.engines.registry import find_dialect
 from pipeline_eval.errors import GateError, SourceError
 from pipeline_eval.outputs.result import Result
-from pipeline_eval.query.dialects import find_dialect
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -64,9 +64,7 @@ def report(data: Any = None, /, *, counts: Paths | None = None, **keys: Any) -> 
 
 
 def sql_of(raw: RawSettings, dialect: str | None) -> str:
-    from pipeline_eval.counting.run import CountRun
-    from pipeline_eval.engines.connect import connect
-    from pipeline_eval.engines.offline import Offline
+    from pipeline_eval.counting.single_gate import CountRun, Offline, connect
 
     try:
         request = validate(raw, reading=not dialect).request(datetime.now(UTC))

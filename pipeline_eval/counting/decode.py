@@ -65,8 +65,10 @@ class Answer:
 
     def rows_read(self) -> RowsRead:
         sets = len({number for number, _ in self._query.sets})  # Each holds every row.
-        places = map(self._columns.measure_at, self._columns.rows_read)
-        return RowsRead(*(sum(int(row[at]) for rows in self._groups.values() for row in rows) // sets for at in places))
+        positions = map(self._columns.measure_at, self._columns.rows_read)
+        return RowsRead(
+            *(sum(int(row[at]) for rows in self._groups.values() for row in rows) // sets for at in positions)
+        )
 
     def counts(self, groupings: Iterable[Grouping], cost_columns: tuple[str, ...]) -> Counts:
         sets, by_state = self._query.sets, self._by_set_and_state()
@@ -116,7 +118,7 @@ class Answer:
         return itemgetter(self._columns.key_at(key)) if key in self._columns.keys else lambda _: default
 
     def _slice_values(self, groups: list[_Group], grouping: Grouping) -> Iterable[SliceValues]:
-        """Those of each group in turn."""
+        """The values of a grouping's slices, for each group in turn."""
         firsts = [group.rows[0] for group in groups]
         fields = [self._scan.slices[part] for part in grouping]
         columns = [map(cache(field.decode), map(itemgetter(self._columns.key_at(field)), firsts)) for field in fields]

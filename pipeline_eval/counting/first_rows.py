@@ -1,4 +1,4 @@
-"""A look at the first rows, to choose a plan and to refuse an id that is given as a label or a slice."""
+"""Look at the first rows, to choose a plan and to refuse an id that is given as a label or a slice."""
 
 from pipeline_eval.counting.validate import refuse_too_many
 from pipeline_eval.counts.model import MOST_SLICES
@@ -12,14 +12,14 @@ _FURTHER = 25
 
 
 def cardinalities(engine: Engine, request: Request, scan: Scan) -> Cardinalities:
-    """Where a query costs something, the look is taken only if the plan depends on it."""
+    """The numbers of distinct values in the first rows. Where a query costs, only if the plan depends on them."""
     several_sets = len(Plan(request.groupings, (), joint=False).sets) > 1
-    if not (engine.glimpses_freely or several_sets or any(model.score for model in scan.models)):
+    if not (engine.looks_cheaply or several_sets or any(model.score for model in scan.models)):
         return Cardinalities()
     seen = _look(engine, scan, FIRST_ROWS)
     # Ids that each occur a few times show only further on.
     crowded = any(distinct * _FURTHER > MOST_SLICES for distinct in seen.slices.values())
-    if crowded and not seen.complete and engine.glimpses_freely:
+    if crowded and not seen.complete and engine.looks_cheaply:
         return _look(engine, scan, FIRST_ROWS * _FURTHER)
     return seen
 
@@ -28,7 +28,7 @@ def _look(engine: Engine, scan: Scan, most: int) -> Cardinalities:
     scores = {position: model.score for position, model in enumerate(scan.models) if model.score}
     models = [model.score or model.prediction for model in scan.models]
     fields = [field for field in (scan.actual, *models, *scan.slices.values()) if not field.from_truth]
-    rows, *found = engine.one(render("cardinalities", scan=scan, fields=fields, rows=most, joined=False))
+    rows, *found = engine.fetch_one(render("cardinalities", scan=scan, fields=fields, rows=most, joined=False))
     distinct = dict(zip(fields, found, strict=True))
     for field in fields:
         if field not in scores.values():

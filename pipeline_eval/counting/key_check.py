@@ -10,24 +10,25 @@ from pipeline_eval.counting.decode import RowsRead
 from pipeline_eval.counts.model import KeyCounts
 from pipeline_eval.engines.base import Engine
 from pipeline_eval.errors import DataError, listed
+from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import Fault, KeyColumn, KeyTotals, Scan, render
 
 
 class KeyCheck:
     """The queries on the keys of one scan. A gate that has no key needs none."""
 
-    def __init__(self, engine: Engine, scan: Scan) -> None:
-        self._engine, self._request, self._scan = engine, engine.request, scan
+    def __init__(self, engine: Engine, request: Request, scan: Scan) -> None:
+        self._engine, self._request, self._scan = engine, request, scan
         self._source: KeyTotals | None = None
         self._truth = KeyTotals(0)
         self._changed = False  # Whether the rows changed after they were checked.
-        truth = self._request.truth
         self._may_be_near = any(key.bare_text for key in scan.truth_key)
-        self._looks_for_near = self._may_be_near and self._request.needs_near_keys and not (truth and truth.match)
+        match_is_given = request.truth and request.truth.match
+        self._looks_for_near = self._may_be_near and request.needs_near_keys and not match_is_given
 
     @property
     def statements(self) -> list[str]:
-        """Those that a run may send."""
+        """The queries on keys that a run may send."""
         scan = self._scan
         statements = [render("keys", scan=scan, key=key, rows=rows) for key, rows in self._tables()]
         if self._looks_for_near:
@@ -44,7 +45,7 @@ class KeyCheck:
         return self._source is not None and not self._changed and read.total != self._source.rows
 
     def guarded_scan(self) -> Scan:
-        """The scan for rows that are changing."""
+        """The scan for rows that are changing, whose join itself notices a repeated key in the truth."""
         self._changed, scan = True, self._scan
         if not scan.truth:
             return scan
@@ -57,7 +58,7 @@ class KeyCheck:
         return replace(scan, truth=truth, faults=[Fault("t.pe_copies > 1", "t.pe_copies", message), *scan.faults])
 
     def after_counting(self, read: RowsRead) -> KeyCounts:
-        """What the keys show."""
+        """How many keys repeat, are missing or joined nothing."""
         if self._changed:
             self._check()
         if self._source is None:
@@ -87,7 +88,7 @@ class KeyCheck:
         return self._number("near_keys") if self._looks_for_near else None
 
     def _number(self, template: str) -> int:
-        return int(self._engine.one(render(template, scan=self._scan))[0] or 0)
+        return int(self._engine.fetch_one(render(template, scan=self._scan))[0] or 0)
 
     def _tables(self) -> list[tuple[list[KeyColumn], str]]:
         """The key of the truth and of the source, each with the FROM clause of its rows."""
@@ -115,5 +116,5 @@ class KeyCheck:
     def _totals(self, key: list[KeyColumn], rows: str) -> KeyTotals:
         if quick := self._engine.quick_key_totals(key, rows):
             return quick
-        totals = self._engine.one(render("keys", scan=self._scan, key=key, rows=rows))
+        totals = self._engine.fetch_one(render("keys", scan=self._scan, key=key, rows=rows))
         return KeyTotals(*(int(total or 0) for total in totals))

@@ -1,4 +1,4 @@
-"""Where a second pass must count scores more finely, for ROC AUC to be known closely enough."""
+"""Find where a second pass must count scores more finely, for ROC AUC to be known closely enough."""
 
 from pipeline_eval.arrays import np
 from pipeline_eval.metrics.catalog import METRICS
@@ -14,7 +14,7 @@ _WIDEST_GAP = 4
 
 
 def refinements(evidence: Evidence) -> list[Refinement]:
-    """One for each model whose score bins are too wide."""
+    """A refinement for each model whose score bins are too wide."""
     scores = {model: evidence.whole.scores(model) for model in range(evidence.counts.models)}
     crowded = {model: _crowded_ranges(binned) for model, binned in scores.items() if binned and not binned.exact}
     return [Refinement(model, ranges) for model, ranges in crowded.items() if ranges]

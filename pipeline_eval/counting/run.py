@@ -1,8 +1,10 @@
-"""The one loop that counts a request, in the same steps on every engine."""
+"""Count a request, in the same steps on every engine. Only this module decides to count again."""
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from pipeline_eval.counting import validate
 from pipeline_eval.counting.bind import ColumnBinder
@@ -12,34 +14,57 @@ from pipeline_eval.counting.key_check import KeyCheck
 from pipeline_eval.counting.refine import refinements
 from pipeline_eval.counts.model import MOST_CLASSES, Counts
 from pipeline_eval.counts.values import canonical_text, column_key
-from pipeline_eval.engines.base import Engine
+from pipeline_eval.engines.base import Engine, SessionOptions, SourceRepaired
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.columns import STATE
 from pipeline_eval.query.counting import counting_query
 from pipeline_eval.query.plan import Cardinalities, first_plan
+from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import FIRST_FAULT
+
+T = TypeVar("T")
 
 FEW_ROWS = MOST_CLASSES  # So few that any plan will do, within every limit.
 _MOST_REFINEMENTS = 6
 
 
-class CountRun:
-    """Counts one request on one engine. Most runs send one counting query, and `count` has each reason for another."""
+def gate_session(engine: Engine, request: Request) -> AbstractContextManager[Engine]:
+    """The session in which a request is counted."""
+    options = SessionOptions(request.sources, request.where, request.vars, request.window.zone, request.timeout)
+    return engine.session(options)
 
-    def __init__(self, engine: Engine, *, look: bool = True, condense: bool = False) -> None:
-        """Bind the columns and choose a plan. Without `look`, no query is sent. With `condense`, all may be read."""
-        self.engine, self.request = engine, engine.request
-        binder = ColumnBinder(engine, condense=condense)
+
+def start_over_after_repair(read: Callable[[], T]) -> T:
+    """Call a function that reads a source, and again whenever the engine has repaired a file. Each is repaired once."""
+    while True:
+        with suppress(SourceRepaired):
+            return read()
+
+
+class CountRun:
+    """Counts one request within its session. Most runs send one counting query; `count` has each reason for another."""
+
+    def __init__(self, engine: Engine, request: Request, *, look: bool = True, preaggregate: bool = False) -> None:
+        """Bind the columns and choose a plan.
+
+        Without `look`, no query is sent. With `preaggregate`, the engine may already read all the rows.
+        """
+        self.engine, self.request = engine, request
+        self._sent = ""
+        start_over_after_repair(lambda: self._bind_and_plan(look=look, preaggregate=preaggregate))
+
+    def _bind_and_plan(self, *, look: bool, preaggregate: bool) -> None:
+        engine, request = self.engine, self.request
+        binder = ColumnBinder(engine, request, preaggregate=preaggregate)
         table = binder.source.table
         # The names in the header of a text file, while it is still read without a search for repeats of that header.
         self._header = {column_key(column.name) for column in table.columns if table.delimited}
         self.scan = binder.scan()
-        self._keys = KeyCheck(engine, self.scan)
+        self._keys = KeyCheck(engine, request, self.scan)
         seen = Cardinalities(complete=True)
         if look and (table.rows or math.inf) > FEW_ROWS:
-            seen = cardinalities(engine, self.request, self.scan)
-        self.plan = first_plan(self.request, seen)
-        self._sent = ""
+            seen = cardinalities(engine, request, self.scan)
+        self.plan = first_plan(request, seen)
 
     @property
     def statements(self) -> list[str]:
@@ -49,6 +74,9 @@ class CountRun:
     def count(self, read_labels: Callable[[Counts], Evidence]) -> Evidence:
         """Count until the answer can be used, and give it with its labels read."""
         validate.refuse_self_comparison(self.request, self.scan)
+        return start_over_after_repair(lambda: self._count(read_labels))
+
+    def _count(self, read_labels: Callable[[Counts], Evidence]) -> Evidence:
         refinements_left = _MOST_REFINEMENTS
         while True:
             self._keys.before_counting()
@@ -57,8 +85,8 @@ class CountRun:
             if not answer.collect(self.engine.fetch(query.sql), self.plan.limit):
                 self.plan = self.plan.coarser() or validate.refuse_too_many_cells(query.columns)
             elif self._header and self._may_hold_non_rows(answer):
-                self._header, self.scan = set(), ColumnBinder(self.engine, thorough=True).scan()
-                self._keys = KeyCheck(self.engine, self.scan)
+                self._header, self.scan = set(), ColumnBinder(self.engine, self.request, only_rows=True).scan()
+                self._keys = KeyCheck(self.engine, self.request, self.scan)
             elif self._keys.is_outdated(answer.rows_read()):
                 self.scan = self._keys.guarded_scan()
             else:

@@ -44,8 +44,8 @@ def refuse_too_many_cells(columns: Columns) -> NoReturn:
 def refuse_fault(engine: Engine, scan: Scan, state: int) -> NoReturn:
     """Raise the message of the fault that some rows have, with one of their values."""
     fault = scan.faults[state - FIRST_FAULT]
-    batches = list(engine.fetch(render("fault", scan=scan, fault=fault, state=state)))
-    value = next((row[0] for batch in batches for row in batch), None)  # The row may have gone meanwhile.
+    rows = engine.fetch_all(render("fault", scan=scan, fault=fault, state=state))
+    value = rows[0][0] if rows else None  # The row may have gone meanwhile.
     raise DataError(fault.message.replace("{}", "an empty value" if value is None else listed([value])))
 
 

@@ -10,7 +10,7 @@ from pipeline_eval.counts.values import NOT_AVAILABLE
 from pipeline_eval.engines.registry import EngineSpec
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.filters import with_nan_as_null
-from pipeline_eval.query.request import DEFAULT_TIMEOUT, Request, Source
+from pipeline_eval.query.request import DEFAULT_TIMEOUT, Source
 from pipeline_eval.query.scan import KeyColumn, KeyTotals
 from pipeline_eval.query.table import Column, ColumnKind, Table, find_column, mentions, picks_columns, require_column
 from pipeline_eval.query.variables import with_values
@@ -34,10 +34,6 @@ class SessionOptions(NamedTuple):
     zone: tzinfo = UTC  # In which the user's SQL is read.
     timeout: float = DEFAULT_TIMEOUT  # In seconds, for each query.
 
-    @classmethod
-    def of(cls, request: Request) -> Self:
-        return cls(request.sources, request.where, request.vars, request.window.zone, request.timeout)
-
     @property
     def source(self) -> Source:
         return self.sources[0]
@@ -56,10 +52,10 @@ class ColumnRequest(NamedTuple):
     required: Sequence[str]
     optional: Sequence[str] = ()
     where: str | None = None  # The user's filter on it, with its variables filled in.
-    everything: bool = False  # Whether all other columns are needed too.
-    condensed: bool = False  # Whether rows that are alike in these columns may come as one.
-    window: Window = Window()  # Rows outside it may be left out.
     shown: Sequence[str] = ()  # The columns whose values the result shows as they are spelled: labels and slices.
+    window: Window = Window()  # Rows outside it may be left out.
+    may_preaggregate: bool = False  # Whether rows that are alike in these columns may come as one.
+    everything: bool = False  # Whether all other columns are needed too.
 
     @property
     def names(self) -> list[str]:
@@ -97,7 +93,7 @@ class Engine(ABC):
     """A connection to where some sources are. Gates use it in turn, each within a `session`."""
 
     # Whether a look at the first rows costs so little that every run may take one.
-    glimpses_freely = False
+    looks_cheaply = False
     joins_text_to_numbers = False  # Whether a key may be text in one table and of another type in the other.
 
     def __init__(self, spec: EngineSpec, sources: Sequence[Source] = ()) -> None:
@@ -114,14 +110,6 @@ class Engine(ABC):
             yield self
         finally:
             self._end_session()
-
-    def serving(self, request: Request) -> Self:
-        """The engine in a session for one request, which lasts until it is closed."""
-        self.request = request
-        self._session = ExitStack()
-        self._session.enter_context(self.session(SessionOptions.of(request)))
-        self.on_close.push(self._session)
-        return self
 
     def close(self) -> None:
         """Release what the engine opened. What the caller owns stays open."""
@@ -157,7 +145,7 @@ class Engine(ABC):
     def fetch_all(self, sql: str) -> list[Row]:
         return [row for batch in self.fetch(sql) for row in batch]
 
-    def one(self, sql: str) -> Row:
+    def fetch_one(self, sql: str) -> Row:
         """The only row of an answer."""
         return self.fetch_all(sql)[-1]
 
@@ -175,7 +163,7 @@ class Engine(ABC):
             return source.table
         return f"(\n{with_values(source.query, self.options.vars, self.dialect)}\n) AS pe_query"
 
-    def number(self, ref: ColumnRef) -> ParsedColumn:
+    def as_number(self, ref: ColumnRef) -> ParsedColumn:
         """The column as 64-bit floats."""
         kind = ref.column.kind
         if kind == "bool":
@@ -185,14 +173,14 @@ class Engine(ABC):
             raise DataError(f"The column {ref.column.name!r} must hold numbers. Cast it in a `query`.")
         return ParsedColumn(self.dialect.cast(ref.sql, "DOUBLE"), kind)
 
-    def moment(self, ref: ColumnRef) -> ParsedColumn:
+    def as_time(self, ref: ColumnRef) -> ParsedColumn:
         """The column as dates or times."""
         kind = ref.column.kind
         if kind not in ("date", "naive", "instant", "unknown"):
             raise DataError(f"The column {ref.column.name!r} must hold dates or times. Cast it in a `query`.")
         return ParsedColumn(ref.sql, "naive" if kind == "unknown" else kind)
 
-    def key_place(self, ref: ColumnRef) -> ColumnRef:
+    def key_ref(self, ref: ColumnRef) -> ColumnRef:
         """A key's column, with the kind that it is compared as."""
         return ref
 

@@ -6,14 +6,14 @@ from pkgutil import resolve_name
 
 from pipeline_eval.engines.base import Engine
 from pipeline_eval.engines.libraries import packages_of
-from pipeline_eval.engines.registry import EMBEDDED, EngineSpec, engines_by_any_name, engines_by_dialect
+from pipeline_eval.engines.registry import EMBEDDED, SPARK, EngineSpec, engines_by_any_name, engines_by_dialect
 from pipeline_eval.engines.urls import database_file
 from pipeline_eval.errors import GateError, nearest
-from pipeline_eval.query.request import Request, Source
+from pipeline_eval.query.request import Source
 
 
-def connect(request: Request) -> Engine:
-    source, truth = request.source, request.truth.source if request.truth else None
+def connect(source: Source, truth: Source | None = None) -> Engine:
+    """The engine that can read a source, and join it to a truth. It reaches a server when its first session begins."""
     spec = _engine_of(source)
     if truth and not _can_join(source, truth):
         raise GateError(
@@ -21,7 +21,7 @@ def connect(request: Request) -> Engine:
             " export both to files."
         )
     engine: Engine = resolve_name(spec.engine_class)(spec, [source, truth] if truth else [source])
-    return engine.serving(request)
+    return engine
 
 
 def _can_join(source: Source, truth: Source) -> bool:
@@ -30,14 +30,14 @@ def _can_join(source: Source, truth: Source) -> bool:
         return len({source.url, truth.url} - {None}) <= 1
     if truth.path is None and truth.frame is None:
         return truth.url == source.url and truth.connection is source.connection
-    return ours is theirs is _engine_named("spark") and source.url is None
+    return ours is theirs is SPARK and source.url is None
 
 
 def _engine_of(source: Source) -> EngineSpec:
     if source.connection is not None:
         return _engine_of_connection(source.connection)
     if source.url is None:
-        return _engine_named("spark") if "pyspark" in packages_of(source.frame) else EMBEDDED
+        return SPARK if "pyspark" in packages_of(source.frame) else EMBEDDED
     spec = _engine_named(source.url.partition("://")[0].partition("+")[0].lower())
     name = spec.dialect.name
     return EMBEDDED if name == "duckdb" or (name == "sqlite" and _is_duckdb(database_file(source))) else spec

@@ -8,8 +8,6 @@ from time import sleep
 from typing import TypeVar
 
 from pipeline_eval.engines.causes import Stage, cause_without_values, is_about_a_value, may_quote_a_row
-from pipeline_eval.engines.urls import parse_url as parse_url
-from pipeline_eval.engines.urls import refuse_other_driver as refuse_other_driver
 from pipeline_eval.errors import ConnectionLost, PipelineEvalError, SourceError
 
 T = TypeVar("T")

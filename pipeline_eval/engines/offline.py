@@ -3,19 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from pipeline_eval.engines.base import ColumnRequest, Engine, Row
-from pipeline_eval.engines.registry import EngineSpec
 from pipeline_eval.errors import SourceError
-from pipeline_eval.query.dialects import Dialect
-from pipeline_eval.query.request import Request, Source
+from pipeline_eval.query.request import Source
 from pipeline_eval.query.table import Column, Table
 
 
 class Offline(Engine):
     """An engine that runs nothing. It takes each table to have the columns that it is opened for, named as typed."""
-
-    def __init__(self, request: Request, dialect: Dialect) -> None:
-        super().__init__(EngineSpec(dialect))
-        self.serving(request)
 
     def connect(self) -> None:
         """There is nothing to reach."""
@@ -29,8 +23,7 @@ class Offline(Engine):
         return Table(self.relation(source) or stand_in, columns, str(source))
 
     def _stored_as(self, name: str) -> str:
-        """Snowflake keeps a name that was created without quotes in upper case."""
-        return name.upper() if self.dialect.name == "snowflake" and name.isascii() and name.isidentifier() else name
+        return name.upper() if self.dialect.upper_case_names and name.isascii() and name.isidentifier() else name
 
     def try_filter(self, table: Table, condition: str) -> None:
         """There is nothing to try it on."""

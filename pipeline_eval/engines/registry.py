@@ -1,11 +1,12 @@
 """Declare each kind of engine: how its SQL differs, how a source names it, and which class runs it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.query import dialects
-from pipeline_eval.query.dialects import DUCKDB, Dialect
+from pipeline_eval.query.dialects import STANDARD_TIMES, Dialect, StandardDialect
 
 
 class SessionSql(NamedTuple):
@@ -33,73 +34,203 @@ _POSTGRES_ZONE = ("SHOW timezone", "SET timezone TO {}")
 _STANDARD_ZONE = ("SELECT current_timezone()", "SET TIME ZONE {}")
 
 # It reads whatever is not in a database server, a SQLite file or the caller's connection.
-EMBEDDED = EngineSpec(DUCKDB, "pipeline_eval.engines.embedded.engine:Embedded")
+EMBEDDED = EngineSpec(dialects.DUCKDB, "pipeline_eval.engines.embedded.engine:Embedded")
 
-ENGINES = [
-    EngineSpec(
-        DUCKDB,
-        "pipeline_eval.engines.databases.duck:DuckDB",
-        session=SessionSql(zone=("SELECT current_setting('TimeZone')", "SET TimeZone = {}")),
+DUCKDB = EngineSpec(
+    dialects.DUCKDB,
+    "pipeline_eval.engines.databases.duck:DuckDB",
+    session=SessionSql(zone=("SELECT current_setting('TimeZone')", "SET TimeZone = {}")),
+)
+
+SQLITE = EngineSpec(
+    Dialect(
+        "sqlite",
+        time_literal={"naive": "'{}'"},
+        day="FLOOR(JULIANDAY(SUBSTR({}, 1, 10)) - 2440587.5)",
+        exact_text="{} COLLATE BINARY",
+        lower_text="PE_LOWER({})",
+        composed_text="PE_COMPOSED({})",
+        without="PE_WITHOUT({}, {})",
+        grouping_sets=False,
+        kinds={".*": "unknown"},  # Each value has a type of its own.
     ),
-    EngineSpec(
-        dialects.SQLITE,
-        "pipeline_eval.engines.databases.sqlite:SQLite",
-        packages=("sqlite3",),
+    "pipeline_eval.engines.databases.sqlite:SQLite",
+    packages=("sqlite3",),
+)
+
+POSTGRES = EngineSpec(
+    StandardDialect(
+        "postgres",
+        time_literal=STANDARD_TIMES,
+        day="(CAST({} AS DATE) - DATE '1970-01-01')",
+        epoch="DATE_PART('epoch', {})",
+        is_nan="({} = CAST('NaN' AS DOUBLE PRECISION))",
+        exact_text='CAST({} AS TEXT) COLLATE "C"',
+        lower_text='(LOWER(CAST({} AS TEXT) COLLATE "und-x-icu") COLLATE "C")',
+        composed_text="NORMALIZE({}, NFKC)",
+        # By object id. NUMERIC can be NaN, and the ids from 10000 on are of added types, such as enums and citext.
+        kinds={
+            "16": "bool", "20|21|23": "number", "701|1700": "float", "700": "float32", "1082": "date", "1114": "naive",
+            "1184": "instant", r"18|19|25|1042|1043|\d{5,}": "text", r"114|3802|4000|10[0-2]\d|1231": "nested",
+        },
     ),
-    EngineSpec(
-        dialects.POSTGRES,
-        aliases=("postgresql",),
-        packages=("psycopg", "psycopg2"),
-        default_drivers={"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"},
-        session=SessionSql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", _POSTGRES_ZONE),
-    ),
-    EngineSpec(
-        dialects.MYSQL,
-        "pipeline_eval.engines.databases.quirks:MySQL",
-        aliases=("mariadb",),
-        packages=("pymysql", "MySQLdb"),
-        default_drivers={"mysql": "mysql+pymysql", "mariadb": "mariadb+pymysql"},
-        session=SessionSql(
-            "START TRANSACTION READ ONLY",
-            zone=("SELECT @@session.time_zone", "SET time_zone = {}"),
-            kill=("SELECT CONNECTION_ID()", "KILL QUERY {}"),
+    aliases=("postgresql",),
+    packages=("psycopg", "psycopg2"),
+    default_drivers={"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"},
+    session=SessionSql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", _POSTGRES_ZONE),
+)  # fmt: skip
+
+MYSQL = EngineSpec(
+    Dialect(
+        "mysql",
+        time_literal=STANDARD_TIMES | {"instant": "TIMESTAMP '{}'"},  # The session is in UTC.
+        day="DATEDIFF({}, DATE '1970-01-01')",
+        epoch="UNIX_TIMESTAMP({})",
+        exact_text="IF(CHARSET({0}) = 'binary', CAST({0} AS BINARY), CAST(CONVERT({0} USING utf8mb4) AS BINARY))",
+        lower_text="LOWER(CONVERT({} USING utf8mb4) COLLATE utf8mb4_bin)",
+        # MySQL reads the first comment and MariaDB the second. Both collations tell accents apart.
+        composed_text=(
+            "WEIGHT_STRING(CONVERT({} USING utf8mb4) /*!80000 COLLATE utf8mb4_0900_as_ci */"
+            " /*M! COLLATE utf8mb4_thai_520_w2 */)"
         ),
+        joins_by_index=True,
+        grouping_sets=False,
+        # By the protocol's type code.
+        kinds={
+            "0|1|2|3|8|9|13|246": "number", "4": "float32", "5": "float", "7": "instant", "12": "naive",
+            "10|14": "date", "16": "bits", "245": "nested", "15|24[7-9]|25[0-4]": "text",
+        },
     ),
-    EngineSpec(
-        dialects.TRINO,
-        session=SessionSql(zone=_STANDARD_ZONE),
+    "pipeline_eval.engines.databases.quirks:MySQL",
+    aliases=("mariadb",),
+    packages=("pymysql", "MySQLdb"),
+    default_drivers={"mysql": "mysql+pymysql", "mariadb": "mariadb+pymysql"},
+    session=SessionSql(
+        "START TRANSACTION READ ONLY",
+        zone=("SELECT @@session.time_zone", "SET time_zone = {}"),
+        kill=("SELECT CONNECTION_ID()", "KILL QUERY {}"),
     ),
-    EngineSpec(
-        dialects.CLICKHOUSE,
-        "pipeline_eval.engines.databases.clickhouse:ClickHouse",
-        schemes=("clickhousedb", "clickhouses", "chdb"),
-        packages=("clickhouse_connect", "chdb"),
+)  # fmt: skip
+
+TRINO = EngineSpec(
+    Dialect(
+        "trino",
+        time_literal=STANDARD_TIMES | {"instant": "TIMESTAMP '{} UTC'"},
+        day="DATE_DIFF('day', DATE '1970-01-01', CAST({} AS DATE))",
+        epoch="TO_UNIXTIME({})",
+        is_nan="IS_NAN({})",
+        composed_text="NORMALIZE({}, NFKC)",
     ),
-    EngineSpec(dialects.SPARK, "pipeline_eval.engines.databases.spark:Spark", schemes=("sc",), packages=("pyspark",)),
-    EngineSpec(
-        dialects.SNOWFLAKE,
-        session=SessionSql(
-            zone=("SHOW PARAMETERS LIKE 'TIMEZONE'", "ALTER SESSION SET TIMEZONE = {}"),
-            kill=("SELECT CURRENT_SESSION()", "SELECT SYSTEM$CANCEL_ALL_QUERIES({})"),
+    session=SessionSql(zone=_STANDARD_ZONE),
+)
+
+CLICKHOUSE = EngineSpec(
+    Dialect(
+        "clickhouse",
+        time_literal={
+            "date": "toDate32('{}')",
+            "naive": "toDateTime64('{}', 6)",
+            "instant": "toDateTime64('{}', 6, 'UTC')",
+        },
+        day="toInt32(toDate32({}))",
+        epoch="toFloat64({})",
+        is_nan="isNaN({})",
+        any_type="toString({})",
+        lower_text="lowerUTF8(toString({}))",
+        composed_text="normalizeUTF8NFKC({})",
+        without="replaceRegexpOne({}, {}, '')",
+        # By default, a row that joins nothing gets 0 or '', and * leaves computed columns out.
+        suffix=(
+            "SETTINGS join_use_nulls = 1, asterisk_include_alias_columns = 1, asterisk_include_materialized_columns = 1"
         ),
+        kinds={"datetime.*": "instant"},
     ),
-    EngineSpec(
-        dialects.BIGQUERY,
-        "pipeline_eval.engines.databases.quirks:BigQuery",
-        packages=("google",),
+    "pipeline_eval.engines.databases.clickhouse:ClickHouse",
+    schemes=("clickhousedb", "clickhouses", "chdb"),
+    packages=("clickhouse_connect", "chdb"),
+)
+
+SPARK = EngineSpec(
+    Dialect(
+        "spark",
+        time_literal=STANDARD_TIMES | {"naive": "TIMESTAMP_NTZ '{}'", "instant": "TIMESTAMP '{}Z'"},
+        day="UNIX_DATE(CAST({} AS DATE))",
+        epoch="UNIX_SECONDS({})",
+        is_nan="ISNAN({})",
+        exact_text="CAST({} AS BINARY)",
+        lower_text="LOWER(CAST(CAST({} AS BINARY) AS STRING))",
+        composed_text="COLLATE({}, 'UNICODE')",
+        kinds={"timestamp": "instant"},
     ),
-    EngineSpec(
-        dialects.DATABRICKS,
-        "pipeline_eval.engines.databases.quirks:Databricks",
-        session=SessionSql(zone=_STANDARD_ZONE),
+    "pipeline_eval.engines.databases.spark:Spark",
+    schemes=("sc",),
+    packages=("pyspark",),
+)
+
+SNOWFLAKE = EngineSpec(
+    Dialect(
+        "snowflake",
+        time_literal={
+            "date": "DATE '{}'", "naive": "CAST('{}' AS TIMESTAMP_NTZ)", "instant": "CAST('{} +00:00' AS TIMESTAMP_TZ)",
+        },
+        day="DATEDIFF(DAY, DATE '1970-01-01', {})",
+        epoch="DATE_PART(EPOCH_SECOND, {})",
+        is_nan="({} = 'NaN')",
+        exact_text="COLLATE({}, 'utf8')",
+        lower_text="LOWER(COLLATE({}, ''))",
+        composed_text="COLLATE({}, 'en')",
+        upper_case_names=True,
+        # By the connector's type code.
+        kinds={
+            "0": "number", "1": "float", "2": "text", "3": "date", "4|8": "naive", "6|7": "instant", "13": "bool",
+            "5|9|10|16|17": "nested",
+        },
     ),
-    EngineSpec(
-        dialects.REDSHIFT,
-        packages=("redshift_connector",),
-        default_drivers={"redshift": "redshift+redshift_connector"},
-        session=SessionSql(zone=_POSTGRES_ZONE, kill=("SELECT pg_backend_pid()", "SELECT pg_cancel_backend({})")),
+    session=SessionSql(
+        zone=("SHOW PARAMETERS LIKE 'TIMEZONE'", "ALTER SESSION SET TIMEZONE = {}"),
+        kill=("SELECT CURRENT_SESSION()", "SELECT SYSTEM$CANCEL_ALL_QUERIES({})"),
     ),
-]
+)  # fmt: skip
+
+BIGQUERY = EngineSpec(
+    Dialect(
+        "bigquery",
+        time_literal=STANDARD_TIMES | {"naive": "DATETIME '{}'", "instant": "TIMESTAMP '{}+00'"},
+        day="UNIX_DATE(CAST({} AS DATE))",
+        epoch="UNIX_SECONDS({})",
+        is_nan="IS_NAN({})",
+        exact_text="COLLATE({}, '')",
+        lower_text="LOWER(COLLATE({}, ''))",
+        composed_text="NORMALIZE({}, NFKC)",
+        kinds={"float": "float", "timestamp": "instant", "record|json": "nested"},
+    ),
+    "pipeline_eval.engines.databases.quirks:BigQuery",
+    packages=("google",),
+)
+
+DATABRICKS = EngineSpec(
+    replace(SPARK.dialect, name="databricks"),
+    "pipeline_eval.engines.databases.quirks:Databricks",
+    session=SessionSql(zone=_STANDARD_ZONE),
+)
+
+REDSHIFT = EngineSpec(
+    Dialect(
+        "redshift",
+        time_literal=STANDARD_TIMES,
+        day=POSTGRES.dialect.day,
+        epoch="EXTRACT(EPOCH FROM {})",
+        is_nan=POSTGRES.dialect.is_nan,
+        exact_text="COLLATE({}, 'case_sensitive')",
+        lower_text="LOWER(COLLATE({}, 'case_sensitive'))",
+        kinds=POSTGRES.dialect.kinds,
+    ),
+    packages=("redshift_connector",),
+    default_drivers={"redshift": "redshift+redshift_connector"},
+    session=SessionSql(zone=_POSTGRES_ZONE, kill=("SELECT pg_backend_pid()", "SELECT pg_cancel_backend({})")),
+)
+
+ENGINES = [DUCKDB, SQLITE, POSTGRES, MYSQL, TRINO, CLICKHOUSE, SPARK, SNOWFLAKE, BIGQUERY, DATABRICKS, REDSHIFT]
 
 
 def engines_by_dialect() -> dict[str, EngineSpec]:
@@ -116,7 +247,8 @@ def default_drivers() -> dict[str, str]:
     return {scheme: driver for spec in ENGINES for scheme, driver in spec.default_drivers.items()}
 
 
-def engine_of_dialect(name: str) -> EngineSpec:
+def find_dialect(name: str) -> EngineSpec:
+    """The declaration of the engine whose dialect has this name."""
     if spec := engines_by_dialect().get(name.lower()):
         return spec
     raise GateError(f"There is no dialect {name!r}. {nearest(name, engines_by_dialect())}")

@@ -21,13 +21,12 @@ def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
         columns = list(parse_one(where, dialect=dialect.name).find_all(exp.Column))
     except SqlglotError:
         return where  # The engine will say what is wrong with it.
-    # Only these places are rewritten, so that the rest stays in the user's words. A subquery has columns of its own.
-    places = [
+    # Only these spans are rewritten, so that the rest stays in the user's words. A subquery has columns of its own.
+    spans = [
         (column.parts[0].meta["start"], column.parts[-1].meta["end"] + 1)
         for column in columns
         if column_key(column.name) in floats and not column.find_ancestor(exp.Select)
     ]
-    for start, end in sorted(set(places), reverse=True):
-        name = where[start:end]
-        where = f"{where[:start]}(CASE WHEN NOT {dialect.is_nan.format(name)} THEN {name} END){where[end:]}"
+    for start, end in sorted(set(spans), reverse=True):
+        where = f"{where[:start]}({dialect.unless_nan(where[start:end])}){where[end:]}"
     return where

@@ -1,4 +1,4 @@
-"""A table as an engine presents it: SQL to select from, and its columns with the few types that matter."""
+"""Describe a table as an engine presents it: the SQL to select from, and its columns."""
 
 import re
 from collections.abc import Sequence
@@ -34,13 +34,21 @@ def kind_of(type_name: str) -> ColumnKind:
 
 
 class Column(NamedTuple):
+    """A column of a table. Its kind is as much of its type as counting needs to know."""
+
     name: str  # As the data spells it.
     kind: ColumnKind
     stored_as: str | None = None  # The name to select, if it is another.
 
+    @property
+    def stored_name(self) -> str:
+        return self.stored_as or self.name
+
 
 @dataclass(frozen=True)
 class Table:
+    """A source that an engine has opened, with what is known of how its rows were written."""
+
     sql: str  # What follows FROM.
     columns: Sequence[Column]
     label: str  # How messages name it.
@@ -51,7 +59,7 @@ class Table:
     partitions: tuple[str, ...] = ()  # Columns that come from folder names.
     needed: tuple[str, ...] = ()  # The names of the columns that a CSV file or a sheet was opened for.
     rows: int | None = None  # Where that is known without a query.
-    condensed: bool = False  # Whether each row stands for as many as its column REPEATS says.
+    preaggregated: bool = False  # Whether each row stands for as many as its column REPEATS says.
 
     def find(self, name: str) -> Column | None:
         return find_column(name, self.columns, self.label)
@@ -62,8 +70,8 @@ class Table:
 
 def find_column(name: str, columns: Sequence[Column], label: str) -> Column | None:
     """The column of this name, whatever its letter case and the spaces around it. An exact spelling wins."""
-    wanted = column_key(name)
-    alike = [column for column in columns if column_key(column.name) == wanted]
+    key = column_key(name)
+    alike = [column for column in columns if column_key(column.name) == key]
     found = [column for column in alike if column.name.strip() == name.strip()] or alike
     if len(found) > 1:
         raise DataError(f"{label} has {len(found)} columns named {name!r}. Rename or remove all but one.")
@@ -78,10 +86,8 @@ def require_column(name: str, columns: Sequence[Column], label: str) -> Column:
 
 def mentions(sql: str, name: str) -> bool:
     """Whether the user's SQL may refer to this column by name."""
-    return (
-        bool(column_key(name))
-        and re.search(rf"(?<!\w){re.escape(column_key(name))}(?!\w)", _outside_strings(sql)) is not None
-    )
+    key = column_key(name)
+    return bool(key and re.search(rf"(?<!\w){re.escape(key)}(?!\w)", _outside_strings(sql)))
 
 
 def picks_columns(sql: str) -> bool:

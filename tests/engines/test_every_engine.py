@@ -257,14 +257,43 @@ def test_the_widest_refinements_fit_in_one_query(load):
     raw = pe.Gate(load({"a": [1] * 4, "s": [0.5, 0.50001, 0.50002, 0.9]}), actual="a", score="s", slices=["a"]).raw
     ranges = [(0.5 + at / 30_000, 0.5 + (at + 0.9) / 30_000, 100) for at in range(256)]
     settings = validate(raw, judging=False)
-    with closing(connect(settings.counting)) as engine:
-        counting = count_run.CountRun(engine)
+    request = settings.counting
+    with closing(connect(request.source)) as engine, count_run.gate_session(engine, request):
+        counting = count_run.CountRun(engine, request)
         counting.plan = plan.first_plan(settings.counting, plan.Cardinalities(scores={0: 10**6}))
         coarse = counting.count(settings.evidence).counts.whole_bins()
         counting.plan = replace(counting.plan, refinements=(plan.Refinement(0, ranges),) * 6)
         fine = counting.count(settings.evidence).counts.whole_bins()
     assert sorted(coarse.low()) == [0.5, 0.9]
     assert sorted(fine.low()) == [0.5, 0.50001, 0.50002, 0.9]
+
+
+def test_gates_take_turns_on_one_open_engine(load):
+    times = pa.array([datetime(2026, 3, 1, hour, tzinfo=UTC) for hour in (1, 12, 23)], INSTANT)
+    source = load({"a": [1, 1, 0], "p": [1, 0, 0], "b": [*"xyy"], "q": [*"xxy"], "n": [1, 2, 3], "ts": times})
+    first = {"actual": "a", "predicted": "p", "timezone": "America/New_York", "where": "n < :n", "vars": {"n": 3}}
+    second = {"actual": "b", "predicted": "q", "timezone": "Asia/Tokyo", "where": "n > :n", "vars": {"n": 1}}
+
+    def settings_of(keys):
+        return validate(pe.Gate(source, slices=["day(ts)"], **keys).raw, judging=False)
+
+    def count(opened, keys):
+        request = (settings := settings_of(keys)).request(datetime.now(UTC))
+        with count_run.gate_session(opened, request):
+            run = count_run.CountRun(opened, request, preaggregate=True)
+            cells = run.count(settings.evidence).counts.cells[request.groupings[-1]]
+            return {(*day, cell.actual, *cell.predictions) for day in cells for cell in cells[day]}, run.statements
+
+    with closing(connect(settings_of(first).counting.source)) as opened:
+        connections, reach = [], opened.connect
+        opened.connect = lambda: connections.append(reach())
+        cells, statements = count(opened, first)
+        assert cells == {("2026-02-28", "1", "1"), ("2026-03-01", "1", "0")}
+        assert count(opened, second)[0] == {("2026-03-01", "y", "x"), ("2026-03-02", "y", "y")}
+        assert len(connections) == 1
+        with pytest.raises(pe.SourceError, match="refused `where`"):
+            count(opened, second | {"where": "absent = 1"})
+        assert count(opened, first) == (cells, statements)
 
 
 def test_weights_costs_champion_and_ids(gate):

@@ -19,7 +19,7 @@ def declare(monkeypatch):
     """Declares an engine whose SQL is like another's, under one of SQLGlot's names that no engine has."""
 
     def add(name, like, **keys):
-        dialect = replace(registry.engine_of_dialect(like).dialect, name=name)
+        dialect = replace(registry.find_dialect(like).dialect, name=name)
         monkeypatch.setattr(registry, "ENGINES", [*registry.ENGINES, EngineSpec(dialect, **keys)])
 
     return add

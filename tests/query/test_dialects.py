@@ -8,10 +8,10 @@ import sqlglot
 
 import pipeline_eval as pe
 from pipeline_eval.config.settings import validate
-from pipeline_eval.counting.run import CountRun
+from pipeline_eval.counting.run import CountRun, gate_session
 from pipeline_eval.engines.offline import Offline
+from pipeline_eval.engines.registry import engines_by_dialect, find_dialect
 from pipeline_eval.errors import GateError
-from pipeline_eval.query.dialects import DIALECTS
 from pipeline_eval.query.plan import Cardinalities, first_plan
 from pipeline_eval.query.table import Column, Table
 
@@ -45,27 +45,28 @@ TYPES = {
 
 
 class Typed(Offline):
-    def open(self, source, wanted):
-        table = super().open(source, wanted)
+    def open(self, source, needs):
+        table = super().open(source, needs)
         return Table(table.sql, [Column(c.name, KINDS[c.name], c.stored_as) for c in table.columns], table.label)
 
 
 @pytest.mark.parametrize("name", TYPES)
 def test_the_drivers_types_are_understood(name):
-    assert list(map(DIALECTS[name].kind, TYPES[name])) == list(KINDS.values())
+    assert list(map(find_dialect(name).dialect.kind, TYPES[name])) == list(KINDS.values())
 
 
 @pytest.mark.parametrize("name", TYPES)
 def test_the_sql_is_as_pinned(name):
     request = validate(pe.Gate(**GATE).raw, judging=True).request(datetime.now(UTC))
-    counter = CountRun(Typed(request, DIALECTS[name]), look=False)
+    with gate_session(Typed(find_dialect(name)), request) as engine:
+        counter = CountRun(engine, request, look=False)
     counter.plan = first_plan(request, Cardinalities(scores={0: 10**6}))
     assert ";\n\n".join(counter.statements) + "\n" == (Path(__file__).parent / "pinned" / f"{name}.sql").read_text()
 
 
-@pytest.mark.parametrize("name", DIALECTS)
+@pytest.mark.parametrize("name", engines_by_dialect())
 def test_sql_is_written_for_any_dialect_without_a_connection(name):
-    *_, counting = sqlglot.parse(pe.Gate(**GATE).sql(name), DIALECTS[name].name)
+    *_, counting = sqlglot.parse(pe.Gate(**GATE).sql(name), find_dialect(name).dialect.name)
     assert {"predictions", "outcomes"} <= {table.name for table in counting.find_all(sqlglot.exp.Table)}
     assert "it's v7" in [literal.name for literal in counting.find_all(sqlglot.exp.Literal)]
 

@@ -1,7 +1,7 @@
 import pytest
 
+from pipeline_eval.engines.registry import engines_by_dialect
 from pipeline_eval.errors import GateError
-from pipeline_eval.query.dialects import DIALECTS
 from pipeline_eval.query.variables import with_values
 
 
@@ -15,10 +15,10 @@ from pipeline_eval.query.variables import with_values
     ],
 )
 def test_only_placeholders_are_filled(dialect, sql, filled):
-    assert with_values(sql, {"v": "it's", "n": -2}, DIALECTS[dialect]) == filled
+    assert with_values(sql, {"v": "it's", "n": -2}, engines_by_dialect()[dialect].dialect) == filled
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", engines_by_dialect())
 def test_an_unset_variable_is_named(dialect):
     with pytest.raises(GateError, match="Did you mean 'version'"):
-        with_values("model = :versio", {"version": 1}, DIALECTS[dialect])
+        with_values("model = :versio", {"version": 1}, engines_by_dialect()[dialect].dialect)

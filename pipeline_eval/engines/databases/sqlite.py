@@ -65,16 +65,16 @@ class SQLite(Database):
     def exact(self, ref: ColumnRef) -> str:
         return self.dialect.exact_text.format(ref.sql)
 
-    def number(self, ref: ColumnRef) -> ParsedColumn:
+    def as_number(self, ref: ColumnRef) -> ParsedColumn:
         value, mark = ref.sql, self.dialect.literal(ref.source.decimal or ".")
         sql = f"IIF(TYPEOF({value}) = 'real', {value}, PE_NUMBER({value}, {mark}))"
         return ParsedColumn(sql, "number", _unreadable(value, sql))
 
-    def moment(self, ref: ColumnRef) -> ParsedColumn:
+    def as_time(self, ref: ColumnRef) -> ParsedColumn:
         sql = f"PE_TIME({ref.sql}, {self.dialect.literal(ref.source.time_format)})"
         return ParsedColumn(sql, "naive", _unreadable(ref.sql, sql))
 
-    def key_place(self, ref: ColumnRef) -> ColumnRef:
+    def key_ref(self, ref: ColumnRef) -> ColumnRef:
         """With the kind of the values that it holds. Whether 7 joins '7' would depend on how columns were declared."""
         stored = {name for (name,) in self.fetch_all(render("stored_types", ref=ref))}
         if (kind := _KINDS.get(frozenset(stored))) is None:

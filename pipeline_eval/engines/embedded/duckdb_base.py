@@ -15,11 +15,11 @@ class DuckDBEngine(Engine):
 
     joins_text_to_numbers = True
 
-    def number(self, ref: ColumnRef) -> ParsedColumn:
-        return parse_numbers(self, ref) if ref.column.kind == "text" else super().number(ref)
+    def as_number(self, ref: ColumnRef) -> ParsedColumn:
+        return parse_numbers(self, ref) if ref.column.kind == "text" else super().as_number(ref)
 
-    def moment(self, ref: ColumnRef) -> ParsedColumn:
-        return parse_times(self, ref, self.in_zone) if ref.column.kind == "text" else super().moment(ref)
+    def as_time(self, ref: ColumnRef) -> ParsedColumn:
+        return parse_times(self, ref, self.in_zone) if ref.column.kind == "text" else super().as_time(ref)
 
     def in_zone(self, conversion: Conversion, time: str) -> str:
         """The SQL of a time that is converted by the session's zone, and computed only once."""
@@ -34,14 +34,14 @@ class DuckDBEngine(Engine):
     def holds_numbers(self, ref: ColumnRef) -> bool:
         first = f"SELECT TRIM({ref.sql}) AS pe_key FROM {ref.relation} LIMIT {FIRST_ROWS}"
         mostly = "AVG((TRY_CAST(pe_key AS DOUBLE) IS NOT NULL)::INTEGER) > 0.5"
-        return bool(self.one(f"SELECT {mostly} FROM ({first}) WHERE LOWER(pe_key) NOT IN ({MISSING_WORDS})")[0])
+        return bool(self.fetch_one(f"SELECT {mostly} FROM ({first}) WHERE LOWER(pe_key) NOT IN ({MISSING_WORDS})")[0])
 
     def quick_key_totals(self, key: list[KeyColumn], rows: str) -> KeyTotals | None:
         """For whole numbers in a narrow range, such as serial ids, a bit for each shows that none repeats."""
         if len(key) > 1 or key[0].bare_text or key[0].rounded:
             return None
-        low, high = self.one(f"SELECT MIN({key[0].value}), MAX({key[0].value}) {rows}")
+        low, high = self.fetch_one(f"SELECT MIN({key[0].value}), MAX({key[0].value}) {rows}")
         if not (type(low) is int and high - low < _MOST_BITS):
             return None
-        total, unique = self.one(render("key_bits", key=key[0].value, low=low, high=high, rows=rows))
+        total, unique = self.fetch_one(render("key_bits", key=key[0].value, low=low, high=high, rows=rows))
         return KeyTotals(total) if unique else None

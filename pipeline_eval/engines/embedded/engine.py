@@ -3,13 +3,12 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from threading import Timer
 
 import duckdb
 
-from pipeline_eval.counts.slices import ByValue
 from pipeline_eval.engines.base import BATCH, ColumnRequest, Row, SourceRepaired
 from pipeline_eval.engines.embedded.database import database_for_frames, new_database
 from pipeline_eval.engines.embedded.duckdb_base import DuckDBEngine
@@ -30,7 +29,7 @@ from pipeline_eval.query.table import Table
 class Embedded(DuckDBEngine):
     """The engine for files, lakes, frames and DuckDB's database files, which runs in this process."""
 
-    glimpses_freely = True
+    looks_cheaply = True
 
     def connect(self) -> None:
         if len(self.sources) == 1 and self.sources[0].frame is not None:
@@ -50,11 +49,6 @@ class Embedded(DuckDBEngine):
         self._macros: set[str] = set()
 
     def open(self, source: Source, needs: ColumnRequest) -> Table:
-        request = self.request
-        models = [model for model in (request.model, request.champion) if model]
-        shown = [request.actual, *(model.column for model in models if not model.scored)]
-        shown += [part.column for grouping in request.groupings for part in grouping if isinstance(part, ByValue)]
-        needs = needs._replace(shown=shown, window=request.window if source is request.source else needs.window)
         if source.path and ("://" in source.path or source.format in ("delta", "iceberg")):
             return self._open_lake(source, needs)
         with self._errors():
@@ -70,7 +64,7 @@ class Embedded(DuckDBEngine):
 
     def _open_files(self, source: Source, needs: ColumnRequest) -> Table:
         view = self._view_of(source, str(source.path), needs)
-        if needs.condensed and (grouped := preaggregate(self._workspace, view.table, needs, view.groups)):
+        if needs.may_preaggregate and (grouped := preaggregate(self._workspace, view.table, needs, view.groups)):
             return grouped
         view.check_quotes()
         return view.table
@@ -87,7 +81,7 @@ class Embedded(DuckDBEngine):
         elif source not in self._tables:
             self._tables[source] = self._open_sql(source, needs)
         table = self._tables[source]
-        if needs.condensed and table.rows is None and "polars" in packages_of(source.frame):
+        if needs.may_preaggregate and table.rows is None and "polars" in packages_of(source.frame):
             return preaggregate(self._workspace, table, needs, source.frame) or table
         return table
 
@@ -108,7 +102,7 @@ class Embedded(DuckDBEngine):
         with self._errors():
             workspace.run(f"SET TimeZone = {DUCKDB.literal(str(self.options.zone))}")
             workspace.run(f"ATTACH {DUCKDB.literal(str(path))} (TYPE duckdb, READ_ONLY)")
-            (name,) = self.one("SELECT database_name FROM duckdb_databases() WHERE readonly")
+            (name,) = self.fetch_one("SELECT database_name FROM duckdb_databases() WHERE readonly")
             self.on_session_end.callback(self._database.execute, f"DETACH {DUCKDB.identifier(name)}")
             workspace.run(f"USE {DUCKDB.identifier(name)}")
         self._attached = True
@@ -134,14 +128,6 @@ class Embedded(DuckDBEngine):
         return f"{name}({time})"
 
     def fetch(self, sql: str) -> Iterator[Sequence[Row]]:
-        while True:
-            with suppress(SourceRepaired):
-                first = next(batches := self._fetch(sql))
-                break
-        yield first
-        yield from batches
-
-    def _fetch(self, sql: str) -> Iterator[Sequence[Row]]:
         with self._errors():
             try:
                 answer = self._workspace.connection.execute(sql)

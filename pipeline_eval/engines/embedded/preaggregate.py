@@ -29,7 +29,7 @@ def preaggregate(
 ) -> Table | None:
     """The table of some files or a lazy frame with its alike rows as one. None if DuckDB should read the rows."""
     columns = [table.columns[at] for at in needs.positions_in(table.columns, table.label)]
-    names = [column.stored_as or column.name for column in columns]
+    names = [column.stored_name for column in columns]
     if REPEATS in map(column_key, names):
         return None
     pieces = grouped_blocks(rows, columns) if isinstance(rows, dict) else _grouped_batches(rows, columns)
@@ -40,13 +40,13 @@ def preaggregate(
             return None
     name = workspace.register(ArrowStream(lambda: groups))
     workspace.setup.append(render("preaggregated", name=name, table=table.sql, columns=map(DUCKDB.identifier, names)))
-    return replace(table, sql=name, rows=len(groups), condensed=True)
+    return replace(table, sql=name, rows=len(groups), preaggregated=True)
 
 
 def _grouped_batches(rows: "pl.LazyFrame", columns: Sequence[Column]) -> Generator["pl.DataFrame | None"]:
     """For each batch of a lazy frame, the distinct values of some columns with their numbers of rows."""
     names = rows.collect_schema().names()
-    chosen = rows.select(pl.nth(names.index(column.name)).alias(column.stored_as or column.name) for column in columns)
+    chosen = rows.select(pl.nth(names.index(column.name)).alias(column.stored_name) for column in columns)
     try:
         for batch in chosen.collect_batches(chunk_size=_BATCH_ROWS, maintain_order=False):
             yield batch.lazy().group_by(pl.all()).len(REPEATS).collect(engine="streaming")

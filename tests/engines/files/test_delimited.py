@@ -345,3 +345,9 @@ def test_a_file_is_repaired_once_whichever_query_meets_its_flaw(save, cells, mon
     monkeypatch.setattr(delimited, "tidy_copy", lambda file, *more: copied.append(file.label) or copy(file, *more))
     assert cells(source, **keys) == {("1", "1"): 29_999, ("0", "1"): 1}
     assert sorted(copied) == (["p.csv", "t.csv"] if "truth" in keys else ["p.csv"])
+
+
+def test_init_and_sql_start_over_after_a_repair(save, command):
+    name = save("actual,predicted\n" + "1,1\n0,0\n" * 20_000 + '  "0",1\r\n')
+    assert command("init", name, "--output", "-").code == 0
+    assert command("sql", name, "--actual", "actual", "--predicted", "predicted").code == 0

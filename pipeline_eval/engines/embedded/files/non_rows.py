@@ -16,7 +16,7 @@ _NO_NAME = "|".join([r"[-+.]?\d.*", "true", "false", "yes", "no", *map(re.escape
 def is_row(table: Table) -> str:
     """A condition in DuckDB's SQL. A header in another order is an error, since the rows under it would be misread."""
     stored = [column for column in table.columns if column.name not in table.partitions]
-    fields = [f"COALESCE({DUCKDB.identifier(column.stored_as or column.name)}::TEXT, '')" for column in stored]
+    fields = [f"COALESCE({DUCKDB.column(column)}::TEXT, '')" for column in stored]
     row, header = _list(fields), _list(DUCKDB.literal(column.name) for column in stored)
     filled = f"LIST_FILTER({row}, lambda pe_field: pe_field <> '')"
     if all(is_number(column.name) for column in stored if column.name):  # Under the header ,0,1 the row ,0,1 is data.

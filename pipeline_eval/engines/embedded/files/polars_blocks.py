@@ -86,9 +86,9 @@ def _blocks(group: FileGroup, file: File, columns: Sequence[Column]) -> Iterator
     fields, constants = {}, {}
     for column, at in zip(columns, group.positions(columns, file.label), strict=True):
         if at < group.width:
-            fields[str(column.stored_as)] = at
+            fields[column.stored_name] = at
         else:
-            constants[str(column.stored_as)] = folder_values(file.partitions)[group.columns[at].name]
+            constants[column.stored_name] = folder_values(file.partitions)[group.columns[at].name]
     tail = last_bytes(file.path, 4096)
     size = file.path.stat().st_size - len(tail) + len(tail.rstrip(b"\r\n"))
     with file.path.open("rb") as stream:

@@ -64,6 +64,6 @@ def _columns_by_slot(group: FileGroup, label: str, needed: Sequence[str]) -> dic
 
 
 def _select(stored: Column | None, merged: Column, form: str) -> str:
-    value = "NULL" if stored is None else form.format(DUCKDB.identifier(stored.stored_as or stored.name))
+    value = "NULL" if stored is None else form.format(DUCKDB.column(stored))
     cast = "::TEXT" if stored and stored.kind != merged.kind else ""
-    return f"{value}{cast} AS {DUCKDB.identifier(str(merged.stored_as))}"
+    return f"{value}{cast} AS {DUCKDB.column(merged)}"

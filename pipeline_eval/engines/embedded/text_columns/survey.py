@@ -27,9 +27,11 @@ def matches(sql: str, pattern: str) -> str:
 
 def survey(engine: Engine, ref: ColumnRef, tests: Sequence[str], rows: int | None = None) -> Sequence[int]:
     """How many distinct values meet each test on `pe_text`, among the first rows or all."""
-    rows = None if ref.table.condensed else rows  # Its first rows are not the file's.
+    rows = None if ref.table.preaggregated else rows  # Its first rows are not the file's.
     missing = is_no_value("pe_text", ref.column)
-    return engine.one(render("spellings", column=ref.sql, table=ref.relation, tests=tests, rows=rows, missing=missing))
+    return engine.fetch_one(
+        render("spellings", column=ref.sql, table=ref.relation, tests=tests, rows=rows, missing=missing)
+    )
 
 
 def parsed_as(ref: ColumnRef, sql: str, kind: ColumnKind) -> ParsedColumn:

@@ -45,7 +45,7 @@ class ColumnTyper:
         if not values:
             return table
         kept = {column: f"pe_text_{at}" for at, column in enumerate(values) if column.kind not in ("float", "float32")}
-        originals = "".join(f", pe_file.{_name(column)} AS {alias}" for column, alias in kept.items())
+        originals = "".join(f", pe_file.{DUCKDB.column(column)} AS {alias}" for column, alias in kept.items())
         sql = f"(SELECT *{_replacing(values)}{originals} FROM (SELECT * FROM {table.sql}) AS pe_file)"
         if name := _LAST_NAME.search(table.sql):  # `where` may qualify a column by its table.
             sql += f" AS {name[1]}"
@@ -61,14 +61,14 @@ class ColumnTyper:
     def _changed_values(self, table: Table) -> dict[Column, str]:
         """The SQL of each column that is seen otherwise than it is stored."""
         values = {column: self._value(table, column) for column in table.columns if self._may_use(column)}
-        return {column: value for column, value in values.items() if value != _name(column)}
+        return {column: value for column, value in values.items() if value != DUCKDB.column(column)}
 
     def _may_use(self, column: Column) -> bool:
         picked = column.kind in ("float", "float32") and picks_columns(self.condition)
         return picked or mentions(self.condition, column.name)
 
     def _value(self, table: Table, column: Column) -> str:
-        ref = ColumnRef(_name(column), column, table.sql, table, self.source)
+        ref = ColumnRef(DUCKDB.column(column), column, table.sql, table, self.source)
         match column.kind:
             case "text" if table.textual:
                 usage = self._usage(ref)
@@ -118,9 +118,5 @@ class ColumnTyper:
         return self.workspace.connection.sql(f"SELECT {value} FROM {table.sql}").types[0]
 
 
-def _name(column: Column) -> str:
-    return DUCKDB.identifier(column.stored_as or column.name)
-
-
 def _replacing(values: Mapping[Column, str]) -> str:
-    return f" REPLACE ({', '.join(f'{value} AS {_name(column)}' for column, value in values.items())})"
+    return f" REPLACE ({', '.join(f'{value} AS {DUCKDB.column(column)}' for column, value in values.items())})"

@@ -16,7 +16,7 @@ _MOST_KEYS = 1000  # An object with more is keyed by values, such as ids.
 
 def typed_json(engine: Engine, ref: ColumnRef, user_sql: str) -> str:
     """A JSON column with the types of all its rows. What has no one type stays JSON, and the SQL may not name it."""
-    structure, has_long_numbers = engine.one(render("json_structure", column=ref.sql, table=ref.relation))
+    structure, has_long_numbers = engine.fetch_one(render("json_structure", column=ref.sql, table=ref.relation))
     # DuckDB proposes unsigned integers, which overflow in a subtraction.
     integer = "HUGEINT" if has_long_numbers else "BIGINT"
 

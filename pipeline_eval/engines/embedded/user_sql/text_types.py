@@ -40,12 +40,12 @@ def typed_text(engine: Engine, ref: ColumnRef, usage: ColumnUsage, *, shown: boo
     keeps_spelling = shown or padded
     rounded = fractions and usage.equated  # In DuckDB, '1.4' = 1.
     if dates >= enough and (ordered or not shown):
-        time, what = engine.moment(ref), "a date or time. Correct it, or set `time_format`."
+        time, what = engine.as_time(ref), "a date or time. Correct it, or set `time_format`."
         value = time.sql if time.kind == "instant" else as_precise_as_literals(time.sql, usage)
     elif (values and usage.ordered_as_number) or (numbers >= enough and (ordered or rounded or not keeps_spelling)):
         if fractions and not ordered and not usage.equated and usage.matched_with_column:
             _refuse_two_spellings(engine, ref)
-        value, what = engine.number(ref).sql, "a number. Correct it, remove any unit, or set `decimal`."
+        value, what = engine.as_number(ref).sql, "a number. Correct it, remove any unit, or set `decimal`."
     elif values:
         return text
     else:  # Every value is missing, or a word such as None that may be meant as written.
