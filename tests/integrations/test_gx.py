@@ -256,7 +256,9 @@ def test_a_suite_counts_once_in_the_database_and_leaves_the_connection_fit_for_g
     from pipeline_eval.counting.run import CountRun
 
     counted, count = [], CountRun.count
-    monkeypatch.setattr(CountRun, "count", lambda self: counted.append(self.statements[-1]) or count(self))
+    monkeypatch.setattr(
+        CountRun, "count", lambda self, *args: counted.append(self.statements[-1]) or count(self, *args)
+    )
     batch = table.add_batch_definition_whole_table("all").get_batch()
     rules = [rule("fnr <= 25%"), rule("fpr <= 3%", confidence="60%"), rule("accuracy >= 50% by language")]
     assert batch.validate(suite_of(*rules)).success
