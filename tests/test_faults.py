@@ -166,8 +166,9 @@ def test_a_signal_before_the_outputs_are_known_leaves_no_pass(number):
     assert "interrupted" in errors
 
 
-def test_a_kill_within_the_imports_leaves_no_pass(monkeypatch):
-    in_place_of("jinja2", "import os; os.kill(os.getpid(), 9)", monkeypatch)
+@pytest.mark.parametrize("library", ["jinja2", "orjson", "duckdb"])
+def test_a_kill_within_the_imports_leaves_no_pass(library, monkeypatch):
+    in_place_of(library, "import os; os.kill(os.getpid(), 9)", monkeypatch)
     assert (finish(start("p.csv", "--json=out/result.json"))[0], left()) == (-9, {})
 
 

@@ -11,7 +11,6 @@ from pipeline_eval.outputs.files import FileOutput, replace_file
 from pipeline_eval.outputs.result import Result
 from pipeline_eval.outputs.settings import DeliverySettings
 from pipeline_eval.result.model import Evaluation
-from pipeline_eval.result.stored import to_json
 
 
 class BaselineOutput(Output):
@@ -19,6 +18,8 @@ class BaselineOutput(Output):
 
     def deliver(self, delivery: Delivery) -> None:
         if delivery.accepted and (file := delivery.settings.baseline):
+            from pipeline_eval.result.stored import to_json
+
             with delivery.attempt(f"`baseline` could not be written to {file}"):
                 mode = file.stat().st_mode if file.exists() else None
                 replace_file(file.resolve(), to_json(delivery.evaluation).encode(), mode)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline_eval.errors import EXIT_CODES, EXIT_UNDELIVERED, VerdictError
-from pipeline_eval.result import stored
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import UNMET
 
@@ -38,7 +37,9 @@ class Result(Evaluation):
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` writes."""
-        return dict(json.loads(stored.to_json(self)))
+        from pipeline_eval.result.stored import to_json
+
+        return dict(json.loads(to_json(self)))
 
     def to_html(self) -> str:
         """What `--html` writes."""
