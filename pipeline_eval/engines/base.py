@@ -90,7 +90,7 @@ class ParsedColumn(NamedTuple):
 
 
 class Engine(ABC):
-    """A connection to where some sources are. Gates use it in turn, each within a `session`."""
+    """A connection to a database, or to files and frames. Gates use it in turn, each within a `session`."""
 
     # Whether a look at the first rows costs so little that every run may take one.
     looks_cheaply = False
@@ -128,7 +128,7 @@ class Engine(ABC):
 
     @abstractmethod
     def connect(self) -> None:
-        """Reach the place of `sources`. What undoes that goes into `on_close`."""
+        """Reach the database or start the engine that holds `sources`. What undoes that goes into `on_close`."""
 
     @abstractmethod
     def prepare_session(self) -> None:

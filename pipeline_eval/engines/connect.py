@@ -1,8 +1,8 @@
 """Choose the engine that can read some sources."""
 
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 
 from pipeline_eval.engines.base import Engine
 from pipeline_eval.engines.libraries import packages_of
@@ -20,7 +20,8 @@ def connect(source: Source, truth: Source | None = None) -> Engine:
             f"No one engine can join {source} to {truth}. Put both in one database and leave the truth's `url` out, or"
             " export both to files."
         )
-    engine: Engine = resolve_name(spec.engine_class)(spec, [source, truth] if truth else [source])
+    module, _, name = spec.engine_class.partition(":")
+    engine: Engine = getattr(import_module(module), name)(spec, [source, truth] if truth else [source])
     return engine
 
 
