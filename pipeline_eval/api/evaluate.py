@@ -61,8 +61,9 @@ def _with_source(run: Run, request: Request, hide: Callable[[str], str]) -> Run:
 
 
 def _count(settings: Settings, request: Request) -> tuple[Evidence, str]:
-    from pipeline_eval.counting.single_gate import CountRun, connect
+    from pipeline_eval.counting.run import CountRun, gate_session
+    from pipeline_eval.engines.connect import connect
 
-    with closing(connect(request)) as engine:
-        run = CountRun(engine, condense=True)
+    with closing(connect(*request.sources)) as engine, gate_session(engine, request):
+        run = CountRun(engine, request, preaggregate=True)
         return run.count(settings.evidence), ";\n".join(run.statements)

@@ -64,12 +64,15 @@ def report(data: Any = None, /, *, counts: Paths | None = None, **keys: Any) -> 
 
 
 def sql_of(raw: RawSettings, dialect: str | None) -> str:
-    from pipeline_eval.counting.single_gate import CountRun, Offline, connect
+    from pipeline_eval.counting.run import CountRun, gate_session
+    from pipeline_eval.engines.connect import connect
+    from pipeline_eval.engines.offline import Offline
 
     try:
         request = validate(raw, reading=not dialect).request(datetime.now(UTC))
-        with closing(Offline(request, find_dialect(dialect)) if dialect else connect(request)) as engine:
-            return Redactor(raw).hide(";\n\n".join(CountRun(engine, look=not dialect).statements) + ";")
+        engine = Offline(find_dialect(dialect)) if dialect else connect(*request.sources)
+        with closing(engine), gate_session(engine, request):
+            return Redactor(raw).hide(";\n\n".join(CountRun(engine, request, look=not dialect).statements) + ";")
     except SourceError as cause:
         error = as_product_error(type(cause)(f"{cause}\nTo write the query without the source, give --dialect."), raw)
     except Exception as cause:

@@ -10,6 +10,7 @@ from pipeline_eval.query.scan import KeyColumn, render
 from pipeline_eval.query.table import ColumnKind
 
 _JOINS_AS: dict[ColumnKind, ColumnKind] = {"float": "number", "float32": "number", "bits": "number", "date": "naive"}
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?)?")
 _ALSO_CODES = frozenset({"na", "none", "nil", "nat"})  # Beside other columns of a key, NA may be North America.
 _SHORTENED = "^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$"  # As a spreadsheet saves a long number: 1.23457E+15.
 
@@ -18,7 +19,7 @@ def join_key(
     engine: Engine, in_source: ColumnRef, in_truth: ColumnRef, *, loosely: bool, composite: bool
 ) -> tuple[KeyColumn, KeyColumn]:
     """One column of a truth's key, in the predictions and in the truth. `composite` says that the key has others."""
-    refs = engine.key_ref(in_source), engine.key_ref(in_truth)
+    refs = _with_times_read(engine, [engine.key_ref(in_source), engine.key_ref(in_truth)])
     kinds = {_JOINS_AS.get(ref.column.kind, ref.column.kind) for ref in refs} - {"unknown"}
     # Some engines would convert one type to the other, and so join 'abc' to 0.
     if len(kinds) > 1 and not ("text" in kinds and (loosely or engine.joins_text_to_numbers)):
@@ -32,6 +33,24 @@ def join_key(
         _text_key(engine, ref, missing, loosely=loosely) if "text" in kinds else _plain_key(engine, ref) for ref in refs
     )
     return first._replace(rounded=_rounded(engine, refs[0])), second._replace(rounded=_rounded(engine, refs[1]))
+
+
+def _with_times_read(engine: Engine, refs: list[ColumnRef]) -> list[ColumnRef]:
+    """Where text stands for times, it is compared as times, since one time has many spellings."""
+    texts = [ref for ref in refs if ref.column.kind == "text"]
+    others_are_times = all(ref.column.kind in ("text", "date", "naive", "instant") for ref in refs)
+    if not (engine.reads_text and others_are_times) or (len(texts) == 2 and not _holds_times(engine, texts[0])):
+        return refs
+    times = {ref.sql: engine.as_time(ref) for ref in texts}
+    return [
+        ref._replace(sql=t.sql, column=ref.column._replace(kind=t.kind)) if (t := times.get(ref.sql)) else ref
+        for ref in refs
+    ]
+
+
+def _holds_times(engine: Engine, ref: ColumnRef) -> bool:
+    values = [value for (value,) in engine.fetch_all(f"SELECT {ref.sql} FROM {ref.relation} LIMIT 100") if value]
+    return bool(values) and all(map(_ISO_TIME.fullmatch, values))
 
 
 def id_key(engine: Engine, ref: ColumnRef) -> KeyColumn:

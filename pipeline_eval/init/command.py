@@ -35,7 +35,7 @@ def init(target: str | None, flags: Keys, output: Path) -> str:
     given = ({"source": target} if target else {}) | flags
     settings, redactor = validate_flags(given), Redactor(read_settings(None, given))
     with _readable_twice(given) as readable:
-        keys, offers = propose(readable, settings)
+        keys, offers = propose(readable, validate_flags(readable))
         keys = {"name": settings.delivery.name, "html": "out/report.html"} | _relocated(keys, output.parent)
         with _writing(output):
             output.parent.mkdir(parents=True, exist_ok=True)

@@ -7,13 +7,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counting.run import start_over_after_repair
 from pipeline_eval.counts.values import NOT_AVAILABLE, canonical_text, column_key, is_fraction, is_number, label_key
 from pipeline_eval.engines.base import ColumnRef, ColumnRequest, Engine, SessionOptions
 from pipeline_eval.engines.connect import connect
 from pipeline_eval.errors import DataError
-from pipeline_eval.query.request import Source
+from pipeline_eval.query.request import Request, Source
 from pipeline_eval.query.scan import render
 from pipeline_eval.query.table import Column, ColumnKind, Table
 from pipeline_eval.query.variables import with_values
@@ -58,11 +57,10 @@ class Profile:
 
 
 @contextmanager
-def profiles(raw: RawSettings) -> Iterator[list[Profile]]:
-    """A profile of each plain column that has a name of its own."""
-    source = raw.get("source")
-    options = SessionOptions([source], raw.get("where"), raw.get("vars", {}), timeout=raw.timeout)
-    named = [name for key in ("actual", "predicted", "score") if (name := raw.get(key))]
+def profiles(request: Request, named: list[str]) -> Iterator[list[Profile]]:
+    """A profile of each plain column that has a name of its own, and of the `named` ones."""
+    source = request.source
+    options = SessionOptions([source], request.where, request.vars, timeout=request.timeout)
     with closing(connect(source)) as engine, engine.session(options):
         yield start_over_after_repair(lambda: _profiles(engine, source, named))
 

@@ -25,7 +25,8 @@ def validate_flags(given: Keys) -> Settings:
 
 def propose(given: Keys, settings: Settings) -> tuple[Keys, dict[str, str]]:
     """The given keys with guesses for the rest, and columns for keys that are only offered."""
-    with profiles(read_settings(None, given)) as columns:
+    named = [given[key].strip() for key in ("actual", "predicted", "score") if key in given]
+    with profiles(settings.counting, named) as columns:
         keys, offers = guess_columns(columns, settings, given) | given, optional_columns(columns)
     scored = "score" in keys
     trial = _trial({"cutoff": DEFAULT_CUTOFF} | keys if scored else keys)

@@ -10,9 +10,9 @@ _ASKS_FOR_NAN = re.compile(r"is_?nan|'nan'|nanvl", re.IGNORECASE)
 
 
 def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
-    """The filter with NULL for NaN in the table's columns of floats. One that looks for NaN itself is left as it is."""
+    """The filter with NULL for NaN in the table's columns of floats, except where it looks for NaN itself."""
     floats = {column_key(c.name) for c in table.columns if c.kind in ("float", "float32") and mentions(where, c.name)}
-    if not (floats and dialect.is_nan) or _ASKS_FOR_NAN.search(where):
+    if not (floats and dialect.is_nan):
         return where
     from sqlglot import exp, parse_one
     from sqlglot.errors import SqlglotError
@@ -26,6 +26,9 @@ def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
         (column.parts[0].meta["start"], column.parts[-1].meta["end"] + 1)
         for column in columns
         if column_key(column.name) in floats and not column.find_ancestor(exp.Select)
+        if not _ASKS_FOR_NAN.search(
+            (column.find_ancestor(exp.Predicate, exp.IsNan, exp.Anonymous, exp.Nanvl) or column).sql()
+        )
     ]
     for start, end in sorted(set(spans), reverse=True):
         where = f"{where[:start]}({dialect.unless_nan(where[start:end])}){where[end:]}"

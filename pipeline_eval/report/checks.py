@@ -55,7 +55,10 @@ def section(worst_checks: WorstChecks, said: Collection[Check], positive: str | 
     for worst, counts in worst_checks.rules[: capacity.groups]:
         checks, first, several = worst[: capacity.rows], worst[0], counts.total() > 1
         remarks = [
-            meaning(term_of(first).metric, None if first.rule_args else positive),
+            meaning(
+                term_of(first).metric,
+                positive if term_of(first).metric.scope == "class" and not first.rule_args else None,
+            ),
             counts_in_words(counts) if several else "",
             "only warns" if first.severity == "warn" else "",
         ]

@@ -15,6 +15,8 @@ from tests.manual import PAGES, Block, blocks, follow
 
 # By page, and how the block starts.
 NOT_RUN = {
+    ("docs/architecture.md", "Metric("): "tests/metrics/test_recipes.py runs it",
+    ("docs/architecture.md", "mean_of_rows("): "tests/metrics/test_recipes.py runs it",
     ("README.md", "make example"): "it installs the project and runs these tests",
     ("docs/history.md", "SELECT r.data_until"): "tests/test_history.py runs it on each database",
     ("docs/speed.md", "make bench"): "it takes fifteen minutes",

@@ -9,6 +9,13 @@ from pipeline_eval.engines.embedded.duckdb_base import DuckDBEngine
 class DuckDB(DuckDBEngine, Database):
     """The engine for a DuckDB connection that the caller opened."""
 
+    def prepare_session(self) -> None:
+        """By default, a Parquet file's statistics are taken for proof that it holds no NaN."""
+        super().prepare_session()
+        [(before,)] = self.rows("SELECT current_setting('parquet_can_have_nan')")
+        self._prepare("SET parquet_can_have_nan = true")
+        self.on_session_end.callback(self.rows, f"SET parquet_can_have_nan = {before}")
+
     def new_cursor(self) -> Any:
         return self.raw  # A cursor would be a new session, without the temporary tables and registered frames.
 

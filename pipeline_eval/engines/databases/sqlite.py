@@ -33,6 +33,8 @@ _KINDS: dict[frozenset[str], ColumnKind] = {
 class SQLite(Database):
     """The engine for SQLite. Its casts turn junk into 0, so functions in Python read numbers and times for it."""
 
+    reads_text = True
+
     def connect(self) -> None:
         if self.sources[0].url is None:
             super().connect()

@@ -9,6 +9,7 @@ from pipeline_eval.engines.embedded.memory import duckdb_share
 
 _SETTINGS = {
     "autoinstall_known_extensions": False,
+    "parquet_can_have_nan": True,  # Otherwise a file's statistics are taken for proof that it holds no NaN.
     "python_enable_replacements": False,
     "preserve_insertion_order": False,
     "scheduler_process_partial": True,  # Otherwise a long task can ignore Ctrl-C.

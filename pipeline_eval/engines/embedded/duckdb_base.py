@@ -13,7 +13,7 @@ _MOST_BITS = 400_000_000  # 50 MB for each thread.
 class DuckDBEngine(Engine):
     """An engine that runs DuckDB's SQL, and so can read numbers, times and keys from text."""
 
-    joins_text_to_numbers = True
+    reads_text = joins_text_to_numbers = True
 
     def as_number(self, ref: ColumnRef) -> ParsedColumn:
         return parse_numbers(self, ref) if ref.column.kind == "text" else super().as_number(ref)

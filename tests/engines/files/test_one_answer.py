@@ -1,6 +1,7 @@
 """The same random rows, filter and zone give one answer from every format: the one that plain Python gives."""
 
 import csv
+import gzip
 import json
 import math
 import random
@@ -154,3 +155,52 @@ def test_every_format_gives_the_answer_of_plain_python(folder, seed):
         if isinstance(source, str) and "." in source:
             assert answer({"query": f"FROM '{source}' WHERE {where}"}, **keys) == expected, (source, where)
     assert answer({"query": f"FROM read_parquet('p.parquet') WHERE {where}"}, **keys) == expected, where
+
+
+@pytest.mark.parametrize("how", ["path", "query", "connection"])
+def test_nan_is_missing_although_parquets_statistics_leave_it_out(folder, how):
+    """With a NULL in the column, DuckDB would not trust the statistics anyway."""
+    pq.write_table(pa.table({"a": [1, 1, 0, 1], "s": [0.9, 0.8, 0.1, float("nan")]}), "s.parquet")
+    query = {"query": "FROM read_parquet('s.parquet')"}
+    source = {"path": "s.parquet", "query": query, "connection": query | {"connection": duckdb.connect()}}[how]
+    assert pe.report(source, actual="a", score="s").rows.no_prediction == 1
+    assert pe.report(source, actual="a", score="s", where="s > 0.5").rows.total == 2
+
+
+def test_isnan_is_refused_since_it_would_find_nothing(folder):
+    Path("p.csv").write_text("a,p,x\n1,1,0.1\n1,0,NaN\n")
+    with pytest.raises(pe.GateError, match="`x IS NULL`"):
+        pe.report("p.csv", actual="a", predicted="p", where="isnan(x) OR x < 0.5")
+
+
+@pytest.mark.parametrize("ours", ["p.parquet", "p.csv"])
+def test_a_time_in_a_key_joins_however_it_is_spelled(folder, ours):
+    times = [datetime(2026, 3, 1, 8, 0, 0, 120_000), datetime(2026, 3, 2)]
+    pq.write_table(pa.table({"t": times, "p": [0, 0]}), "p.parquet")
+    Path("p.csv").write_text("t,p\n2026-03-01 08:00:00.12,0\n2026-03-02 00:00:00,0\n")
+    Path("t.csv").write_text("t,a\n2026-03-01T08:00:00.120,1\n2026-03-02,1\n")
+    result = pe.report(ours, truth={"source": "t.csv", "key": "t"}, actual="a", predicted="p", no_actual=0)
+    assert result.metrics["fn(1)"].value == 2
+
+
+def test_duckdbs_own_reader_counts_no_file_twice(folder):
+    Path("p.csv").write_text("a,p\n1,1\n")
+    Path("p.csv.gz").write_bytes(gzip.compress(b"a,p\n1,1\n"))
+    with pytest.raises(pe.DataError, match="count twice"):
+        pe.report({"query": "FROM read_csv('p.*')"}, actual="a", predicted="p")
+
+
+def test_an_old_log_is_not_read_without_the_current_one(folder):
+    for name in ("pred.log", "pred.log.1"):
+        Path(name).write_text("a,p\n1,1\n")
+    with pytest.raises(pe.SourceError, match="holds no data file"):
+        pe.report(".", actual="a", predicted="p")
+    assert pe.report("pred.log*", format="csv", actual="a", predicted="p").rows.total == 2
+
+
+@pytest.mark.parametrize("columns", [("y", "p"), ("1", "0")])
+def test_the_first_row_of_a_file_without_a_header_is_not_shown(folder, columns):
+    Path("p.csv").write_text("ann@example.com,1,0\nbo@example.com,0,0\ncy@example.com,1,1\n")
+    with pytest.raises(pe.DataError, match="no header") as raised:
+        pe.report("p.csv", actual=columns[0], predicted=columns[1])
+    assert "ann@" not in str(raised.value)

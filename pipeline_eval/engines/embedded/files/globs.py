@@ -9,7 +9,7 @@ from typing import TypeVar
 P = TypeVar("P", bound=PurePath)
 Lister = Callable[[P], Collection[str] | None]  # Gives the names in a folder, and None for anything else.
 
-_NOT_DATA = (".md", ".html", ".xml", ".eml", ".yaml", ".yml", ".log", ".crc", ".png", ".pdf")
+_NOT_DATA = (".md", ".html", ".xml", ".eml", ".yaml", ".yml", ".log", ".crc", ".png", ".pdf")  # Also as a.log.1
 
 
 def fixed_folder(glob: P) -> P:
@@ -47,7 +47,7 @@ def data_files(base: P, glob: P, names_in: Lister[P]) -> Iterator[P]:
 
 def is_data(name: str) -> bool:
     """Whether something of this name in a source's folder is part of the source."""
-    return not _is_hidden(name) and not name.lower().endswith(_NOT_DATA)
+    return not _is_hidden(name) and not name.lower().rstrip("0123456789.-").endswith(_NOT_DATA)
 
 
 def _files_under(path: P, names_in: Lister[P]) -> Iterator[P]:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from pipeline_eval.counts.values import NOT_AVAILABLE, column_key, is_number
-from pipeline_eval.errors import DataError, listed
+from pipeline_eval.errors import DataError
 
 _WITHIN = 50  # Rows.
 _SAMPLED = 1000  # Rows.
@@ -50,8 +50,8 @@ def check_header(header: Header, rows: TextRows, needed: Sequence[str], label: s
     distinct = {tuple(map(_bare, row[:width])) for row in set(map(tuple, below)) if len(row) >= width}
     if _looks_like_data(tuple(map(_bare, header.names)), distinct, keys):
         raise DataError(
-            f"{label} seems to have no header: its row {header.position + 1}, {listed(header.names)}, looks like the"
-            " rows under it. Start the file with column names that are not among its values."
+            f"{label} seems to have no header: its row {header.position + 1} looks like the rows under it."
+            " Start the file with column names that are not among its values."
         )
 
 
@@ -79,6 +79,8 @@ def _looks_like_data(names: tuple[str, ...], rows: set[tuple[str, ...]], needed:
         return False
     values = set().union(*columns) - {""}
     like_values = {at for at, name in enumerate(names) if name in values or (at in numeric and is_number(name.lower()))}
+    if not named and needed:  # A message on the absent columns would list this row's values.
+        return 2 * len(like_values) >= len(names)
     if len(named) > 1 and like_values.issuperset(named):
         return True
     return names in rows and not like_values.isdisjoint(named) and len(like_values) >= len(names) - 1

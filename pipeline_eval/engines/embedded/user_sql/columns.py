@@ -69,6 +69,10 @@ class ColumnTyper:
 
     def _value(self, table: Table, column: Column) -> str:
         ref = ColumnRef(DUCKDB.column(column), column, table.sql, table, self.source)
+        if re.search(rf'(?i)\bisnan\s*\(\s*(\w+\.)?"?{re.escape(column.name)}\b', self.condition):
+            raise GateError(
+                f"NaN is missing in `where` and `query`. Write `{column.name} IS NULL` in place of isnan()."
+            )
         match column.kind:
             case "text" if table.textual:
                 usage = self._usage(ref)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from pipeline_eval.engines.embedded.files.locate import format_of
+from pipeline_eval.engines.embedded.files.locate import format_of, refuse_copies
 from pipeline_eval.engines.embedded.snapshot import Versions, local_version
 from pipeline_eval.engines.embedded.workspace import Workspace
 from pipeline_eval.query.dialects import DUCKDB
@@ -74,4 +74,6 @@ def watch_files_in(sql: str, workspace: Workspace, opened: Collection[str] = ())
 
 
 def _versions(workspace: Workspace, paths: str) -> Versions:
-    return {path: local_version(path) for (path,) in workspace.fetch_all(f"FROM glob({paths}\n)")}
+    found = [path for (path,) in workspace.fetch_all(f"FROM glob({paths}\n)")]
+    refuse_copies(found)
+    return {path: local_version(path) for path in found}

@@ -16,7 +16,6 @@ def without_nan(value: str, kind: Any, user_sql: str, name: str = "") -> str:
     """
     match kind.id:
         case "float" | "double":
-            # Not NULLIF: DuckDB takes a Parquet file's statistics for proof that no value equals NaN.
             return DUCKDB.unless_nan(value)
         case "list" | "array":
             return _list(value, kind.children[0][1], kind, user_sql) or value
