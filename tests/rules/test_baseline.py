@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import pipeline_eval as pe
-import pipeline_eval.api.run
+from pipeline_eval.outputs.deliver import BaselineOutput, EmailOutput
 
 COLUMNS = {"actual": "y", "predicted": "p"}
 FLAGS = ("check", "p.csv", "--actual", "y", "--predicted", "p", "--rule", "recall >= baseline - 1pp")
@@ -174,18 +174,18 @@ def test_scores_for_another_class_are_no_baseline(folder):
 
 
 @pytest.mark.parametrize("place", ["--history=runs.db", "--baseline=accepted.json"])
-@pytest.mark.parametrize(("step", "accepted"), [("keep", False), ("deliver", True)])
+@pytest.mark.parametrize(("step", "accepted"), [(BaselineOutput, False), (EmailOutput, True)])
 def test_an_interrupted_run_says_if_it_is_the_baseline(command, monkeypatch, place, step, accepted):
-    real = getattr(pipeline_eval.api.run, step)
+    real = step.deliver
 
-    def interrupted(evaluation, *rest, **keys):
-        if evaluation.verdict != "error":
+    def interrupted(output, delivery):
+        if delivery.evaluation.verdict != "error":
             raise KeyboardInterrupt
-        return real(evaluation, *rest, **keys)
+        return real(output, delivery)
 
     write(rows(90))
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline_eval.api.run, step, interrupted)
+        patch.setattr(step, "deliver", interrupted)
         done = command(*FLAGS, place, "--accept")
     assert (done.code, "now the baseline" in " ".join(done.err.split())) == (2, accepted)
     assert command(*FLAGS, place).code == (0 if accepted else 3)
