@@ -3,14 +3,15 @@
 import re
 
 from pipeline_eval.counts.values import NOT_AVAILABLE
-from pipeline_eval.engines.base import ColumnRef, Engine
-from pipeline_eval.errors import DataError
+from pipeline_eval.engines.base import ColumnRef, Engine, ParsedColumn
+from pipeline_eval.errors import DataError, listed
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.scan import KeyColumn, render
 from pipeline_eval.query.table import ColumnKind
 
 _JOINS_AS: dict[ColumnKind, ColumnKind] = {"float": "number", "float32": "number", "bits": "number", "date": "naive"}
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?)?")
+_PAST_MICROSECONDS = "[.,][0-9]{6}0*[1-9]"
 _ALSO_CODES = frozenset({"na", "none", "nil", "nat"})  # Beside other columns of a key, NA may be North America.
 _SHORTENED = "^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$"  # As a spreadsheet saves a long number: 1.23457E+15.
 
@@ -42,10 +43,29 @@ def _with_times_read(engine: Engine, refs: list[ColumnRef]) -> list[ColumnRef]:
     if not (engine.reads_text and others_are_times) or (len(texts) == 2 and not _holds_times(engine, texts[0])):
         return refs
     times = {ref.sql: engine.as_time(ref) for ref in texts}
+    for ref in texts:
+        if (value := _lost_as_time(engine, ref, times[ref.sql])) is None:
+            continue
+        if len(texts) == 2:
+            return refs
+        raise DataError(
+            f"{ref.table.label}: the key {ref.column.name!r} holds {listed([value])}, which is no date or time to the"
+            " microsecond, but the other table's key holds times. Correct it, set `time_format`, or give both keys one"
+            " type in a `query`."
+        )
     return [
         ref._replace(sql=t.sql, column=ref.column._replace(kind=t.kind)) if (t := times.get(ref.sql)) else ref
         for ref in refs
     ]
+
+
+def _lost_as_time(engine: Engine, ref: ColumnRef, time: ParsedColumn) -> str | None:
+    """A key that would become NULL or lose digits if it were read as a time. A repeated header is no key."""
+    dialect, key = engine.dialect, ref.sql
+    too_fine = f"{dialect.without.format(key, dialect.literal(_PAST_MICROSECONDS))} <> {key}"
+    lost = f"({time.unreadable} OR {too_fine}) AND TRIM({key}) <> {dialect.literal(ref.column.name.strip())}"
+    rows = engine.fetch_all(f"SELECT {key} FROM {ref.relation} WHERE {lost} LIMIT 1")
+    return str(rows[0][0]) if rows else None
 
 
 def _holds_times(engine: Engine, ref: ColumnRef) -> bool:

@@ -208,3 +208,37 @@ def test_a_long_decimal_key_is_exact(load):
 def test_signed_keys_join_unsigned_ones(gate):
     run = gate({"id": pa.array([1, 2], pa.uint64()), "p": [1, 1]}, {"id": [1, 3], "a": [1, 1]})
     assert (run().rows.evaluated, run().rows.unmatched_truth) == (1, 1)
+
+
+DAYS = [f"{MARCH + timedelta(day):%Y-%m-%d}" for day in range(100)]
+
+
+@on(duckdb_file, sqlite)
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [*DAYS, "2026-03-01-b"],
+        ["1001-10-10", "1001-20-10"],
+        ["2026-03-01 10:00:00.0000001", "2026-03-01 10:00:00.0000002"],
+    ],
+    ids=["suffix", "part number", "nanoseconds"],
+)
+def test_text_keys_that_are_not_all_times_join_as_text(gate, ids):
+    ones = [1] * len(ids)
+    assert gate({"id": ids, "p": ones}, {"id": ids, "a": ones})().rows.evaluated == len(ids)
+
+
+@on(duckdb_file, sqlite)
+@pytest.mark.parametrize(("fraction", "joined"), [("000001000", 1), ("000001900", 0)])
+def test_text_keys_are_one_time_only_if_all_their_digits_agree(gate, fraction, joined):
+    ours, theirs = ["2026-03-01T10:00:00.000001"], [f"2026-03-01 10:00:00.{fraction}", "NA"]
+    assert gate({"id": ours, "p": [1]}, {"id": theirs, "a": [1, 1]})().rows.evaluated == joined
+
+
+@pytest.mark.parametrize("odd", ["2026-03-01-b", "2026-03-01 00:00:00.0000001"])
+def test_text_that_is_no_time_is_refused_against_a_key_of_times(folder, odd):
+    keys = {"truth": {"source": {"id": [MARCH.date()], "a": [1]}, "key": "id"}, "actual": "a", "predicted": "p"}
+    (folder / "p.csv").write_text("id,p\nid,p\n2026-03-01,1\n")
+    assert pe.report("p.csv", **keys).rows.evaluated == 1
+    with pytest.raises(pe.DataError, match=f"the key 'id' holds '{odd}', which is no date or time"):
+        pe.report({"id": ["2026-03-01", odd], "p": [1, 1]}, **keys)
