@@ -30,7 +30,10 @@ def sum_stored(
     if rolling:
         notes = [*uncovered(run), *set_aside(run, window)]
     else:
+        if window.end and window.mature_until:  # No run needs to cover immature days.
+            window = window._replace(end=min(window.end, window.mature_until))
         notes, start, end = uncovered(run, window), window.start or start, window.end or end
+        end = end and min(end, window.mature_until or end)
     sources = dict.fromkeys(part["source"] for part in run.parts)
     if settings.delivery.source and (ours := settings.delivery.hide(str(settings.counting))) not in sources:
         notes.append(f"The stored runs are of {listed(sources, 3)}. The gate's source, {ours}, was not read.")

@@ -307,3 +307,10 @@ def test_stored_runs_of_another_source_are_named(folder):
         (folder / f"{name}.csv").write_text("a,p\n1,1\n")
     pe.report("a.csv", actual="a", predicted="p", json="a.json")
     assert "are of 'a.csv'" in pe.report("b.csv", actual="a", predicted="p", counts="a.json").notes[-1]
+
+
+def test_stored_runs_need_not_cover_immature_days(folder):
+    keys = MARCH | {"end": "2026-03-05", "matures_after": "2d", "as_of": "2026-03-05"}
+    assert check(NO_EU_ON_THE_SECOND, "rows >= 1 by day(t)", **keys, json="r.json").passed
+    again = check(NO_EU_ON_THE_SECOND, "rows >= 1 by day(t)", **keys, counts="r.json")
+    assert (again.verdict, len(again.checks), again.notes) == ("pass", 2, [])
