@@ -20,7 +20,8 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
     metric, matrices = rule.metric, {}
     if evidence.policy.classes:
         return ""
-    if metric.scope in ("class", "pair", "costs") and EVERY not in rule.args:
+    # With `*` as the predicted class, the label gets a check of its own.
+    if metric.scope in ("class", "pair", "costs") and EVERY not in rule.args[-1:]:
         matrices["the"] = evidence.whole.matrix()
     if metric.scope == "class" or (metric.uses_predictions and metric.scope != "scores"):
         if rule.bound.reference == "champion" and evidence.has_champion:

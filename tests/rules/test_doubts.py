@@ -223,6 +223,7 @@ MISSES_AS_ERRORS = [("fraud", "fraud", 10), ("legit", "legit", 50), ("fraud", "E
         ("total_cost <= 10", "inconclusive"),
         ("rate(fraud -> legit) <= 1%", "inconclusive"),
         ("count(fraud -> legit) <= 1", "inconclusive"),
+        ("count(* -> legit) <= 0", "inconclusive"),
         ("rate(fraud -> ERROR) <= 90%", "pass"),
         ("rate(fraud -> *) <= 90%", "pass"),
     ],
