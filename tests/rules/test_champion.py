@@ -99,3 +99,9 @@ def test_each_class_and_slice_has_its_own_champion():
         own = region == int(check.slice["r"])
         true = [sk.precision_score(actual[own], m[own], average=None)[int(check.metric[-2])] for m in (ours, theirs)]
         assert [check.value, check.reference] == pytest.approx(true)
+
+
+def test_a_matrix_metric_has_bounds_where_the_champion_lacks_a_prediction():
+    data = {"y": list("aabb"), "p": list("aabb"), "c": ["a", None, "b", "b"]}
+    keys = {"actual": "y", "predicted": "p", "rules": "mcc >= 0.3", "confidence": "90%"}
+    assert pe.check(data, champion="c", **keys).checks[0].low is not None

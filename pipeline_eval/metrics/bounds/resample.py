@@ -56,7 +56,8 @@ def cell_tails(metric: Metric, cells: CellWeights, value: float, factor: float |
             total = total + times * np.true_divide(*metric.formula(matrix.binary(True, True) if binary else matrix))
         return total
 
-    filled = sorted(labels for labels, tally in cells.items() if all(tally))  # The same order on every engine.
+    filled = [labels for labels, tally in cells.items() if all(tally)]
+    filled.sort(key=lambda labels: [(label is not None, label) for label in labels])  # The same on every engine.
     weights, squares = np.array([cells[labels] for labels in filled], float).T
     classes: dict[Hashable, list[float]] = {}
     for labels in filled:
