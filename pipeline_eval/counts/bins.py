@@ -17,6 +17,12 @@ class ScoreBins(NamedTuple):
     table: Array  # A row for each bin: the lowest and highest score of each model in turn, then the flat tally.
     models: int = 1
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ScoreBins) and self.models == other.models and np.array_equal(self.table, other.table)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
     @classmethod
     def join(cls, parts: Sequence["ScoreBins"]) -> "ScoreBins":
         return cls(np.concatenate([part.table for part in parts]), parts[0].models)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.slices import Grouping
@@ -10,15 +10,25 @@ from pipeline_eval.metrics.term import Term
 from pipeline_eval.rules.rule import Check, Status, Verdict
 
 
-class Estimate(NamedTuple):
-    """A metric's value with its 95% interval, or None with the reason why it is undefined."""
+class _EstimateFields(NamedTuple):
+    """The plain values of an estimate, as the JSON has them."""
 
     value: float | None
     low: float | None = None
     high: float | None = None
     tolerance: float | None = None
     reason: str | None = None
-    term: Term | None = None  # What it is the value of. It is not in the JSON, which has its name.
+
+
+class Estimate(_EstimateFields):
+    """A metric's value with its 95% interval, or None with the reason why it is undefined."""
+
+    term: Term | None = None  # What it is the value of. It is no field, so that an estimate serialises as it is.
+
+    def __new__(cls, *values: Any, term: Term | None = None, **named: Any) -> Self:
+        estimate = super().__new__(cls, *values, **named)
+        estimate.term = term
+        return estimate
 
 
 class RowAccount(NamedTuple):

@@ -31,8 +31,8 @@ def to_dict(result: Evaluation) -> dict[str, Any]:
 
 @cache
 def _json_fields(record: Any) -> list[str]:
-    """A record's last fields may hold the objects that its text names. Only outputs need those."""
-    return [name for name in record._fields if name not in ("term", "rule_args", "by")]
+    """A record's last field may hold the objects that its text names. Only outputs need those."""
+    return [name for name in record._fields if name != "by"]
 
 
 def _plain(value: Any) -> Any:
@@ -41,7 +41,7 @@ def _plain(value: Any) -> Any:
     if kind in _SIMPLE:
         return value
     if kind is Estimate:
-        number, low, high, tolerance, reason, _ = value
+        number, low, high, tolerance, reason = value
         if low is not None and tolerance is reason is None:  # Nearly all, in a large result.
             return {"value": number, "low": low, "high": high}
         parts = zip(_json_fields(kind), value, strict=False)

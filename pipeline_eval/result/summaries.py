@@ -24,7 +24,7 @@ def estimate(term: Term, counts: SliceCounts, model: int = CANDIDATE) -> Estimat
     if term.metric.kind == "proportion" and model == CANDIDATE and not counts.context.weighted:
         events, n = term.ratio(counts)
         if n:  # Nearly all figures of a large result. Exact fractions, which only a verdict needs, take twice as long.
-            return Estimate(events / n, *wilson(events, n), None, None, term)
+            return Estimate(events / n, *wilson(events, n), term=term)
     number, reason, tolerance = term.value(counts, model)
     if number is None:
         return Estimate(None, reason=reason, term=term)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import date
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.metrics.metric import Metric
@@ -57,8 +57,8 @@ class Rule(NamedTuple):
         return self.severity == "block" and self.metric.uses_predictions and self.metric.scope != "scores"
 
 
-class Check(NamedTuple):
-    """One rule on one class and slice."""
+class _CheckFields(NamedTuple):
+    """The plain values of a check, as the JSON has them."""
 
     rule: str
     metric: str
@@ -79,9 +79,21 @@ class Check(NamedTuple):
     rows_needed: int | None = None  # Roughly how many more rows would settle it.
     waiver: str | None = None
     position: int | None = None  # Of its rule among the gate's, from 0. None for a required slice.
-    # These two are for outputs, and are not in the JSON.
-    term: Term | None = None  # What `metric` names.
-    rule_args: tuple[Any, ...] = ()  # The arguments that the rule itself has.
+
+
+class Check(_CheckFields):
+    """One rule on one class and slice. What only outputs need is no field, so that a check serialises as it is."""
+
+    term: Term | None  # What `metric` names.
+    rule_args: tuple[Any, ...]  # The arguments that the rule itself has.
+
+    def __new__(cls, *values: Any, term: Term | None = None, rule_args: tuple[Any, ...] = (), **named: Any) -> Self:
+        check = super().__new__(cls, *values, **named)
+        check.term, check.rule_args = term, rule_args
+        return check
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**self._asdict() | vars(self) | changes)
 
     @property
     def excess(self) -> float:
