@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -15,7 +16,10 @@ from pipeline_eval.errors import DataError
 from pipeline_eval.history.rows import detail_rows, key_of, run_row
 from pipeline_eval.history.tables import FORMAT, FORMATS, INDEXES, METADATA, RESULTS, RULES, RUNS
 from pipeline_eval.history.trends import MOST_POINTS, trends
-from pipeline_eval.result.model import Evaluation, Trend, TrendPoint
+from pipeline_eval.result.adding import other_setting
+from pipeline_eval.result.model import Evaluation, Run, Trend, TrendPoint
+from pipeline_eval.result.provenance import source_digests
+from pipeline_eval.result.stored import parse_stored
 
 _BATCH = 5000
 _LATER = RUNS.alias("later")
@@ -55,6 +59,7 @@ class History:
         if self._empty:
             self._create()
         run = run_row(evaluation, accepted=accepted)
+        run["window_key"] = self._inherited_key(run, evaluation.run) or run["window_key"]
         found = trends(evaluation.checks, _at(run), self._points_before(run))
         for table, rows in detail_rows(evaluation):
             while batch := list(islice(rows, _BATCH)):
@@ -103,6 +108,18 @@ class History:
 
     def _read(self, query: Select[Any]) -> list[Any]:
         return [] if self._empty else list(self._connection.execute(query).mappings())
+
+    def _inherited_key(self, row: Mapping[str, Any], run: Run) -> str | None:
+        """Release 0.1.0 keyed a run by its gate and window alone. A rerun takes that key to supersede it."""
+        key = key_of(row["gate"], str(row["window_start"]), str(row["data_until"]))
+        query = select(RUNS.c.run_id).where(RUNS.c.window_key == key).order_by(RUNS.c.started_at.desc()).limit(1)
+        for last in self._read(query):
+            with suppress(DataError):  # A run that cannot be read is not known to be the same.
+                stored = parse_stored(self.result(last["run_id"]), self.label)
+                same_source = source_digests(stored.run) == source_digests(run)
+                if same_source and stored.run.origin in (None, run.origin) and not other_setting(stored, run):
+                    return key
+        return None
 
     def _points_before(self, run: Mapping[str, Any]) -> dict[str, list[TrendPoint]]:
         other_start = RUNS.c.window_start.is_distinct_from(run["window_start"])

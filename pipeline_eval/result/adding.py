@@ -48,16 +48,24 @@ def add_up(runs: Sequence[Stored], run: Run) -> tuple[Counts, Run, tuple[datetim
     return add_counts([stored.counts for stored in runs]), run, (start, end)
 
 
-def _refuse_other_settings(stored: Stored, run: Run) -> None:
+def other_setting(stored: Stored, run: Run) -> str | None:
+    """A key that a stored run was counted with another value of."""
     for key in sorted({*stored.run.settings, *run.settings}):
         theirs, ours = stored.run.settings.get(key), run.settings.get(key)
         filled_in = stored.format == 1 and key.endswith(".query") and is_query_as_sent(theirs, ours)
         if differs(key, stored.run, run) and not filled_in:
-            has = "another hidden value there" if theirs == ours else repr(ours)
-            raise DataError(
-                f"{stored.label} was counted with `{key}` = {theirs!r}, but this gate has {has}."
-                " Use the same settings, or count the source again."
-            )
+            return key
+    return None
+
+
+def _refuse_other_settings(stored: Stored, run: Run) -> None:
+    if key := other_setting(stored, run):
+        theirs, ours = stored.run.settings.get(key), run.settings.get(key)
+        has = "another hidden value there" if theirs == ours else repr(ours)
+        raise DataError(
+            f"{stored.label} was counted with `{key}` = {theirs!r}, but this gate has {has}."
+            " Use the same settings, or count the source again."
+        )
 
 
 def refuse_outside(runs: Sequence[Stored], window: Window) -> None:

@@ -37,6 +37,12 @@ def differs(key: str, one: Run, other: Run) -> bool:
     return bool(one.settings.get(key) != other.settings.get(key))
 
 
+def source_digests(run: Run) -> set[str]:
+    """A digest of each source that was read for a run, the same whether or not part of it is hidden."""
+    sources = {(part["source"], part.get("source_digest")) for part in run.parts}
+    return {hidden or digest(shown) for shown, hidden in sources or [(run.source, run.digests.get("source"))]}
+
+
 def _hidden(value: Any, hide: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
         return {key: _hidden(item, hide) for key, item in value.items()}

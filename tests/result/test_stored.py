@@ -91,3 +91,11 @@ def test_what_is_no_result_is_refused(folder, spoil, said, key):
     Path("spoilt.json").write_text(spoil(RESULT.read_text()))
     with pytest.raises(pe.DataError, match=said):
         check(2, **{key: "spoilt.json"})
+
+
+@pytest.mark.parametrize(("keys", "points"), [({}, 3), ({"where": "w > 0"}, 4)])
+def test_a_rerun_supersedes_the_same_run_of_the_first_release(folder, keys, points):
+    shutil.copy(FOLDER / "history-1.db", "runs.db")
+    for _ in range(2):
+        check(2, history="runs.db", **keys)
+    assert len(check(3, history="runs.db").trends[0].points) == points
