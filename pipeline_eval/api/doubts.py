@@ -27,7 +27,8 @@ def key_gaps(settings: Settings, evidence: Evidence) -> Iterator[str]:
     """Why the gate cannot pass while one case may count many times, or cannot be looked up in the truth."""
     request, keys = settings.counting, evidence.counts.keys
     choices = "set `repeats` to `latest`, `first` or `all`"
-    if keys.missing_keys and request.needs_near_keys and request.truth and request.truth.match != "exact":
+    filled = evidence.given_no_actual()
+    if keys.missing_keys and filled and request.truth and request.truth.match != "exact":
         yield (
             f"the key {listed(request.truth.key)} is missing in {plural(keys.missing_keys, 'row')}, so `no_actual` may"
             " hide a label; fill it in or leave those rows out, or set `truth.match` to `exact`"

@@ -91,6 +91,14 @@ class Evidence:
         """How many of the evaluated rows lack a weight."""
         return sum(rows for cell, rows in self.counts.no_weight.items() if self._read_cells[cell].classes)
 
+    def given_no_actual(self) -> Counter[str | None]:
+        """How many evaluated rows `no_actual` gave their class, by what the data has in its place."""
+        rows: Counter[str | None] = Counter()
+        for cell, (classes, lacks) in self._read_cells.items():
+            if classes and "actual" in lacks:
+                rows[cell.actual] += self.counts.whole[cell].rows
+        return rows
+
     def filled_throughout(self, part: str) -> bool:
         """Whether there are evaluated rows, and `no_actual` or `no_prediction` gave every one of them this part."""
         evaluated = [lacks for classes, lacks in self._read_cells.values() if classes]

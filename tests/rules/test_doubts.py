@@ -315,3 +315,10 @@ def test_stored_runs_need_not_cover_immature_days(folder):
     assert check(NO_EU_ON_THE_SECOND, "rows >= 1 by day(t)", **keys, json="r.json").passed
     again = check(NO_EU_ON_THE_SECOND, "rows >= 1 by day(t)", **keys, counts="r.json")
     assert (again.verdict, len(again.checks), again.notes) == ("pass", 2, [])
+
+
+def test_a_row_without_a_key_is_no_doubt_while_it_is_immature():
+    rows = [(1, 1, "2026-01-01"), (2, 0, "2026-01-01"), (None, 0, "2026-03-01")]
+    keys = {"columns": "ipt", "truth": {"source": {"i": [1, 2], "a": [1, 0]}, "key": "i"}, "time": "t", "no_actual": 0}
+    assert check(rows, "fnr <= 5%", **keys, as_of="2026-02-01").verdict == "pass"
+    assert check(rows, "fnr <= 5%", **keys, as_of="2026-04-01").verdict == "inconclusive"
