@@ -1,5 +1,6 @@
 """Writes labels, numbers and times as a report shows them."""
 
+import re
 from datetime import datetime
 
 from pipeline_eval.formatting import amount, figure
@@ -29,7 +30,7 @@ def key(metric: str, label: str | None) -> str:
 
 def meaning(metric: Metric, label: str | None) -> str:
     """What a metric measures, in terms of a class if one is given."""
-    return metric.about if label is None else metric.about.replace("the class", class_name(label))
+    return metric.about if label is None else re.sub(r"\bthe class\b", lambda _: class_name(label), metric.about)
 
 
 def class_name(label: str) -> str:

@@ -69,8 +69,10 @@ def _in_counts(term: Term, counts: SliceCounts, labels: Labels) -> str:
 @lru_cache(maxsize=1)
 def _class_names(named: tuple[str, ...], classes: tuple[str, ...]) -> tuple[list[str], str]:
     """The words for a term's classes, and for all the others."""
-    names = [f"class {name}" if name[0].isdigit() else name for name in (*named, *classes)]
-    return names, next(name for name in names[-2:] if name != names[0]) if len(classes) == 2 else "other rows"
+    labels = (*named, *classes)
+    words = {name: f"class {name}" if name[0].isdigit() and f"class {name}" not in labels else name for name in labels}
+    rest = next(words[name] for name in classes if name != labels[0]) if len(classes) == 2 else "other rows"
+    return [words[name] for name in labels], rest
 
 
 def _against(
