@@ -15,6 +15,9 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     """It had three labels in every cell, scores as they were counted, and the user's queries only in the SQL sent."""
     old, run = stored["counts"], stored["run"]
     models = 2 if "champion" in run["settings"] else 1
+    # It looked for neither repeated ids nor near keys. Only a row without a label can have missed its key.
+    joins = "truth" in run["settings"]
+    unjoined = joins and any(labels[0] is None for cells in old["cells"] for _, labels, _ in cells["rows"])
 
     def cell(labels: list[Any]) -> list[Any]:
         return [labels[0], labels[1 : 1 + models]]
@@ -29,7 +32,7 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "examples": [(cell(labels), ids) for labels, ids in old["examples"]],
         "no_weight": [],
         "superseded": 0,
-        "keys": {"repeated_keys": old["repeated_keys"] if "truth" in run["settings"] else None, "repeated_ids": 0},
+        "keys": {"repeated_keys": old["repeated_keys"] if joins else None, "near_keys": None if unjoined else 0},
     }
     counting = run["query"].rpartition("WITH pe_rows AS (")[2]
     source, _, truth = counting.partition(") AS p\nLEFT JOIN (")

@@ -1,5 +1,6 @@
 """One run is never taken for another: as a baseline, in a trend, or under `--counts`."""
 
+import json
 import random
 import shutil
 from datetime import UTC, datetime, timedelta
@@ -112,3 +113,17 @@ def test_overlaps_are_those_that_comparing_every_pair_finds():
             start, end = draw.choice([days[first]] * 2 + [EARLIEST]), draw.choice([*days[first + 1 :][:2], LATEST])
             runs.append(CountedRun("", str(at), source, start, end, ""))
         assert any(overlapping(runs)) == any(overlap(*pair) for pair in combinations(runs, 2)), runs
+
+
+def test_a_result_of_format_1_took_no_look_at_keys_or_ids():
+    stored, keys = FOLDER / "queries" / "result-1.json", KEYS | {"vars": {"v": "model-seven"}}
+    truth = {"source": {"query": "select id, a from 'p.csv'"}, "key": "id"}
+    reason = pe.check(truth=truth, **keys, id="id", confidence="90%", counts=stored).reason
+    assert "did not look for repeated ids" in reason
+    assert pe.check(truth=truth, **keys, no_actual=0, counts=stored).passed  # Every row joined.
+    result = json.loads(stored.read_text())
+    result["counts"]["cells"][0]["rows"].append([[], [None, "0", None], [1, 1, 1]])
+    Path("r.json").write_text(json.dumps(result))
+    with pytest.raises(pe.DataError, match="did not look for keys that miss each other"):
+        pe.check(truth=truth, **keys, no_actual=0, counts="r.json")
+    assert pe.check(truth=truth | {"match": "exact"}, **keys, no_actual=0, counts="r.json").passed
