@@ -135,3 +135,21 @@ def test_parts_of_one_name_in_other_folders_or_with_numbers_are_no_copies(save, 
     for name in ("1/p.csv", "2/p.csv.gz", "2/p.1.csv", "2/p.csv.1", "2/p.csv.2.gz"):
         save(ROW, f"t/{name}")
     assert cells("t", format="csv") == {("1", "0"): 5}
+
+
+@pytest.mark.parametrize("source", ["x", "x/*", "x/*/p.csv", "x/**/*.csv"])
+def test_data_in_a_folder_that_starts_with_an_underscore_is_not_dropped(folder, source):
+    def write(*names):
+        for name in names:
+            (folder / "x" / name).parent.mkdir(parents=True)
+            (folder / "x" / name).write_text("a,p\n1,1\n")
+
+    def rows(glob):
+        return pe.report(glob, actual="a", predicted="p").rows.total
+
+    write("EU/p.csv", "_temporary/p.csv", "_spark_metadata/0", "_notes/README.md")
+    assert rows(source) == 1
+    write("_unknown/p.csv")
+    with pytest.raises(pe.DataError, match="is in the folder _unknown"):
+        rows(source)
+    assert (rows("x/[!.]*"), rows("x/[!_]*"), rows("x/_unknown")) == (2, 1, 1)
