@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline_eval.config.settings import Settings
+from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError, GateError, PipelineEvalError, redact
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.outputs.settings import DeliverySettings
@@ -53,6 +54,8 @@ def baseline_evidence(settings: Settings, run: Run) -> Baseline:
         if any(rule.severity == "block" for rule in rules):
             raise
         return Baseline(why_none=settings.delivery.hide(str(error)).rstrip("."))
+    if column_key(actual := stored.run.settings.get("actual", "")) != column_key(settings.counting.actual):
+        return Baseline(why_none=f"the baseline's labels are from {actual!r}, which is not this gate's `actual`")
     try:
         evidence = settings.evidence(stored.counts)
     except DataError as error:

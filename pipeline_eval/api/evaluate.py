@@ -21,7 +21,9 @@ from pipeline_eval.rules.slices import Expected
 from pipeline_eval.rules.verdict import gaps_in
 
 
-def evaluate(settings: Settings, run: Run, now: datetime, stored: Sequence[Path] = ()) -> Evaluation:
+def evaluate(
+    settings: Settings, run: Run, now: datetime, stored: Sequence[Path] = (), *, accept: bool = False
+) -> Evaluation:
     """Evaluate the source or, if there are any, the sum of some stored results."""
     hide = settings.delivery.hide
     run = run._replace(timezone=str(settings.timing.timezone), origin=origin_of(settings.delivery))
@@ -30,9 +32,11 @@ def evaluate(settings: Settings, run: Run, now: datetime, stored: Sequence[Path]
     request = settings.request(now)
     notes: list[str] = []
     if stored:
-        from pipeline_eval.api.stored_runs import sum_stored
+        from pipeline_eval.api.stored_runs import refuse_other_source, sum_stored
 
         evidence, run, window, notes = sum_stored(settings, run, stored, request.window)
+        if accept:
+            refuse_other_source(settings, run)
     else:
         evidence, query = _count(settings, request)
         run, window = _with_source(run, request, hide)._replace(query=hide(query)), request.window

@@ -59,7 +59,7 @@ def assess(
         settings = validate(raw, judging=judging, reading=not stored)
         if accept:
             require_place(settings.delivery)
-        return evaluate(settings, run, now, stored), None
+        return evaluate(settings, run, now, stored, accept=accept), None
     except BaseException as cause:
         return _failure(cause, raw, run)
 

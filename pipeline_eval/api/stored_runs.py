@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from pipeline_eval.config.settings import Settings
-from pipeline_eval.errors import DataError, listed
+from pipeline_eval.errors import DataError, listed, redact
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.window import Window
 from pipeline_eval.result.adding import add_up, refuse_outside, set_aside, uncovered
 from pipeline_eval.result.model import Run
-from pipeline_eval.result.provenance import with_setting_of
+from pipeline_eval.result.provenance import digest, source_digests, with_setting_of
 from pipeline_eval.result.stored import read_stored
 
 
@@ -38,6 +38,17 @@ def sum_stored(
     if settings.delivery.source and (ours := settings.delivery.hide(str(settings.counting))) not in sources:
         notes.append(f"The stored runs are of {listed(sources, 3)}. The gate's source, {ours}, was not read.")
     return evidence, run, window._replace(start=start, end=end, mature_until=None), notes
+
+
+def refuse_other_source(settings: Settings, run: Run) -> None:
+    """A baseline speaks for the gate's source, so stored runs become one only if they are all of that source."""
+    ours = str(settings.counting)
+    if settings.delivery.source and source_digests(run) != {digest(redact(ours))}:
+        theirs = listed(dict.fromkeys(part["source"] for part in run.parts), 3)
+        raise DataError(
+            f"The stored runs are of {theirs}, so they cannot be accepted as the baseline of {ours}. Count the gate's"
+            " source, or give theirs as `source`."
+        )
 
 
 def _refuse_uncounted(request: Request, evidence: Evidence) -> None:

@@ -127,3 +127,22 @@ def test_a_result_of_format_1_took_no_look_at_keys_or_ids():
     with pytest.raises(pe.DataError, match="did not look for keys that miss each other"):
         pe.check(truth=truth, **keys, no_actual=0, counts="r.json")
     assert pe.check(truth=truth | {"match": "exact"}, **keys, no_actual=0, counts="r.json").passed
+
+
+def test_stored_counts_of_another_source_are_not_accepted():
+    shutil.copy("p.csv", "other.csv")
+    keys = KEYS | {"rules": "rows >= 1", "baseline": "base.json"}
+    pe.check("other.csv", **keys, json="r.json")
+    with pytest.raises(pe.DataError, match=r"cannot be accepted as the baseline of p\.csv"):
+        pe.check("p.csv", **keys, counts="r.json", accept=True)
+    assert not Path("base.json").exists()
+    assert pe.check("other.csv", **keys, counts="r.json", accept=True).passed and Path("base.json").exists()
+
+
+def test_a_run_on_other_labels_is_no_baseline():
+    data = {"a": [1, 1], "draft": [1, 1], "p": [1, 0]}
+    keys = KEYS | {"rules": "recall >= baseline", "baseline": "base.json"}
+    pe.check(data, **keys | {"actual": "draft"}, accept=True)
+    result = pe.check(data, **keys, accept=True)
+    assert result.verdict == "inconclusive" and "not this gate's `actual`" in result.checks[0].reason
+    assert pe.check(data, **keys | {"actual": "A"}).passed
