@@ -1,5 +1,6 @@
 """Readings of the data that may be wrong. A doubt keeps a check from passing, and names the key that settles it."""
 
+from collections.abc import Sequence
 from itertools import chain
 
 from pipeline_eval.counts.labels import EXCLUDE
@@ -7,7 +8,7 @@ from pipeline_eval.counts.model import CHAMPION
 from pipeline_eval.errors import listed
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.metrics.matrix import Matrix
+from pipeline_eval.metrics.matrix import Binary, Matrix
 from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.rules.rule import EVERY, Rule
 
@@ -32,7 +33,7 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
     errors = {"pair": [rule.args], "costs": list(evidence.context.prices)}.get(metric.scope, [])
     named = {evidence.labels.find(label) for label in chain.from_iterable(errors) if label}
     for whose, matrix in matrices.items():
-        if strangers := _strangers(matrix, named):
+        if strangers := _strangers(matrix, named) or (whose == "the" and _escapes(rule, evidence, errors, named)):
             return (
                 f"but {whose} labels have {strangers}, which may be no class. List the real ones under `classes`, or"
                 " use `rename` or `missing`"
@@ -47,6 +48,21 @@ def _strangers(matrix: Matrix, named: set[str | None]) -> str:
         return ""
     sides = {"actual": actual - predicted - named, "predicted": predicted - actual - named}
     return " and ".join(f"{listed(sorted(only), 3)} only as {side}" for side, only in sides.items() if only)
+
+
+def _escapes(rule: Rule, evidence: Evidence, errors: Sequence[tuple[str | None, ...]], named: set[str | None]) -> str:
+    """Among any number of classes: the labels that are only predicted, for rows that the rule might count as errors."""
+    metric, matrix = rule.metric, evidence.whole.matrix()
+    if not (only := set(matrix.predicted) - set(matrix.actual) - named):
+        return ""
+    if metric.scope == "class":
+        # A metric that is blind to false positives, such as recall, already counts such a label as a miss.
+        without, with_one = (metric.formula(Binary(tp=1, fn=1, fp=fp, tn=1 - fp)) for fp in (0, 1))
+        watched: set[str | None] = {EVERY} if without != with_one else set()
+    else:
+        watched = {evidence.labels.find(actual) if actual else EVERY for actual, _ in errors}
+    found = {cell.predicted for cell in evidence.whole.cells if EVERY in watched or cell.actual in watched} & only
+    return f"{listed(sorted(found), 3)} only as predicted" if found else ""
 
 
 def doubt_on_rows(rule: Rule, evidence: Evidence, counts: SliceCounts) -> str:

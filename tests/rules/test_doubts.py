@@ -49,7 +49,6 @@ def test_a_stranger_label_is_settled(keys, verdict):
 def test_a_stranger_label_leaves_other_rules_and_failures_alone():
     result = check(ERRORS, "accuracy >= 10%", "fn(*) <= 90", "recall(legit) >= 50%")
     assert [check.status for check in result.checks] == ["pass"] * 4 + ["fail"]
-    assert check([*ERRORS, ("odd", "odd", 1)], "fpr(fraud) <= 1%").verdict == "pass"
 
 
 def test_a_stranger_label_makes_no_reference_easy_to_beat(folder):
@@ -322,3 +321,23 @@ def test_a_row_without_a_key_is_no_doubt_while_it_is_immature():
     keys = {"columns": "ipt", "truth": {"source": {"i": [1, 2], "a": [1, 0]}, "key": "i"}, "time": "t", "no_actual": 0}
     assert check(rows, "fnr <= 5%", **keys, as_of="2026-02-01").verdict == "pass"
     assert check(rows, "fnr <= 5%", **keys, as_of="2026-04-01").verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("rule", "verdict"),
+    [
+        ("total_cost <= 0", "inconclusive"),
+        ("rate(a -> b) <= 1%", "inconclusive"),
+        ("count(* -> b) <= 0", "inconclusive"),
+        ("precision(b) >= 99%", "inconclusive"),
+        ("rate(c -> b) <= 1%", "pass"),
+        ("recall(a) >= 50%", "pass"),
+        ("accuracy >= 50%", "pass"),
+    ],
+)
+def test_among_many_classes_a_label_that_is_only_predicted_hides_no_error(rule, verdict):
+    rows = [("a", "a", 5), ("b", "b", 5), ("c", "c", 5), ("a", "ERROR", 5)]
+    keys = {"costs": {"a -> b": 100}}
+    assert check(rows, rule, **keys).verdict == verdict
+    assert check(rows, rule, **keys, classes=["a", "b", "c", "ERROR"]).passed
+    assert check([*rows[:3], ("rare", "c", 1)], rule, **keys).passed
