@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION
+from pipeline_eval.counts.values import label_key
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
@@ -32,6 +33,14 @@ def key_gaps(settings: Settings, evidence: Evidence) -> Iterator[str]:
         yield (
             f"the key {listed(request.truth.key)} is missing in {plural(keys.missing_keys, 'row')}, so `no_actual` may"
             " hide a label; fill it in or leave those rows out, or set `truth.match` to `exact`"
+        )
+    declared = set(map(label_key, evidence.policy.missing))  # Any other text, such as NA, is a blank too.
+    blank = keys.blank_labels + sum(rows for text, rows in filled.items() if text and label_key(text) not in declared)
+    if request.truth and filled and blank:
+        yield (
+            f"{plural(blank, 'prediction')} joined a row of the truth that has no label, which `no_actual` counts as"
+            f" {evidence.labels.no_actual}; fill the labels in or, if that is right, leave those rows out of the truth"
+            " with a `query`"
         )
     if request.repeats == "all":
         return

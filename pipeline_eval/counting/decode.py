@@ -70,6 +70,15 @@ class Answer:
             *(sum(int(row[at]) for rows in self._groups.values() for row in rows) // sets for at in positions)
         )
 
+    def joined_without_label(self) -> int:
+        """How many of the counted rows joined a row of the truth whose label is empty."""
+        if not self._scan.truth:
+            return 0
+        label_of, state_of = cache(self._scan.actual.decode), self._key_getter(STATE, USABLE)
+        actual, joined = self._columns.key_at(self._scan.actual), self._columns.measure_at(self._columns.rows_read[-1])
+        blank = [key for key in self._groups if label_of(key[actual]) is None and state_of(key) in (USABLE, NO_WEIGHT)]
+        return sum(int(row[joined]) for key in blank for row in self._groups[key]) // len(dict(self._query.sets))
+
     def counts(self, groupings: Iterable[Grouping], cost_columns: tuple[str, ...]) -> Counts:
         sets, by_state = self._query.sets, self._by_set_and_state()
         counts = Counts({}, models=len(self._scan.models), cost_columns=cost_columns)

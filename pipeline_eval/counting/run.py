@@ -101,7 +101,8 @@ class CountRun:
             validate.refuse_fault(self.engine, self.scan, min(faults))
         counts = answer.counts(self.plan.groupings, self.request.cost_columns)
         validate.refuse_odd_counts(self.request, counts)
-        return replace(counts, keys=self._keys.after_counting(answer.rows_read()))
+        keys = self._keys.after_counting(answer.rows_read())
+        return replace(counts, keys=keys._replace(blank_labels=answer.joined_without_label()))
 
     def _may_hold_non_rows(self, answer: Answer) -> bool:
         """Whether some group may be empty lines or a repeated header. Only then is it worth reading every column."""

@@ -52,6 +52,7 @@ class KeyCounts(NamedTuple):
     unmatched_truth: int | None = None  # Rows of the truth that joined no prediction.
     near_keys: int | None = 0  # Predictions that joined nothing, but would under `match: loose`.
     missing_keys: int = 0  # Rows of the predictions or the truth that have no key, and so can join nothing.
+    blank_labels: int = 0  # Counted predictions that joined a row of the truth whose label is empty.
     of_one_run: bool = True  # In a sum of runs, a key that recurs in another run is not seen.
 
 

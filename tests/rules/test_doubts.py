@@ -341,3 +341,16 @@ def test_among_many_classes_a_label_that_is_only_predicted_hides_no_error(rule, 
     assert check(rows, rule, **keys).verdict == verdict
     assert check(rows, rule, **keys, classes=["a", "b", "c", "ERROR"]).passed
     assert check([*rows[:3], ("rare", "c", 1)], rule, **keys).passed
+
+
+@pytest.mark.parametrize("blank", ["", "NA"])
+def test_a_blank_label_in_the_truth_is_given_no_class_in_silence(folder, blank):
+    (folder / "t.csv").write_text(f"i,a\n1,1\n2,{blank}\n")
+    rows, truth = [(1, 1, "x", "x"), (2, 0, "x", "y"), (3, 0, "y", "y")], {"source": "t.csv", "key": "i"}
+    keys = {"columns": "iprq", "truth": truth, "no_actual": 0, "slices": ["r", "q"]}
+    for stored in ({"json": "r.json"}, {"counts": "r.json"}):
+        result = check(rows, "fnr <= 5%", **keys, **stored)
+        assert result.verdict == "inconclusive" and "1 prediction joined a row of the truth" in result.reason
+    labelled = truth | {"source": {"query": "select * from 't.csv' where i <> 2"}}
+    for cure in ({"truth": labelled}, {"no_actual": "exclude"}):
+        assert check(rows, "fnr <= 5%", **keys | cure).passed
