@@ -11,7 +11,7 @@ from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.request import DEFAULT_CUTOFF, Model
 
 _ENOUGH_ROWS = 20  # Fewer may all score high by chance.
-_NEAR = "only by letter case, leading zeros, spaces, Unicode form or the spelling of a number"
+_NEAR = "only by letter case, leading zeros, spaces, Unicode form or the spelling of a number or a UUID"
 
 
 def refuse_doubtful(settings: Settings, evidence: Evidence) -> None:

@@ -242,3 +242,12 @@ def test_text_that_is_no_time_is_refused_against_a_key_of_times(folder, odd):
     assert pe.report("p.csv", **keys).rows.evaluated == 1
     with pytest.raises(pe.DataError, match=f"the key 'id' holds '{odd}', which is no date or time"):
         pe.report({"id": ["2026-03-01", odd], "p": [1, 1]}, **keys)
+
+
+@everywhere
+def test_a_uuid_without_its_dashes_is_a_near_miss(gate):
+    uuid = "0e3e4567-e89b-12d3-a456-426614174000"
+    run = gate({"id": [uuid, "1-23"], "p": [0, 0]}, {"id": [uuid.replace("-", "").upper(), "12-3"], "a": [1, 1]})
+    with pytest.raises(pe.DataError, match="In 1 prediction, the key 'id' misses"):
+        run(no_actual=0)
+    assert cells(run("loose", no_actual=0)) == {("1", "0"): 1, ("0", "0"): 1}

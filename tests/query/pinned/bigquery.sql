@@ -47,7 +47,8 @@ FROM (SELECT t.*,
 FROM (SELECT * FROM risk.outcomes) AS t) AS t
 ) AS pe_both
 WHERE pe_side IS NOT NULL
-GROUP BY NORMALIZE(REGEXP_REPLACE(CASE WHEN pe_text_1 NOT LIKE '%.%' AND pe_text_1 NOT LIKE '%,%' AND pe_text_1 NOT LIKE '_e%' THEN pe_text_1
+GROUP BY NORMALIZE(REGEXP_REPLACE(CASE WHEN pe_text_1 LIKE '________-____-____-____-____________' THEN REPLACE(pe_text_1, '-', '')
+    WHEN pe_text_1 NOT LIKE '%.%' AND pe_text_1 NOT LIKE '%,%' AND pe_text_1 NOT LIKE '_e%' THEN pe_text_1
     WHEN REGEXP_REPLACE(pe_text_1, '^[1-9]([.][0-9]+)?e[+]?(0?[0-9]|1[0-5])$', '') = ''
       THEN CASE WHEN CAST(pe_text_1 AS FLOAT64) = FLOOR(CAST(pe_text_1 AS FLOAT64)) THEN CAST(CAST(CAST(pe_text_1 AS FLOAT64) AS INT64) AS STRING) ELSE pe_text_1 END
     WHEN REGEXP_REPLACE(pe_text_1, '^[0-9]{1,3}(,[0-9]{3})+$', '') = '' THEN REPLACE(pe_text_1, ',', '')
