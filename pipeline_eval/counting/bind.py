@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from pipeline_eval.counting.key_columns import id_key, join_key
+from pipeline_eval.counting.key_columns import id_key, is_placeholder, join_key
 from pipeline_eval.counts.model import CANDIDATE, MODEL_NAMES
 from pipeline_eval.counts.slices import ByPeriod, ByValue, Slice
 from pipeline_eval.counts.values import as_printed, canonical_text, float32
@@ -148,6 +148,14 @@ class ColumnBinder:
         if not (request.keeps_one_per_key and scan.time):
             return None
         repeats = Repeats(str(request.repeats), [column.value for column in scan.key], scan.time, scan.immature)
+        for ref in map(self.source.require, request.key):
+            placeholder = is_placeholder(self.dialect, ref)
+            self._fault(
+                placeholder and f"{placeholder} AND {repeats.superseded()}",
+                ref,
+                "holds {} in several rows. It may stand for no key, and `repeats` would keep only one of them. Make it"
+                " NULL or another value in a `query`, or set `repeats` to `all`.",
+            )
         self._fault(
             repeats.tied([field.sql for field in scan.fields if not field.from_truth]),
             self.source.require(str(request.window.column)),

@@ -251,3 +251,16 @@ def test_a_uuid_without_its_dashes_is_a_near_miss(gate):
     with pytest.raises(pe.DataError, match="In 1 prediction, the key 'id' misses"):
         run(no_actual=0)
     assert cells(run("loose", no_actual=0)) == {("1", "0"): 1, ("0", "0"): 1}
+
+
+@everywhere
+@pytest.mark.parametrize(("placeholder", "real"), [("Unknown", "k7"), (-1, 0)])
+def test_rows_that_share_a_placeholder_are_not_one_case(load, placeholder, real):
+    def run(*ids):
+        times = pa.array([MARCH + timedelta(day) for day in range(3)], INSTANT)
+        source = load({"id": list(ids), "a": [1, 1, 1], "p": [0, 1, 1], "at": times})
+        return pe.report(source, actual="a", predicted="p", id="id", time="at", repeats="latest")
+
+    assert run(placeholder, real, real).rows.superseded == 1
+    with pytest.raises(pe.DataError, match="It may stand for no key"):
+        run(placeholder, placeholder, real)
