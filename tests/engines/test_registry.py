@@ -8,8 +8,9 @@ import pytest
 import pipeline_eval as pe
 from pipeline_eval.engines import registry
 from pipeline_eval.engines.databases.sqlite import SQLite
-from pipeline_eval.engines.registry import EngineSpec, SessionSql
+from pipeline_eval.engines.registry import EngineSpec
 from tests.engines import loading
+from tests.manual import blocks
 
 KEYS = {"actual": "a", "predicted": "p", "rules": ["fn == 1"]}
 
@@ -25,14 +26,24 @@ def declare(monkeypatch):
     return add
 
 
+@pytest.fixture
+def from_the_manual():
+    (text,) = (block.text for block in blocks("docs/architecture.md") if block.text.startswith("EngineSpec("))
+    return eval(text, vars(registry))
+
+
+def test_a_declaration_is_a_dialect(from_the_manual, monkeypatch):
+    monkeypatch.setattr(registry, "ENGINES", [*registry.ENGINES, from_the_manual])
+    assert "GROUP BY" in pe.Gate({"table": "predictions"}, **KEYS).sql("risingwave")
+
+
 @loading.on(loading.postgres)
-def test_a_database_with_a_sqlalchemy_driver_needs_only_its_declaration(load, declare):
+def test_a_database_with_a_sqlalchemy_driver_needs_only_its_declaration(load, from_the_manual, monkeypatch):
     source = load({"a": [1, 1, 0], "p": [1, 0, 0]})
     source["url"] = source["url"].replace("postgresql+psycopg", "rw")
     with pytest.raises(pe.GateError, match="'rw' are not supported"):
         pe.check(source, **KEYS)
-    session = SessionSql(read_only="SET TRANSACTION READ ONLY", zone=("SHOW timezone", "SET TIME ZONE {}"))
-    declare("risingwave", "postgres", schemes=("rw",), default_drivers={"rw": "postgresql+psycopg"}, session=session)
+    monkeypatch.setattr(registry, "ENGINES", [*registry.ENGINES, from_the_manual])
     result = pe.check(source, timezone="Asia/Tokyo", **KEYS)
     assert (result.passed, result.rows.total) == (True, 3)
     assert result.run.query.startswith("SET TRANSACTION READ ONLY;\nSET TIME ZONE 'Asia/Tokyo';")

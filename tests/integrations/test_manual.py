@@ -17,6 +17,9 @@ from tests.manual import PAGES, Block, blocks, follow
 NOT_RUN = {
     ("docs/architecture.md", "Metric("): "tests/metrics/test_recipes.py runs it",
     ("docs/architecture.md", "mean_of_rows("): "tests/metrics/test_recipes.py runs it",
+    ("docs/architecture.md", "EngineSpec("): "tests/engines/test_registry.py runs it",
+    ("docs/architecture.md", "def to_badge("): "tests/outputs/test_recipes.py runs it",
+    ("docs/architecture.md", "FILE_FORMATS["): "tests/outputs/test_recipes.py runs it",
     ("README.md", "make example"): "it installs the project and runs these tests",
     ("docs/history.md", "SELECT r.data_until"): "tests/test_history.py runs it on each database",
     ("docs/speed.md", "make bench"): "it takes fifteen minutes",

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import pytest
 
-DECLARED = """
+from tests.manual import blocks
+
+FUNCTION, ENTRY = (block.text for block in blocks("docs/architecture.md") if "to_badge" in block.text)
+DECLARED = f"""
 import sys
 from pipeline_eval.outputs.formats import FILE_FORMATS, FileFormat, text_from
 
-FILE_FORMATS["badge"] = FileFormat("write the verdict alone here", text_from("badges", "to_badge"))
-
+{ENTRY}
 from pipeline_eval.cli import main
 
 sys.exit(main(sys.argv[1:]))
@@ -22,7 +24,7 @@ GATE = "source: p.csv\nactual: a\npredicted: p\nrules: [accuracy >= 90%]\n"
 
 @pytest.fixture(autouse=True)
 def files(folder):
-    Path("badges.py").write_text("def to_badge(evaluation):\n    return f'{evaluation.name}: {evaluation.verdict}'\n")
+    Path("badges.py").write_text(FUNCTION)
     Path("p.csv").write_text("a,p\n1,1\n0,0\n")
     Path("gate.yaml").write_text(GATE)
 
