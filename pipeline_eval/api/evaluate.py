@@ -45,7 +45,7 @@ def evaluate(
     # Waivers end by the clock, so that an earlier `as_of` cannot revive one.
     today = now.astimezone(settings.timing.timezone).date()
     periods = {part: names for rule in settings.rules for part in rule.by if (names := window.periods(part, now))}
-    gaps = [*gaps_in(evidence), *key_gaps(settings, evidence)]
+    gaps = [*gaps_in(evidence, settings.rules), *key_gaps(settings, evidence)]
     judge = Judge(evidence, today, Expected(settings.required, periods), baseline.evidence, baseline.why_none, gaps)
     name, groupings = settings.delivery.name, settings.counting.groupings
     found = evaluation(name, run, judge, settings.rules, groupings, request.model.threshold)

@@ -1,12 +1,15 @@
 """Turn the few distinct values that an engine returns into classes, or say why that would be a guess."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 from pipeline_eval.counts.joined_labels import joined_labels
-from pipeline_eval.counts.model import MODEL_NAMES, Cell
+from pipeline_eval.counts.model import ABSTAINED, MODEL_NAMES, Counts
 from pipeline_eval.counts.values import (
     NOT_AVAILABLE,
     canonical_text,
@@ -38,6 +41,9 @@ class LabelPolicy:
     rename: Mapping[str, str] = field(default_factory=dict)
     no_actual: str | None = None
     no_prediction: str | None = None
+    abstain: tuple[str, ...] = ()
+    ordered: bool = False
+    multilabel: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,10 +69,16 @@ class Labels:
         return self._by_key.get(key) or self._by_key.get(label_key(self.aliases.get(key, key)))
 
 
-def read_labels(cells: Collection[Cell], models: int, policy: LabelPolicy) -> Labels:
-    """The classes of some cells, each of which has the predictions of so many models."""
-    raw = [{cell.actual for cell in cells}, *({cell.predictions[model] for cell in cells} for model in range(models))]
-    columns = [_declared(values, policy) for values in raw]
+def read_labels(counts: Counts, policy: LabelPolicy) -> Labels:
+    """The classes of some counts."""
+    cells = counts.whole
+    raw = [{cell.actual for cell in cells}]
+    raw += [{cell.predictions[model] for cell in cells} for model in range(counts.models)]
+    if policy.multilabel:
+        return _read_label_sets(counts.classes, raw, policy)
+    raw[1] |= set(counts.classes)  # A class that has a score is a class, even if it is never the highest.
+    columns = [_declared(values - {ABSTAINED}, policy) for values in raw]
+    abstaining = [_take_abstaining(column, policy) for column in columns[1:]]
     _drop_not_available(columns, policy)
     _refuse_garbled(columns, policy)
     _refuse_near_misses(columns, policy)
@@ -86,12 +98,44 @@ def read_labels(cells: Collection[Cell], models: int, policy: LabelPolicy) -> La
     named: list[dict[Raw, str | None]] = [
         {None: None, **{value: label and known.find(label) for value, label in column.items()}} for column in columns
     ]
+    for column, values in zip(named[1:], abstaining, strict=True):
+        column.update(dict.fromkeys([ABSTAINED, *values], ABSTAINED))
     if reached := {value for values in raw for value in values if isinstance(value, bool)}:
         sides = _score_sides(classes, positive)
         classes += tuple(name for side, name in sides.items() if side in reached and name not in classes)
         for column in named[1:]:
             column.update(sides)
     return Labels(classes, positive, named[0], named[1:], fills[0], fills[1], aliases, tuple(notes))
+
+
+def _read_label_sets(labels: Sequence[str], raw: list[set[Any]], policy: LabelPolicy) -> Labels:
+    """Under `multilabel`, the labels were read before they were counted, and the cells hold numbers of them."""
+    classes = policy.classes or tuple(sorted(labels, key=sort_key))
+    aliases = {label_key(old): new for old, new in policy.rename.items()}
+    actual, *predictions = ({value: value for value in values} for values in raw)
+    known = Labels(classes, None, actual, predictions, None, None, aliases, ())
+    return replace(known, positive=policy.positive and (known.find(policy.positive) or policy.positive))
+
+
+def _take_abstaining(column: _LabelOfValue, policy: LabelPolicy) -> list[str]:
+    """Remove the values that `abstain` names from a column of predictions, and give them."""
+    words = set(map(loose_label_key, policy.abstain))
+    values = [value for value, label in column.items() if words & set(map(loose_label_key, (value, label or value)))]
+    for value in values:
+        del column[value]
+    return values
+
+
+def steps_of(classes: Sequence[str], policy: LabelPolicy) -> dict[str, int]:
+    """Each class's position. Under `ordered` without `classes`, numbers give the order only if none is left out."""
+    if policy.ordered and not policy.classes:
+        numbers = [Decimal(label_key(name).replace(",", ".")) for name in classes if is_number(name)]
+        if len(numbers) < len(classes) or len({high - low for low, high in pairwise(numbers)}) > 1:
+            raise DataError(
+                f"`ordered` needs the order of the classes, and {listed(classes)} are not evenly spaced numbers. List"
+                " them all under `classes`, from the lowest to the highest."
+            )
+    return {name: at for at, name in enumerate(classes)}
 
 
 def _declared(values: set[Raw], policy: LabelPolicy) -> _LabelOfValue:
@@ -143,8 +187,8 @@ def _refuse_joined(columns: list[_LabelOfValue], policy: LabelPolicy) -> None:
     """A row labelled `hate|spam` would be a class of its own, and so count as neither hate nor spam."""
     if not policy.classes and (joined := joined_labels(set().union(*map(_labels, columns)))):
         raise DataError(
-            f"The labels include {listed(joined, 3)}, in which several labels seem to be joined. Give one label per"
-            " row, as with a `query` or `rename`. If each is a class of its own, list every class under `classes`."
+            f"The labels include {listed(joined, 3)}, in which several labels seem to be joined. For rows with several"
+            " labels, set `multilabel` and `separator`. If each is a class of its own, list every class under `classes`."
         )
 
 

@@ -18,6 +18,7 @@ EXAMPLES_PER_CELL = 5
 # A gate's models are a list. These are their positions, and the words for their labels.
 CANDIDATE, CHAMPION = 0, 1
 MODEL_NAMES = ("predicted", "champion")
+ABSTAINED = " abstained"  # The prediction of a row that the model does not answer. No label starts with a space.
 T = TypeVar("T")
 
 
@@ -26,6 +27,9 @@ class Cell(NamedTuple):
 
     In `Counts` a label is the data's own text, or None if it is missing. The prediction of a model with scores is
     whether the score reaches the cutoff. `Evidence` turns both into class names.
+
+    Under `multilabel`, a prediction is a pair: how many of the row's labels were found, and how many were predicted.
+    `actual` is the pair that a perfect model would have.
     """
 
     actual: Any
@@ -69,6 +73,8 @@ class Counts:
     immature: int = 0  # Rows that are too new to judge. They are in no cell.
     superseded: int = 0  # Rows that `repeats` leaves out. They are in no cell either.
     keys: KeyCounts = field(default_factory=KeyCounts)
+    classes: tuple[str, ...] = ()  # Those that have a score or, under `multilabel`, a flag, as the data spells them.
+    views: "Counts | None" = None  # See counts/views.py. Their labels are True and False.
 
     @property
     def whole(self) -> dict[Cell, Tally]:
@@ -83,7 +89,7 @@ class Counts:
 
 def add_counts(parts: Sequence[Counts]) -> Counts:
     """The counts of all parts at once, for the groupings that every one has."""
-    first = parts[0]
+    first, views = parts[0], [part.views for part in parts if part.views]
     total = Counts(
         {grouping: {} for grouping in first.cells if all(grouping in part.cells for part in parts)},
         {key: {} for key in first.bins if all(key in part.bins for part in parts)},
@@ -92,6 +98,8 @@ def add_counts(parts: Sequence[Counts]) -> Counts:
         immature=sum(part.immature for part in parts),
         superseded=sum(part.superseded for part in parts),
         keys=_add_keys([part.keys for part in parts]),
+        classes=tuple(dict.fromkeys(name for part in parts for name in part.classes)),
+        views=add_counts(views) if len(views) == len(parts) else None,
     )
     bins = defaultdict(list)
     for part in parts:

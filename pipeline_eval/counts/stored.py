@@ -37,6 +37,8 @@ def dump_counts(counts: Counts) -> dict[str, Any]:
         "immature": counts.immature,
         "superseded": counts.superseded,
         "keys": counts.keys._asdict(),
+        "classes": counts.classes,
+        "views": dump_counts(counts.views) if counts.views else None,
     }
 
 
@@ -55,6 +57,8 @@ def load_counts(stored: dict[str, Any]) -> Counts:
         immature=stored["immature"],
         superseded=stored["superseded"],
         keys=KeyCounts(**stored["keys"]),
+        classes=tuple(stored["classes"]),
+        views=load_counts(stored["views"]) if stored["views"] else None,
     )
 
 
@@ -67,7 +71,8 @@ def _load_by(table: dict[str, Any]) -> Grouping:
 
 
 def _load_cell(actual: Any, predictions: list[Any]) -> Cell:
-    return Cell(actual, tuple(predictions))
+    first, *rest = (tuple(label) if isinstance(label, list) else label for label in (actual, *predictions))
+    return Cell(first, tuple(rest))
 
 
 def _dump_rows(slices: Mapping[SliceValues, Mapping[Cell, T]], dump: Callable[[T], Any]) -> list[Any]:

@@ -6,13 +6,15 @@ from copy import copy
 from fractions import Fraction
 from typing import NamedTuple
 
-from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy, read_labels
-from pipeline_eval.counts.model import CHAMPION, Cell, Counts, ScoreKey, add_examples
+from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy, read_labels, steps_of
+from pipeline_eval.counts.model import ABSTAINED, CHAMPION, Cell, Counts, ScoreKey, add_examples
 from pipeline_eval.counts.slices import Grouping, SliceValues, slice_key
 from pipeline_eval.counts.tally import add_tally
 from pipeline_eval.counts.values import sort_key
+from pipeline_eval.counts.views import ANSWERED, VIEW
 from pipeline_eval.errors import DataError, listed
-from pipeline_eval.metrics.slice_counts import Context, CostColumn, Price, SliceCounts
+from pipeline_eval.metrics.slice_counts import NO, YES, Context, CostColumn, Price, SliceCounts
+from pipeline_eval.metrics.views import read_views
 
 # For each (actual, predicted) error, its cost or the column that holds it.
 Costs = Mapping[tuple[str, str], Fraction | str]
@@ -22,22 +24,29 @@ Slices = dict[SliceValues, SliceCounts]
 class _ReadCell(NamedTuple):
     """What the gate's label keys make of a cell of the counts."""
 
-    classes: Cell | None  # None for rows that are left out.
+    classes: Cell | None  # None for rows that are left out for lack of a label or a prediction.
     lacks: tuple[str, ...]  # Which of `actual` and `prediction` the data does not give.
+    answered: Cell | None = None  # Its cell in the view of who answers, if the model may abstain.
 
 
 class Evidence:
     """One run's counts in terms of classes: a SliceCounts for all rows (`whole`), and one for each slice."""
 
-    def __init__(self, counts: Counts, policy: LabelPolicy, costs: Costs) -> None:
-        self.counts, self.policy = counts, policy
+    def __init__(self, counts: Counts, policy: LabelPolicy, costs: Costs, *, may_abstain: bool = False) -> None:
+        self.counts, self.policy, self.may_abstain = counts, policy, may_abstain
         self.has_champion = counts.models > CHAMPION
-        self.labels = read_labels(counts.whole, counts.models, policy)
+        self.labels = read_labels(counts, policy)
         self._read_cells = {cell: self._read(cell) for cell in counts.whole}
         self._slices: dict[Grouping, Slices] = {}
+        names = counts.views.cells[VIEW,] if counts.views else ()
+        self._view_names = {str(name): self.class_of(str(name)) or str(name) for (name,) in names}
         self.context = self._context(costs)
         self.whole = self.slices(()).get(()) or SliceCounts(self.context)
         self._refuse_unusable_costs()
+
+    def class_of(self, counted: str) -> str | None:
+        """The class that one of the counts' `classes` stands for."""
+        return self.labels.find(counted) if self.policy.multilabel else self.labels.predictions[0].get(counted)
 
     def counted(self, grouping: Grouping) -> Grouping | None:
         """The grouping as the counts spell and order it, if they have it."""
@@ -73,14 +82,14 @@ class Evidence:
         """A few ids for each kind of error."""
         found: dict[tuple[str, str], list[str]] = {}
         for cell, ids in self.counts.examples.items():
-            if (classes := self._read_cells[cell].classes) and classes.actual != classes.predicted:
+            if (classes := self._read_cells[cell].classes) and classes.predicted not in (classes.actual, ABSTAINED):
                 add_examples(found, (classes.actual, classes.predicted), ids)
         return found
 
     def unexplained(self) -> dict[str, int]:
         """How many rows are left out although the gate does not say `exclude`, by the part that they lack."""
         rows: Counter[str] = Counter()
-        for cell, (classes, lacks) in self._read_cells.items():
+        for cell, (classes, lacks, _) in self._read_cells.items():
             if classes is None:
                 part = lacks[0] if lacks[0] != "actual" or self.labels.no_actual is None else lacks[1]
                 if (self.policy.no_actual if part == "actual" else self.policy.no_prediction) != EXCLUDE:
@@ -101,7 +110,7 @@ class Evidence:
 
     def filled_throughout(self, part: str) -> bool:
         """Whether there are evaluated rows, and `no_actual` or `no_prediction` gave every one of them this part."""
-        evaluated = [lacks for classes, lacks in self._read_cells.values() if classes]
+        evaluated = [lacks for classes, lacks, _ in self._read_cells.values() if classes]
         return bool(evaluated) and all(part in lacks for lacks in evaluated)
 
     def _read(self, cell: Cell) -> _ReadCell:
@@ -113,26 +122,37 @@ class Evidence:
             actual, lacks = labels.no_actual, ("actual",)
         if predictions[0] is None:  # Filling a gap that only the champion has would make it easy to beat.
             predictions, lacks = [known or labels.no_prediction for known in predictions], (*lacks, "prediction")
-        return _ReadCell(Cell(actual, tuple(predictions)) if actual and predictions[0] else None, lacks)
+        if not (actual and predictions[0]):
+            return _ReadCell(None, lacks)
+        answered = Cell(YES, tuple(label and (NO if label == ABSTAINED else YES) for label in predictions))
+        rivals = (None if label == ABSTAINED else label for label in predictions[1:])
+        return _ReadCell(Cell(actual, (predictions[0], *rivals)), lacks, answered if self.may_abstain else None)
 
     def _slice(self, grouping: Grouping, values: SliceValues) -> SliceCounts:
         counts = SliceCounts(self.context)
         for cell, tally in self.counts.cells[grouping][values].items():
-            classes, lacks = self._read_cells[cell]
+            classes, lacks, answered = self._read_cells[cell]
             if "actual" in lacks:
                 counts.no_actual += tally.rows
             elif lacks:
                 counts.no_prediction += tally.rows
-            if classes:
-                add_tally(counts.cells, classes, tally)
-                if "prediction" in lacks and classes.actual != classes.predicted:
-                    counts.filled_errors += tally.rows
-            else:
+            if answered:
+                view = counts.views.setdefault(ANSWERED, SliceCounts(self.context.of_view(YES)))
+                add_tally(view.cells, answered, tally)
+            if classes is None or classes.predicted == ABSTAINED:
                 counts.left_out += tally.rows
+                counts.abstained += tally.rows if classes else 0
+                continue
+            add_tally(counts.cells, classes, tally)
+            if "prediction" in lacks:
+                counts.filled += tally.rows
+                counts.filled_errors += tally.rows if classes.actual != classes.predicted else 0
         for key, slices in self.counts.bins.items():
-            if key.grouping == grouping:
+            if key.grouping == grouping:  # A row that abstains keeps its score.
                 read = ((self._read_cells[cell].classes, bins) for cell, bins in slices.get(values, {}).items())
                 counts.bins[key.models] = [(classes, bins) for classes, bins in read if classes]
+        if self.counts.views:
+            counts.views |= read_views(self.counts.views, self._view_names, grouping, values, self.context)
         return counts
 
     def _context(self, costs: Costs) -> Context:
@@ -155,7 +175,19 @@ class Evidence:
             else:
                 problem = f"the cost column {price!r} was not counted"
         weighted = any(not tally.rows == tally.weight == tally.square for tally in self.counts.whole.values())
-        return Context(self.labels.positive, prices, problem, weighted, self.counts.keys)
+        steps = steps_of(self.labels.classes, self.policy)
+        scored = [name for name in map(self.class_of, self.counts.classes) if name in steps]
+        keys, multilabel = self.counts.keys, self.policy.multilabel
+        return Context(
+            self.labels.positive,
+            prices,
+            problem,
+            weighted,
+            keys,
+            steps,
+            multilabel,
+            sorted(scored, key=steps.__getitem__),
+        )
 
     def _refuse_unusable_costs(self) -> None:
         for cell, tally in self.whole.cells.items() if self.counts.cost_columns else ():

@@ -9,11 +9,13 @@ from fractions import Fraction
 from typing import Any
 
 from pipeline_eval.counts.tally import Amount
+from pipeline_eval.counts.views import ANSWERED, TOP_K, WITHIN
 from pipeline_eval.metrics.matrix import Binary, Matrix, without_noise
 from pipeline_eval.metrics.metric import Better, Converted, Metric, Ratio, Resampled, Scope
 
 _NO_ACTUAL, _NO_OTHER = "no row is actually {0}", "every row is actually {0}"
 _NONE_CHOSEN, _UNSEEN = "no row is predicted as {0}", "no row is {0} or predicted as {0}"
+_SAME_CLASS = "both columns hold one and the same class"
 ONE_CLASS = "the actual labels hold one class only"
 
 
@@ -46,6 +48,26 @@ def _mcc(m: Matrix) -> Ratio:
 def _kappa(m: Matrix) -> Ratio:
     chance = _chance(m)
     return m.correct * m.total - chance, without_noise(m.total**2 - chance, m.total**2)
+
+
+def _weighted_kappa(m: Matrix, power: int) -> Ratio:
+    """Each error weighs by its number of steps, to this power."""
+
+    def apart(actual: str, predicted: str) -> Amount:
+        return abs(m.steps[actual] - m.steps[predicted]) ** power
+
+    observed = sum(amount * apart(*cell) for cell, amount in m.cells.items())
+    by_chance = sum(n * k * apart(a, p) for a, n in m.actual.items() for p, k in m.predicted.items())
+    return by_chance - observed * m.total, by_chance
+
+
+def _mae(m: Matrix) -> Ratio:
+    return sum(n * abs(m.steps[actual] - m.steps[predicted]) for (actual, predicted), n in m.cells.items()), m.total
+
+
+def _ordered(name: str, better: Better, formula: Callable[[Matrix], Ratio], about: str, **more: Any) -> Metric:
+    bounds = Resampled(extremes=lambda m: [next(iter(m.steps)), next(reversed(list(m.steps)))])
+    return Metric(name, "matrix", "index", better, formula, about, bounds=bounds, needs="ordered", **more)
 
 
 def f_score(beta: str) -> Metric:
@@ -108,7 +130,22 @@ LABEL_METRICS = [
            undefined="the actual or the predicted labels hold one class only", low=-1, long_name="MCC",
            aliases="matthews_corrcoef"),
     Metric("kappa", "matrix", "index", "higher", _kappa, "agreement beyond chance",
-           undefined="both columns hold one and the same class", low=-1, aliases="cohen_kappa"),
+           undefined=_SAME_CLASS, low=-1, aliases="cohen_kappa"),
+    _ordered("linear_kappa", "higher", lambda m: _weighted_kappa(m, 1),
+             "agreement beyond chance, where an error counts by its steps", undefined=_SAME_CLASS, low=-1),
+    _ordered("quadratic_kappa", "higher", lambda m: _weighted_kappa(m, 2),
+             "agreement beyond chance, where an error counts by its squared steps", undefined=_SAME_CLASS, low=-1),
+    _ordered("mae", "lower", _mae, "the mean number of steps from the actual class to the predicted one",
+             high=math.inf, long_name="Mean error in steps"),
+    _proportion("within", "right", "higher", lambda c: (c.tp, c.tp + c.fn),
+                "the share of rows predicted within so many steps of their class", "{n} of {d} rows near enough",
+                level="whole", needs="ordered", view=WITHIN, long_name="Share within steps"),
+    _proportion("abstain_rate", "right", "lower", lambda c: (c.fn, c.tp + c.fn),
+                "the share of labelled rows that the model does not answer", "{n} of {d} rows not answered",
+                needs="abstain", view=ANSWERED),
+    _proportion("top_k_accuracy", "right", "higher", lambda c: (c.tp, c.tp + c.fn),
+                "the share of rows whose class is among so many highest scores", "{n} of {d} rows have their class there",
+                level="whole", needs="scores", view=TOP_K, long_name="Top-k accuracy"),
     Metric("cost", "costs", "index", "lower", lambda m: (m.cost, m.total), "the mean cost of errors per row",
            "{n} over {d} rows", high=math.inf, bounds="costs", long_name="Cost per row"),
     _count("total_cost", "costs", "lower", lambda m: m.cost, "the cost of all errors", as_share="cost"),

@@ -1,6 +1,6 @@
 """A sparse confusion matrix with its margins."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from pipeline_eval.counts.tally import Amount
@@ -18,9 +18,10 @@ class Binary(NamedTuple):
 class Matrix:
     """One model's confusion matrix: an amount for each actual and predicted class, and the sum for each class."""
 
-    __slots__ = ("_binaries", "actual", "cells", "correct", "cost", "predicted", "total")
+    __slots__ = ("_binaries", "actual", "cells", "correct", "cost", "predicted", "steps", "total")
 
-    def __init__(self, entries: Iterable[tuple[Hashable, Hashable, Amount]]) -> None:
+    def __init__(self, entries: Iterable[tuple[Hashable, Hashable, Amount]], steps: Mapping[Any, int]) -> None:
+        self.steps = steps  # Each class's position among all classes.
         self.cells: dict[tuple[Any, Any], Amount] = {}
         self.actual: dict[Any, Amount] = {}
         self.predicted: dict[Any, Amount] = {}

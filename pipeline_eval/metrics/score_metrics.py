@@ -6,13 +6,14 @@ from fractions import Fraction
 from typing import Any
 
 from pipeline_eval.arrays import Array, np
+from pipeline_eval.counts.views import ACTUAL_SCORE, SQUARED_ERROR, TOP_SCORE
 from pipeline_eval.metrics.label_metrics import ONE_CLASS
-from pipeline_eval.metrics.metric import Better, Influence, Metric, Ratio, RowEffect
+from pipeline_eval.metrics.metric import Averaged, Better, Influence, Metric, Ratio, RowEffect
 from pipeline_eval.metrics.scores import Ranking, Scores, calibration_bin
 
 _EPSILON = 2.0**-52  # Probabilities of any type are clipped as scikit-learn clips 64-bit ones.
 _NO_PROBABILITY = "the scores are not probabilities in 0..1"
-Level = Fraction | float
+Level = Fraction | float  # A share or, for a budget, an int that is a number of rows.
 
 
 def score_metric(
@@ -173,23 +174,116 @@ def _precision_at_recall_slack(scores: Scores, level: Level) -> tuple[float, flo
     return _step_slack(-np.diff(r.precision, append=r.precision[-1]), r.tp / r.positives, level, scores.sizes.positive)
 
 
+def _recall_at_precision(r: Ranking, level: Level) -> Ratio:
+    return (r.tp * r.reaches_precision(level)).max(), r.positives if r.has_both_classes else 0
+
+
+def _recall_at_precision_effect(scores: Scores, level: Level) -> RowEffect:
+    r = scores.ranking
+    at = int(np.argmax(r.tp * r.reaches_precision(level)))
+    recall, chosen_weight = _value(_recall_at_precision(r, level)), r.tp[at] + r.fp[at]
+    slope = _slope(_recall_at_precision, r, level, _size_above(scores, at))
+
+    def effect(s: Array, positive: Array) -> Array:
+        chosen = s >= r.scores[at]
+        direct = positive * (chosen - recall) / r.positives
+        return np.asarray(direct + slope * chosen * (positive - float(level)) / chosen_weight)
+
+    return effect
+
+
+def _recall_at_precision_slack(scores: Scores, level: Level) -> tuple[float, float]:
+    r = scores.ranking
+    size = _size_above(scores, int(np.argmax(r.tp * r.reaches_precision(level))))
+    return _step_slack(r.hits / r.positives, r.precision, level, size)
+
+
+def _size_above(scores: Scores, at: int) -> float:
+    """The effective number of rows down to a ranking's score at this position."""
+    r = scores.ranking
+    return float(max(sum(scores.sizes) * (r.tp[at] + r.fp[at]) / (r.positives + r.negatives), 1))
+
+
+def _precision_at_top(r: Ranking, level: Level) -> Ratio:
+    budget = r.budget(level)
+    return r.hits_in_top(budget), budget if r.has_both_classes else 0
+
+
+def _recall_at_top(r: Ranking, level: Level) -> Ratio:
+    return r.hits_in_top(r.budget(level)), r.positives if r.has_both_classes else 0
+
+
+def _hits_effect(scores: Scores, level: Level) -> RowEffect:
+    """How one more row changes the positives within a budget. It pushes out a row at the edge, and adds to the budget."""
+    r, total = scores.ranking, scores.ranking.positives + scores.ranking.negatives
+    budget = r.budget(level)
+    step = _level_noise(budget / total, sum(scores.sizes)) * total
+    low, high = max(budget - step, 0), min(budget + step, total)
+    at_edge = (r.hits_in_top(high) - r.hits_in_top(low)) / (high - low)
+    edge = r.scores[min((r.tp + r.fp).searchsorted(budget), len(r.scores) - 1)]
+    return lambda s, positive: (s >= edge) * (positive - at_edge) + at_edge * budget / total
+
+
+def _precision_at_top_effect(scores: Scores, level: Level) -> RowEffect:
+    r, hits = scores.ranking, _hits_effect(scores, level)
+    budget = r.budget(level)
+    return lambda s, positive: (hits(s, positive) - r.hits_in_top(budget) / (r.positives + r.negatives)) / budget
+
+
+def _recall_at_top_effect(scores: Scores, level: Level) -> RowEffect:
+    r, hits = scores.ranking, _hits_effect(scores, level)
+    recall = _value(_recall_at_top(r, level))
+    return lambda s, positive: (hits(s, positive) - positive * recall) / r.positives
+
+
+def _with_meaning_over_classes(metric: Metric, view: str, changed: Metric | None = None) -> Metric:
+    return metric._replace(over_classes=(changed or metric)._replace(view=view))
+
+
+def _macro(member: Metric, title: str) -> Metric:
+    about = f"{member.name} of each class against the rest, averaged over the classes"
+    metric = Metric(f"macro_{member.name}", "average", "index", member.better, member.formula, about, needs="scores")
+    return metric._replace(bounds=Averaged(member), long_name=f"Macro {title}")
+
+
 # fmt: off
+_ROC_AUC = score_metric("roc_auc", "higher", _roc_auc, Influence(_roc_auc_effect, shown=True),
+                        "the chance that a positive row outscores a negative one", long_name="ROC AUC",
+                        aliases="auc auroc")
+_AVERAGE_PRECISION = score_metric("average_precision", "higher", _average_precision,
+                                  Influence(_average_precision_effect), "precision averaged over every level of recall",
+                                  enclose=_enclose_average_precision)
+_LOG_LOSS = mean_of_rows("log_loss", _surprise, "the mean surprise at the actual label", high=math.inf,
+                         aliases="logloss")
+_SQUARED_GAP = "the mean squared gap between score and outcome"
+_BRIER = mean_of_rows("brier", lambda s, positive: (positive - s) ** 2, _SQUARED_GAP, long_name="Brier score",
+                      aliases="brier_score")
+_BRIER_OF_ALL = mean_of_rows("brier", lambda half, _: 2 * half, _SQUARED_GAP, long_name="Brier score", high=2)
+_ECE = score_metric("ece", "lower", _ece, Influence(_ece_effect, _ece_slack, reversible=True),
+                    "the mean gap between score and observed rate, over ten equal bins", undefined=_NO_PROBABILITY,
+                    enclose=_enclose_ece, long_name="Calibration error")
+_NO_BUDGET = "the actual labels hold one class only, or the budget is less than one row"
+
 SCORE_METRICS = [
-    score_metric("roc_auc", "higher", _roc_auc, Influence(_roc_auc_effect, shown=True),
-                 "the chance that a positive row outscores a negative one", long_name="ROC AUC", aliases="auc auroc"),
-    score_metric("average_precision", "higher", _average_precision, Influence(_average_precision_effect),
-                 "precision averaged over every level of recall", enclose=_enclose_average_precision),
-    mean_of_rows("log_loss", _surprise, "the mean surprise at the actual label", high=math.inf, aliases="logloss"),
-    mean_of_rows("brier", lambda s, positive: (positive - s) ** 2, "the mean squared gap between score and outcome",
-                 long_name="Brier score", aliases="brier_score"),
-    score_metric("ece", "lower", _ece, Influence(_ece_effect, _ece_slack, reversible=True),
-                 "the mean gap between score and observed rate, over ten equal bins", undefined=_NO_PROBABILITY,
-                 enclose=_enclose_ece, long_name="Calibration error"),
+    _ROC_AUC,
+    _AVERAGE_PRECISION,
+    _with_meaning_over_classes(_LOG_LOSS, ACTUAL_SCORE),
+    _with_meaning_over_classes(_BRIER, SQUARED_ERROR, _BRIER_OF_ALL),
+    _with_meaning_over_classes(_ECE, TOP_SCORE),
+    _macro(_ROC_AUC, "ROC AUC"),
+    _macro(_AVERAGE_PRECISION, "average precision"),
     score_metric("recall_at_fpr", "higher", _recall_at_fpr, Influence(_recall_at_fpr_effect, _recall_at_fpr_slack),
-                 "the best recall at a cutoff whose fpr is at most the level", takes_level=True,
+                 "the best recall at a cutoff whose fpr is at most the level", level="share",
                  long_name="Recall at a false alarm rate"),
     score_metric("precision_at_recall", "higher", _precision_at_recall,
                  Influence(_precision_at_recall_effect, _precision_at_recall_slack),
-                 "the best precision at a cutoff whose recall is at least the level", takes_level=True),
+                 "the best precision at a cutoff whose recall is at least the level", level="share"),
+    score_metric("recall_at_precision", "higher", _recall_at_precision,
+                 Influence(_recall_at_precision_effect, _recall_at_precision_slack),
+                 "the best recall at a cutoff whose precision is at least the level", level="share"),
+    score_metric("precision_at_top", "higher", _precision_at_top, Influence(_precision_at_top_effect),
+                 "the share of the highest-scoring rows that are positive", level="budget", undefined=_NO_BUDGET),
+    score_metric("recall_at_top", "higher", _recall_at_top, Influence(_recall_at_top_effect),
+                 "the share of positive rows that are among the highest-scoring", level="budget"),
 ]
 # fmt: on

@@ -4,6 +4,7 @@ A bin knows only the lowest and highest score of its rows. So a metric is comput
 badly as their bins allow. The true value lies between, which gives the guaranteed tolerance.
 """
 
+import math
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -63,6 +64,20 @@ class Ranking:
 
     def reaches_recall(self, level: Fraction | float) -> Array:
         return np.asarray(self.tp >= (float(level) - _SLACK) * self.positives)
+
+    def reaches_precision(self, level: Fraction | float) -> Array:
+        return np.asarray(self.precision >= float(level) - _SLACK)
+
+    def budget(self, level: Fraction | float) -> float:
+        """The weight of the rows that a share, or a number of rows, allows. Part of a row is not taken."""
+        total = self.positives + self.negatives
+        if isinstance(level, int):
+            return min(level, total)
+        return math.floor(level * int(total)) if total.is_integer() else float(level) * total
+
+    def hits_in_top(self, budget: float) -> float:
+        """The weight of the positives among the highest scores. Of rows that tie at the edge, negatives come first."""
+        return float(np.clip(budget - (self.tp - self.hits + self.fp), 0, self.hits).sum())
 
     def rank(self, scores: Array) -> tuple[Array, Array]:
         """For each of these scores, how many distinct scores are higher, and how many are at least as high."""

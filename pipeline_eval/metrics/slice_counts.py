@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pipeline_eval.counts.bins import ScoreBins
 from pipeline_eval.counts.model import CANDIDATE, Cell, KeyCounts
 from pipeline_eval.counts.tally import Amount, SumName, Tally, add_tally
+from pipeline_eval.counts.views import WITHIN
 from pipeline_eval.metrics.matrix import Matrix
 from pipeline_eval.metrics.scores import Scores
 
@@ -19,6 +20,7 @@ class CostColumn(NamedTuple):
 
 
 Price = Fraction | CostColumn
+YES, NO = " yes", " no"  # The classes of a two-class view. That of a class has the class itself for YES.
 
 
 class Context(NamedTuple):
@@ -29,6 +31,13 @@ class Context(NamedTuple):
     no_costs: str  # Why costs cannot be told, if they cannot.
     weighted: bool
     keys: KeyCounts = KeyCounts()
+    steps: Mapping[str, int] = {}  # Each class's position.
+    multilabel: bool = False
+    scored_classes: Sequence[str] = ()  # Those that have a two-class view of their own.
+    is_view: bool = False
+
+    def of_view(self, positive: str) -> "Context":
+        return Context(positive, {}, "", self.weighted, is_view=True)
 
     def price(self, cell: Cell, model: int = CANDIDATE) -> Price:
         return self.prices.get((cell.actual, cell.predictions[model]), Fraction(0))
@@ -48,10 +57,13 @@ class SliceCounts:
     context: Context
     cells: dict[Cell, Tally] = field(default_factory=dict)
     bins: dict[tuple[int, ...], list[tuple[Cell, ScoreBins]]] = field(default_factory=dict)  # By their models.
+    views: dict[str, "SliceCounts"] = field(default_factory=dict)  # See counts/views.py.
     no_actual: int = 0
     no_prediction: int = 0
-    left_out: int = 0
-    filled_errors: int = 0  # Rows that are wrong by the class that `no_prediction` gives them.
+    abstained: int = 0
+    left_out: int = 0  # Mature rows that are in no cell.
+    filled: int = 0  # Rows that `no_prediction` gives a class.
+    filled_errors: int = 0  # Those of them that are wrong by it.
     _matrices: dict[tuple[int, SumName], Matrix] = field(default_factory=dict)
     _scores: dict[tuple[int, ...], Scores] = field(default_factory=dict)
     _paired: "SliceCounts | None" = None
@@ -62,7 +74,9 @@ class SliceCounts:
         key = model, of if self.context.weighted else "weight"
         if (matrix := self._matrices.get(key)) is None:
             cells, at = self.cells.items(), Tally._fields.index(key[1])
-            matrix = Matrix([(actual, predictions[model], tally[at]) for (actual, predictions), tally in cells])
+            matrix = Matrix(
+                [(actual, predictions[model], tally[at]) for (actual, predictions), tally in cells], self.context.steps
+            )
             if self.context.prices:
                 matrix.cost = sum(self.context.cost(cell, tally, model) for cell, tally in cells)
             self._matrices[key] = matrix
@@ -83,11 +97,25 @@ class SliceCounts:
             self._scores[models] = Scores(self.bins[models], self.context.positive)
         return self._scores.get(models)
 
+    def view(self, name: str, *level: int) -> "SliceCounts":
+        """A two-class view of these rows. It is empty if it was not counted."""
+        key = name.format(*level) if level else name
+        if key not in self.views and name == WITHIN:
+            steps, near = self.context.steps, SliceCounts(self.context.of_view(YES))
+            for (actual, predictions), tally in self.cells.items():
+                answers = (p and (YES if abs(steps[p] - steps[actual]) <= level[0] else NO) for p in predictions)
+                add_tally(near.cells, Cell(YES, tuple(answers)), tally)
+            self.views[key] = near
+        return self.views.get(key) or SliceCounts(self.context.of_view(YES))
+
     def paired(self) -> "SliceCounts":
         """The rows that every model predicted."""
-        if all(all(cell.predictions) for cell in self.cells):
-            return self
-        self._paired = self._paired or self._only(lambda cell: all(cell.predictions))
+        if self._paired is None:
+            parts = [self, *self.views.values()]
+            if all(all(cell.predictions) for part in parts for cell in part.cells):
+                return self
+            self._paired = self._only(lambda cell: all(cell.predictions))
+            self._paired.views = {name: view.paired() for name, view in self.views.items()}
         return self._paired
 
     def agreed(self) -> "SliceCounts":
@@ -97,7 +125,7 @@ class SliceCounts:
 
     def _only(self, keep: Callable[[Cell], bool]) -> "SliceCounts":
         cells = {cell: tally for cell, tally in self.cells.items() if keep(cell)}
-        bins = {models: [(cell, b) for cell, b in by_cell if cell in cells] for models, by_cell in self.bins.items()}
+        bins = {models: [(cell, b) for cell, b in by_cell if keep(cell)] for models, by_cell in self.bins.items()}
         return SliceCounts(self.context, cells, bins)
 
 
@@ -111,6 +139,10 @@ def combined(slices: Sequence[SliceCounts]) -> SliceCounts:
             total.bins.setdefault(models, []).extend(by_cell)
         total.no_actual += counts.no_actual
         total.no_prediction += counts.no_prediction
+        total.abstained += counts.abstained
         total.left_out += counts.left_out
+        total.filled += counts.filled
         total.filled_errors += counts.filled_errors
+    for name in {name: None for counts in slices for name in counts.views}:
+        total.views[name] = combined([counts.views[name] for counts in slices if name in counts.views])
     return total

@@ -32,6 +32,8 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "examples": [(cell(labels), ids) for labels, ids in old["examples"]],
         "no_weight": [],
         "superseded": 0,
+        "classes": [],
+        "views": None,
         "keys": {"repeated_keys": old["repeated_keys"] if joins else None, "near_keys": None if unjoined else 0},
     }
     counting = run["query"].rpartition("WITH pe_rows AS (")[2]

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from itertools import chain
 
 from pipeline_eval.counts.labels import EXCLUDE
-from pipeline_eval.counts.model import CHAMPION
+from pipeline_eval.counts.model import CANDIDATE, CHAMPION
 from pipeline_eval.errors import listed
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.matrix import Binary, Matrix
 from pipeline_eval.metrics.slice_counts import SliceCounts
+from pipeline_eval.metrics.term import Term
 from pipeline_eval.rules.rule import EVERY, Rule
 
 
@@ -19,15 +20,15 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
     It does so where the rule looks at named classes only, and where it makes the champion or the baseline look worse.
     """
     metric, matrices = rule.metric, {}
-    if evidence.policy.classes:
+    if evidence.policy.classes or evidence.context.multilabel:
         return ""
     # With `*` as the predicted class, the label gets a check of its own.
     if metric.scope in ("class", "pair", "costs") and EVERY not in rule.args[-1:]:
         matrices["the"] = evidence.whole.matrix()
-    if metric.scope == "class" or (metric.uses_predictions and metric.scope != "scores"):
+    if metric.scope == "class" or rule.uses_cutoff:
         if rule.bound.reference == "champion" and evidence.has_champion:
             matrices["the champion's"] = evidence.whole.paired().matrix(CHAMPION)
-        if rule.bound.reference == "baseline" and baseline:
+        if rule.bound.reference == "baseline" and baseline and not baseline.context.multilabel:
             matrices["the baseline's"] = baseline.whole.matrix()
     # An error that the gate names or prices is between real classes.
     errors = {"pair": [rule.args], "costs": list(evidence.context.prices)}.get(metric.scope, [])
@@ -36,7 +37,7 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
         if strangers := _strangers(matrix, named) or (whose == "the" and _escapes(rule, evidence, errors, named)):
             return (
                 f"but {whose} labels have {strangers}, which may be no class. List the real ones under `classes`, or"
-                " use `rename` or `missing`"
+                " use `rename`, `missing` or `abstain`"
             )
     return ""
 
@@ -65,17 +66,37 @@ def _escapes(rule: Rule, evidence: Evidence, errors: Sequence[tuple[str | None, 
     return f"{listed(sorted(found), 3)} only as predicted" if found else ""
 
 
-def doubt_on_rows(rule: Rule, evidence: Evidence, counts: SliceCounts) -> str:
+def doubt_on_rows(rule: Rule, term: Term, evidence: Evidence, counts: SliceCounts) -> str:
     """Why a rule cannot pass on a slice: it does not see some of the slice's evaluated rows."""
     compares = rule.bound.reference == "champion" and evidence.has_champion
-    if compares and evidence.policy.no_prediction != EXCLUDE and (rows := counts.rows - counts.paired().rows):
+    if compares and evidence.policy.no_prediction != EXCLUDE and (rows := _without_champion(term, counts)):
         return (
             f"but it leaves out {plural(rows, 'row')} with no prediction by the champion. To accept that, set"
             " `no_prediction` to `exclude`"
         )
-    if rule.metric.scope == "scores" and counts.filled_errors:
+    if term.metric.on_scores and (rows := _without_score(term, counts)):
+        return f"but it leaves out {plural(rows, 'row')} with no score for it. Give those a score, or leave them out"
+    if term.metric.on_scores and counts.filled_errors:
         return (
             f"but it leaves out {plural(counts.filled_errors, 'row')} with no score that `no_prediction` gets wrong."
             " Give them a score in a `query`, or set `no_prediction` to `exclude`"
         )
     return ""
+
+
+def _views_of(term: Term, counts: SliceCounts) -> list[SliceCounts]:
+    terms = [member for member, _ in term.members(counts)] if term.metric.scope == "average" else [term]
+    return [each.rows_in(counts) for each in terms]
+
+
+def _without_champion(term: Term, counts: SliceCounts) -> int:
+    return max((view.rows - view.paired().rows for view in _views_of(term, counts)), default=0)
+
+
+def _without_score(term: Term, counts: SliceCounts) -> int:
+    """The most evaluated rows that lack a score which the term needs."""
+    scored = [
+        view.rows if view.context.is_view else (scores.rows if (scores := view.scores(CANDIDATE)) else 0)
+        for view in _views_of(term, counts)
+    ]
+    return max(counts.rows + counts.abstained - counts.filled - min(scored, default=0), 0)

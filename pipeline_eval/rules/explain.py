@@ -52,7 +52,7 @@ def reason(
 
 def _in_counts(term: Term, counts: SliceCounts, labels: Labels) -> str:
     """Such as `40 of 170 spam missed`. Empty for a metric that is no simple count."""
-    if term.metric.scope == "scores" and (scores := counts.scores(CANDIDATE)):
+    if term.metric.scope == "scores" and (scores := term.rows_in(counts).scores(CANDIDATE)):
         return f"on {plural(scores.rows, 'row')}"
     if not term.metric.counted:
         return f"on {plural(counts.rows, 'row')}" if term.metric.kind != "count" else ""
@@ -61,7 +61,7 @@ def _in_counts(term: Term, counts: SliceCounts, labels: Labels) -> str:
         parts = {"n": amount(numerator), "d": amount(denominator)}
     else:
         parts = {key: amount(n) for key, n in {**c._asdict(), "support": c.tp + c.fn, "others": c.fp + c.tn}.items()}
-    names, rest = _class_names(term.args, labels.classes[:3])
+    names, rest = _class_names(term.classes, () if counts.context.multilabel else labels.classes[:3])
     text = term.metric.counted.format(*names, rest=rest, **parts)
     return f"{text}, by weight" if counts.context.weighted and term.metric.scope != "covered" else text
 

@@ -124,7 +124,7 @@ class Judge:
         reference = references(rule, term, judged, self.evidence, self.baseline or self.no_baseline)
         on_labels = doubt_on_labels(rule, self.evidence, self.baseline)
         for values, on_slice in measured.items():
-            doubt = on_labels or doubt_on_rows(rule, self.evidence, slices[values])
+            doubt = on_labels or doubt_on_rows(rule, term, self.evidence, slices[values])
             yield _Case(name, values, on_slice, values in skipped, reference(values, on_slice), doubt)
 
     def _is_small(self, rule: Rule, term: Term, values: SliceValues, slices: Slices) -> bool:

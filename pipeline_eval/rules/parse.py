@@ -53,6 +53,7 @@ def _parse(text: str) -> Rule:
     bound, unit = _bound(found["bound"], metric)
     percent = unit is not None or (metric.kind == "proportion" and bool(bound.reference))
     rule = Rule(text, metric, _arguments(found["args"], metric), op, bound, _slices(found["by"]), percent)
+    rule = rule._replace(metric_name=found["name"].lower())
     if metric.scope == "keys" and (rule.by or bound.reference == "champion"):
         raise GateError(f"{metric.name} is one figure for the whole run, so it has no slices and no champion.")
     (_refuse_idle_reference if bound.reference else _refuse_idle_limit)(rule)
@@ -89,15 +90,30 @@ def _arguments(text: str | None, metric: Metric) -> tuple[Any, ...]:
     text = (text or "").strip()
     if metric.scope == "pair":
         return parse_pair(text)
-    if metric.takes_level:
-        if not re.fullmatch(rf"{_NUMBER}\s*%?", text) or not 0 <= (level := _amount(text)) <= 1 or text == "1":
-            raise GateError(f"{metric.name} needs a level from 0% to 100%, such as {metric.name}(1%).")
-        return (level,)
-    if text and metric.scope != "class":
+    levels: tuple[Any, ...] = ()
+    if metric.level:
+        *before, last = _split(text, ",")
+        text, levels = ",".join(before), (_level(last, metric),)
+    if text and metric.scope not in ("class", "scores"):
         raise GateError(f"{metric.name} is about all classes, so it takes none.")
     if len(_split(text, "->")) > 1:
         raise GateError(f"{metric.name} takes one class. Quote a label that holds ->, or use rate({text}).")
-    return (parse_label(text),) if text else ()
+    return (parse_label(text), *levels) if text else levels
+
+
+def _level(text: str, metric: Metric) -> Fraction | int:
+    name = metric.name
+    if metric.level != "share" and re.fullmatch("[1-9][0-9]{0,14}", text):
+        return int(text)
+    is_share = re.fullmatch(rf"{_NUMBER}\s*%?", text) and 0 <= _amount(text) <= 1 and text != "1"
+    if is_share and (metric.level == "share" or (metric.level == "budget" and _amount(text))):
+        return _amount(text)
+    wanted = {
+        "share": f"a level from 0% to 100%, such as {name}(1%)",
+        "whole": f"a whole number from 1, such as {name}(2)",
+        "budget": f"a share of the rows or a number of them, such as {name}(1%) or {name}(500)",
+    }
+    raise GateError(f"{name} needs {wanted[metric.level]}.")
 
 
 def _amount(text: str) -> Fraction:

@@ -50,11 +50,22 @@ class Rule(NamedTuple):
     confidence: Fraction | None = None
     min_support: int = 0
     waivers: tuple[Waiver, ...] = ()
+    metric_name: str = ""  # As it is written. What micro_f1 means depends on the gate.
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The classes among its arguments."""
+        return Term(self.metric, self.args).classes
+
+    @property
+    def uses_cutoff(self) -> bool:
+        """Whether it looks at the predictions that a cutoff gives."""
+        return self.metric.uses_predictions and not self.metric.on_scores
 
     @property
     def depends_on_cutoff(self) -> bool:
-        """Whether it blocks, and looks at the predictions that a cutoff gives."""
-        return self.severity == "block" and self.metric.uses_predictions and self.metric.scope != "scores"
+        """Whether another cutoff could change the verdict through it."""
+        return self.severity == "block" and self.uses_cutoff
 
 
 class _CheckFields(NamedTuple):

@@ -20,24 +20,31 @@ class Target(NamedTuple):
 
 def targets(rule: Rule, evidence: Evidence, baseline: Evidence | None) -> list[Target]:
     labels, metric = evidence.labels, rule.metric
-    if metric.scope not in ("class", "pair"):
+    scored_classes, levels = evidence.context.scored_classes, rule.args[len(rule.classes) :]
+    if scored_classes and metric.over_classes and not (rule.classes or evidence.context.multilabel):
+        return [Target(Term(metric.over_classes))]
+    of_one_score = metric.scope == "scores" and not scored_classes
+    if metric.scope not in ("class", "pair", "scores") or (of_one_score and not rule.classes):
         return [Target(Term(metric, rule.args))]
-    args = rule.args or ((labels.positive,) if labels.positive else ())
-    written = Term(metric, args)
-    if not evidence.whole.cells:
+    args = rule.classes or ((labels.positive,) if labels.positive else ())
+    written = Term(metric, (*args, *levels))
+    if not (evidence.whole.cells or evidence.whole.abstained):
         return [Target(written, "no rows were evaluated")]
     if not args:
         raise GateError(
             f"The rule {rule.text!r} does not say which class it is about. Set `positive`, or write"
-            f" {metric.name}(CLASS) or {metric.name}(*). The labels are {listed(labels.classes)}."
+            f" {Term(metric, ('CLASS', *levels))} or {Term(metric, (EVERY, *levels))}. The labels are"
+            f" {listed(labels.classes)}."
         )
     if absent := [arg for arg in args if arg is not EVERY and labels.find(arg) is None]:
         return [Target(written, f"{listed(absent)} is in neither column; the labels are {listed(labels.classes)}")]
+    if of_one_score and (EVERY in args or labels.find(args[0]) != labels.positive):
+        return [Target(written, f"`score` is the score of {labels.positive} alone; give `scores` for each class")]
     if EVERY not in args:
-        return [Target(Term(metric, tuple(map(labels.find, args))))]
-    if metric.scope == "class":
+        return [Target(Term(metric, (*map(labels.find, args), *levels)))]
+    if metric.scope != "pair":
         gone = _gone(evidence, baseline) if baseline and rule.bound.reference == "baseline" else []
-        return [Target(Term(metric, (label,))) for label in (*labels.classes, *gone)]
+        return [Target(Term(metric, (label, *levels))) for label in (*labels.classes, *gone)]
     actual, predicted = (labels.classes if arg is EVERY else (str(labels.find(arg)),) for arg in args)
     pairs = _pairs(rule, actual, predicted, [run for run in (evidence, baseline) if run])
     return list(map(Target, pairs)) or [Target(written, "there is one class only")]
@@ -45,7 +52,8 @@ def targets(rule: Rule, evidence: Evidence, baseline: Evidence | None) -> list[T
 
 def _gone(evidence: Evidence, baseline: Evidence) -> list[str]:
     """The baseline's actual classes that are in neither column today."""
-    return [label for label in baseline.whole.matrix().actual if not evidence.labels.find(label)]
+    then = baseline.labels.classes if baseline.context.multilabel else baseline.whole.matrix().actual
+    return [label for label in then if not evidence.labels.find(label)]
 
 
 def _pairs(rule: Rule, actual: Sequence[str], predicted: Sequence[str], runs: list[Evidence]) -> Iterator[Term]:

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from pipeline_eval.counts.views import ANSWERED
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.rules.rule import UNMET, Check, Verdict
+from pipeline_eval.rules.rule import UNMET, Check, Rule, Verdict
 
 _LEFT_OUT = {
     "actual": "with no actual label left out; set `no_actual` to `exclude` or to a class",
@@ -17,10 +18,13 @@ _ALL_FILLED = {
 }
 
 
-def gaps_in(evidence: Evidence) -> list[str]:
+def gaps_in(evidence: Evidence, rules: Sequence[Rule]) -> list[str]:
     """Why the evidence cannot carry a pass, whatever the checks say."""
     gaps = [f"{plural(rows, 'row')} {_LEFT_OUT[part]}" for part, rows in sorted(evidence.unexplained().items())]
     gaps += [gap for part, gap in _ALL_FILLED.items() if evidence.filled_throughout(part)]
+    if evidence.whole.abstained and not any(map(_limits_abstaining, rules)):
+        rows = plural(evidence.whole.abstained, "row")
+        gaps.append(f"the model abstained on {rows}; add a rule that limits that, such as `abstain_rate <= 5%`")
     if not evidence.whole.cells:
         immature = evidence.counts.immature
         return [
@@ -28,6 +32,12 @@ def gaps_in(evidence: Evidence) -> list[str]:
             f"no rows were evaluated ({immature:,} are not yet mature)" if immature else "no rows were evaluated",
         ]
     return gaps if evidence.whole.matrix().total else [*gaps, "every evaluated row has weight 0"]
+
+
+def _limits_abstaining(rule: Rule) -> bool:
+    """A limit that other slices set would let all of them abstain alike."""
+    is_fixed = rule.bound.reference not in ("overall", "min", "max")
+    return rule.metric.view == ANSWERED and rule.severity == "block" and rule.op[0] != ">" and is_fixed
 
 
 def verdict_of(checks: Sequence[Check], gaps: Sequence[str]) -> tuple[Verdict, str]:

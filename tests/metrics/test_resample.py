@@ -18,7 +18,7 @@ def check(matrix, rule, confidence="95%", order=1):
 @pytest.mark.parametrize(("found", "n"), [(59, 59), (0, 30), (27, 30), (80, 100), (9_900, 10_000)])
 def test_for_a_proportion_it_gives_clopper_pearsons_bounds(found, n):
     cells = {(True, True): (found, found), (True, False): (n - found,) * 2, (False, False): (50, 50)}
-    down, up = cell_tails(METRICS["recall"], cells, found / n, None)
+    down, up = cell_tails(METRICS["recall"], cells, found / n, None, {})
     low, high = stats.binomtest(found, n).proportion_ci(0.9)
     assert (down.reach(0.05), up.reach(0.05)) == pytest.approx((found / n - low, high - found / n), rel=0.05, abs=1e-9)
 

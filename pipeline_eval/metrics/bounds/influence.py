@@ -28,7 +28,7 @@ def score_tails(term: Term, rows: Scores, models: list[tuple[Scores, float]]) ->
     positive = np.concatenate([rows.positive, _NEXT_IS_POSITIVE])
     down = up = 0.0
     for at, (model, factor) in enumerate(models):
-        effect, ranked = method.effect(model, *term.args), model.ranking.scores
+        effect, ranked = method.effect(model, *term.levels), model.ranking.scores
         top, bottom = math.nextafter(ranked[0], math.inf), math.nextafter(ranked[-1], -math.inf)
         next_rows = np.where(_NEXT_IS_HIGH[at], max(top, 1 - _BOLD), min(bottom, _BOLD))
         ends = [rows.middle] if rows is model else [rows.bins.low(at), rows.bins.high(at)]
@@ -36,7 +36,7 @@ def score_tails(term: Term, rows: Scores, models: list[tuple[Scores, float]]) ->
         both = (found[0] + found[-1]) / 2
         effects, adverse = effects + both[:size], adverse + both[size:]
         unknown = unknown + (found[0] - found[-1])[:size] ** 2 / 4  # Where in a wide bin each model put a row.
-        under, over = method.slack(model, *term.args)[:: 1 if factor > 0 else -1]
+        under, over = method.slack(model, *term.levels)[:: 1 if factor > 0 else -1]
         down, up = down + abs(factor) * under, up + abs(factor) * over
     sums = zip(rows.by_class(rows.weights), rows.by_class(rows.squares), strict=True)
     usual_weights = [square / weight for weight, square in sums if weight]

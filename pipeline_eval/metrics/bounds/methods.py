@@ -10,7 +10,7 @@ from pipeline_eval.metrics.bounds.influence import normal_interval, score_tails
 from pipeline_eval.metrics.bounds.intervals import DISPLAYED, Interval, Tail, wilson
 from pipeline_eval.metrics.bounds.proportions import binary_cells, effective_counts, exact_bounds, tango_bounds
 from pipeline_eval.metrics.bounds.resample import MOST_CELLS, CellWeights, cell_tails
-from pipeline_eval.metrics.metric import Converted, Influence
+from pipeline_eval.metrics.metric import Averaged, Converted, Influence
 from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
 
@@ -27,6 +27,7 @@ def _weighable(counts: SliceCounts) -> bool:
 
 def displayed(term: Term, counts: SliceCounts, value: float) -> Interval | None:
     """The two-sided 95% interval of a defined term, where it has a closed form."""
+    counts = term.rows_in(counts)
     match term.metric.bounds:
         case "exact":
             return wilson(*effective_counts(term, counts))
@@ -39,9 +40,11 @@ def displayed(term: Term, counts: SliceCounts, value: float) -> Interval | None:
 
 def bounds(term: Term, counts: SliceCounts, value: float) -> Bounds | None:
     """Bounds of a defined term, or None if the counts cannot give them."""
-    if not _weighable(counts):
+    if not _weighable(counts := term.rows_in(counts)):
         return None
     match term.metric.bounds:
+        case Averaged():
+            return _averaged(term, counts, None)
         case "exact":
             return exact_bounds(term, counts)
         case Converted(proportion, convert):
@@ -57,13 +60,36 @@ def paired_bounds(term: Term, counts: SliceCounts, difference: float, factor: fl
 
     `lead` says that they must show the model to be ahead by a margin.
     """
-    if not _weighable(counts):
+    if not _weighable(counts := term.rows_in(counts)):
         return None
     metric = term.metric
+    if isinstance(metric.bounds, Averaged):
+        return _averaged(term, counts, factor, lead=lead)
     ends = Interval(metric.low - factor * metric.high, metric.high - factor * metric.low)
     found = tango_bounds(term, counts, lead=lead) if metric.bounds == "exact" and factor == 1 else None
     found = found or _around(difference, _tails(term, counts, difference, factor), ends)
     return found and _with_unseen(found, difference, ends, _rows_behind(term, counts))
+
+
+def _averaged(term: Term, counts: SliceCounts, factor: float | None, *, lead: bool = False) -> Bounds | None:
+    """The average of each class's bounds. One whose value is undefined could have any."""
+    members: list[tuple[Bounds | None, float]] = []
+    for member, weight in term.members(counts):
+        ours = member.value(counts).number
+        theirs = 0 if factor is None else member.value(counts, CHAMPION).number
+        if ours is None or theirs is None:
+            members.append((lambda *_: Interval(-(factor or 0), 1), weight))
+        elif factor is None:
+            members.append((bounds(member, counts, float(ours)), weight))
+        else:
+            members.append((paired_bounds(member, counts, float(ours - factor * theirs), factor, lead=lead), weight))
+    known, total = [(each, weight) for each, weight in members if each], sum(weight for _, weight in members)
+
+    def average(alpha: float, times: float = 1) -> Interval:
+        ends = [(each(alpha, times), weight / total) for each, weight in known]
+        return Interval(sum(end.low * share for end, share in ends), sum(end.high * share for end, share in ends))
+
+    return average if len(known) == len(members) else None
 
 
 def _around(value: float, tails: tuple[Tail, Tail] | None, ends: Interval) -> Bounds | None:
@@ -120,4 +146,4 @@ def _tails(term: Term, counts: SliceCounts, value: float, factor: float | None) 
         cells = {(cell.actual, *cell.predictions): (tally.weight, tally.square) for cell, tally in counts.cells.items()}
     else:
         cells = binary_cells(term, counts, paired=factor is not None)
-    return cell_tails(term.metric, cells, value, factor) if len(cells) <= MOST_CELLS else None
+    return cell_tails(term.metric, cells, value, factor, counts.context.steps) if len(cells) <= MOST_CELLS else None

@@ -41,7 +41,9 @@ def _gammas(weights: Array, squares: Array) -> Array:
     return np.asarray(roots * roots * roots * weights[:, None])
 
 
-def cell_tails(metric: Metric, cells: CellWeights, value: float, factor: float | None) -> tuple[Tail, Tail]:
+def cell_tails(
+    metric: Metric, cells: CellWeights, value: float, factor: float | None, steps: Mapping[Any, int]
+) -> tuple[Tail, Tail]:
     """The lower and upper tail of a metric or, given a factor, of the metric less that many times the champion's.
 
     For a metric of one class, the cells' labels are True and False.
@@ -52,7 +54,7 @@ def cell_tails(metric: Metric, cells: CellWeights, value: float, factor: float |
     def statistic(entries: list[tuple[tuple[Any, ...], Any]]) -> Array:
         total = np.zeros(1)
         for model, times in [(1, 1.0)] if factor is None else [(1, 1.0), (2, -factor)]:
-            matrix = Matrix((labels[0], labels[model], amount) for labels, amount in entries)
+            matrix = Matrix(((labels[0], labels[model], amount) for labels, amount in entries), steps)
             total = total + times * np.true_divide(*metric.formula(matrix.binary(True, True) if binary else matrix))
         return total
 
@@ -65,7 +67,10 @@ def cell_tails(metric: Metric, cells: CellWeights, value: float, factor: float |
         sums[:] = sums[0] + cells[labels][0], sums[1] + cells[labels][1]
 
     sizes = {name: effective_size(*sums) for name, sums in classes.items()}
-    sensitive = [True, False] if binary else _sensitive(filled, sizes)
+    if method.extremes:
+        sensitive = method.extremes(Matrix(((labels[0], label, 1) for labels in filled for label in labels[1:]), steps))
+    else:
+        sensitive = [True, False] if binary else _sensitive(filled, sizes)
     spare = list(product(sensitive, repeat=2 + (factor is not None)))
     usual = weights.sum(), squares.sum()
     rows = np.array([square / weight for weight, square in (classes.get(labels[0], usual) for labels in spare)])
