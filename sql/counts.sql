@@ -24,7 +24,7 @@ SELECT
 )
 {%- if scored %}, pe_keys AS (
 SELECT pe_rows.*
-{%- for model in scored %},
+{%- for model in scored if model.by_cutoff %},
   {{ model.prediction.sql }} AS pe_{{ model.prediction.name }}
 {%- endfor %}
 {% for bin in bins %},

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pipeline_eval.config.settings import Settings
-from pipeline_eval.counts.model import CANDIDATE, CHAMPION
+from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.counts.values import label_key
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.formatting import plural
@@ -17,11 +17,31 @@ _NEAR = "only by letter case, leading zeros, spaces, Unicode form or the spellin
 def refuse_doubtful(settings: Settings, evidence: Evidence) -> None:
     """Raise for a reading so doubtful that no figure should be given."""
     _refuse_near_keys(settings, evidence)
-    moving = [rule for rule in settings.rules if rule.depends_on_cutoff]
-    if moving:
-        _refuse_confidences(settings.counting.model, evidence, CANDIDATE)
-    if settings.counting.champion and any(rule.bound.reference == "champion" for rule in moving):
-        _refuse_confidences(settings.counting.champion, evidence, CHAMPION)
+    for position, model in enumerate(settings.counting.models):
+        rules = [rule for rule in settings.rules if position == CANDIDATE or rule.bound.reference == "champion"]
+        if model.score and evidence.labels.positive is None and evidence.whole.cells:
+            labels = listed(evidence.labels.classes)
+            raise DataError(f"A score needs `positive`, the class that high scores mean. The labels are {labels}.")
+        if (span := _span_without_cutoff(model, evidence, position)) and any(rule.metric.uses_cutoff for rule in rules):
+            raise DataError(
+                f"The scores in {model.score!r} run from {span[0]:g} to {span[1]:g}, so they are no probabilities and"
+                " the default cutoff of 0.5 does not apply. Give `cutoff`."
+            )
+        if any(rule.depends_on_cutoff for rule in rules):
+            _refuse_confidences(model, evidence, position)
+
+
+def which_predict(settings: Settings, evidence: Evidence) -> list[bool]:
+    """For each model, whether it has predictions. It has none if it gives no cutoff and the default does not apply."""
+    return [not _span_without_cutoff(model, evidence, at) for at, model in enumerate(settings.counting.models)]
+
+
+def _span_without_cutoff(model: Model, evidence: Evidence, position: int) -> tuple[float, float] | None:
+    """The lowest and highest score of a model that relies on the default cutoff, unless they are probabilities."""
+    if not model.by_cutoff or model.cutoff is not None or not (bins := evidence.counts.whole_bins(position)):
+        return None
+    low, high = float(bins.low().min()), float(bins.high().max())
+    return (low, high) if low < 0 or high > 1 else None
 
 
 def key_gaps(settings: Settings, evidence: Evidence) -> Iterator[str]:
@@ -73,12 +93,12 @@ def _refuse_near_keys(settings: Settings, evidence: Evidence) -> None:
 
 def _refuse_confidences(model: Model, evidence: Evidence, position: int) -> None:
     """A model's confidence in whichever class it predicts is never under one half."""
-    if not model.scored or model.cutoff is not None or not (scores := evidence.whole.scores(position)):
+    if not model.by_cutoff or model.cutoff is not None or not (scores := evidence.whole.scores(position)):
         return
     both_classes = scores.positive.any() and not scores.positive.all()
     if scores.rows >= _ENOUGH_ROWS and both_classes and scores.low.min() >= DEFAULT_CUTOFF:
         raise DataError(
-            f"None of the {scores.rows:,} scores in {model.column!r} is under the default cutoff of {DEFAULT_CUTOFF},"
+            f"None of the {scores.rows:,} scores in {model.score!r} is under the default cutoff of {DEFAULT_CUTOFF},"
             f" so every row would be predicted as {evidence.labels.positive}. If the column is the confidence of a"
             " predicted label, name that label's column as `predicted`. Otherwise give `cutoff`."
         )

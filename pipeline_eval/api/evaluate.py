@@ -7,8 +7,9 @@ from datetime import datetime
 from pathlib import Path
 
 from pipeline_eval.api.baseline import baseline_evidence, origin_of
-from pipeline_eval.api.doubts import key_gaps, refuse_doubtful
+from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, which_predict
 from pipeline_eval.config.settings import Settings
+from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.errors import redact
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.request import Request
@@ -41,14 +42,17 @@ def evaluate(
         evidence, query = _count(settings, request)
         run, window = _with_source(run, request, hide)._replace(query=hide(query)), request.window
     refuse_doubtful(settings, evidence)
-    run = run._replace(scored_class=evidence.labels.positive if request.model.scored else None, baseline=baseline.run)
+    run = run._replace(scored_class=evidence.labels.positive if request.model.score else None, baseline=baseline.run)
     # Waivers end by the clock, so that an earlier `as_of` cannot revive one.
     today = now.astimezone(settings.timing.timezone).date()
     periods = {part: names for rule in settings.rules for part in rule.by if (names := window.periods(part, now))}
     gaps = [*gaps_in(evidence, settings.rules), *key_gaps(settings, evidence)]
     judge = Judge(evidence, today, Expected(settings.required, periods), baseline.evidence, baseline.why_none, gaps)
     name, groupings = settings.delivery.name, settings.counting.groupings
-    found = evaluation(name, run, judge, settings.rules, groupings, request.model.threshold)
+    predicts = which_predict(settings, evidence)
+    low, high = request.model.band
+    cutoff = high if request.model.by_cutoff and low == high and predicts[CANDIDATE] else None
+    found = evaluation(name, run, judge, settings.rules, groupings, cutoff, predicts)
     days = settings.coverage_slice(window)
     all_days = days and window.periods(days, now)
     uncovered = window_findings(evidence, days, all_days.whole) if days and all_days else ()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from pipeline_eval.config.keys import GATE, SOURCE_OPTIONS, TRUTH_OPTIONS
+from pipeline_eval.config.scalars import SWITCH
 from pipeline_eval.config.shapes import Scalar
 from pipeline_eval.errors import EXIT_CODES, EXIT_UNDELIVERED, GateError, nearest
 from pipeline_eval.outputs.formats import FILE_FORMATS
@@ -47,8 +48,8 @@ exit codes:
   {_VERDICTS}    {EXIT_UNDELIVERED} passed, but an output was not delivered"""
 _KEYS = {**GATE.keys, **SOURCE_OPTIONS, **TRUTH_OPTIONS}
 _SINGLE = {name: key.shape.metavar for name, key in _KEYS.items() if isinstance(key.shape, Scalar)}
-_SINGLE |= {"source": "PATH", "champion": "COLUMN"}
-_LISTS = ("classes", "missing")
+_SINGLE |= {"source": "PATH", "champion": "COLUMN", "scores": "COLUMNS", "cutoff": "NUMBER"}
+_LISTS = ("classes", "missing", "abstain")
 _REPEATED = {"rules": ("--rule", "RULE"), "slices": ("--slice", "SLICE"), "vars": ("--var", "NAME=VALUE")}
 
 
@@ -110,6 +111,8 @@ def _parser(command: str, *, lenient: bool = False) -> _Parser:
             parser.flag(flag, about, dest=name, metavar=metavar, action="append")
         elif name in _LISTS:
             parser.flag(f"--{name}", key.about, metavar="A,B", action="append")
+        elif key.shape is SWITCH:
+            parser.flag(f"--{name}", key.about, action="store_const", const=True)
         elif name in _SINGLE:
             about = key.about + (", or - for standard output" if name in FILE_FORMATS else "")
             parser.single(f"--{name.replace('_', '-')}", about, _SINGLE[name])
@@ -155,7 +158,17 @@ def parse(argv: Sequence[str]) -> Arguments:
     if "vars" in keys:
         mistakes += [f"--var takes NAME=VALUE, not {_shown(text)}." for text in keys["vars"] if "=" not in text]
         keys["vars"] = dict(text.split("=", 1) for text in keys["vars"] if "=" in text)
+    for name in keys.keys() & {"scores", "cutoff"}:
+        keys[name] = _one_or_each(keys[name])
     return Arguments(command, target, keys, options, mistakes, displaced)
+
+
+def _one_or_each(text: str) -> str | list[str] | dict[str, str]:
+    """One value, a list as A,B, or one for each label as LABEL=A,LABEL=B."""
+    items = [item for row in csv.reader(text.splitlines()) for item in row]
+    if items and all("=" in item for item in items):
+        return dict(item.rsplit("=", 1) for item in items)
+    return items if len(items) > 1 else text
 
 
 def _shown(argument: str) -> str:

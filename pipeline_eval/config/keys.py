@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipeline_eval.config import scalars as is_a
-from pipeline_eval.config.shapes import Key, ListOf, Location, MapOf, PythonObject, Record, choice
+from pipeline_eval.config.shapes import Key, ListOf, Location, MapOf, OneOrEach, PythonObject, Record, choice
 from pipeline_eval.counts.slices import parse_slice, slice_key
+from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.errors import GateError
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.outputs.settings import Email
@@ -27,10 +28,18 @@ def _short_source(value: Any) -> Mapping[str, Any] | None:
     return None if has_text or not value or "connection" in value or "frame" in value else {"frame": value}
 
 
+def model_of(keys: Mapping[str, Any]) -> Model:
+    """From a model's keys. A list of score columns names them after their classes."""
+    scores, cutoff = keys.get("scores"), keys.get("cutoff")
+    if isinstance(scores, tuple):
+        scores = scores[0] if len(scores) == 1 else {canonical_text(name) or name: name for name in scores}
+    return Model(keys.get("predicted"), keys.get("score"), scores, cutoff)
+
+
 def _champion(keys: dict[str, Any], _: Location) -> Model:
-    if ("predicted" in keys) == ("score" in keys) or ("cutoff" in keys and "score" not in keys):
-        raise ValueError("a column of labels, or a `score` with an optional `cutoff`.")
-    return Model(keys.get("score") or keys["predicted"], "score" in keys, keys.get("cutoff"))
+    if not (model := model_of(keys)).columns:
+        raise ValueError("a column of labels, or a mapping with `predicted`, `score` or `scores`.")
+    return model
 
 
 def _rule(keys: dict[str, Any], _: Location) -> Rule:
@@ -48,6 +57,8 @@ def _mapping_or(key: str) -> Any:
     return lambda value: None if isinstance(value, Mapping) else {key: value}
 
 
+_SCORES = OneOrEach(is_a.COLUMN, is_a.LABEL, "{cat: p_cat, dog: p_dog}")
+_CUTOFF = OneOrEach(is_a.NUMBER, is_a.LABEL, "{spam: 0.3, hate: 0.6}")
 _FORMAT = choice("csv", "tsv", "parquet", "json", "jsonl", "arrow", "xlsx", "delta", "iceberg")
 SOURCE = Record(
     {
@@ -80,7 +91,8 @@ _CHAMPION = Record(
     {
         "predicted": Key(is_a.COLUMN, "the live model's labels"),
         "score": Key(is_a.COLUMN, "the live model's scores"),
-        "cutoff": Key(is_a.NUMBER, "the live model's cutoff"),
+        "scores": Key(_SCORES, "the live model's score for each class"),
+        "cutoff": Key(_CUTOFF, "the live model's cutoff"),
     },
     _champion,
     short=_mapping_or("predicted"),
@@ -136,8 +148,14 @@ GATE = Record(
         "repeats": Key(choice("latest", "first", "all"), "which of the predictions that share a key or an id count"),
         "actual": Key(is_a.COLUMN, "the actual labels"),
         "predicted": Key(is_a.COLUMN, "the predicted labels"),
-        "score": Key(is_a.COLUMN, "the scores of the positive class, instead of predicted labels"),
-        "cutoff": Key(is_a.NUMBER, "a score at or above this is positive; default: 0.5"),
+        "score": Key(is_a.COLUMN, "the scores of the positive class"),
+        "scores": Key(_SCORES, "a score for each class: a pattern such as p_*, columns, or a column of lists or maps"),
+        "cutoff": Key(_CUTOFF, "a score at or above this is positive, or two to abstain between; default: 0.5"),
+        "extract": Key(is_a.PATTERN, "a pattern whose group is the label within a predicted text; no match abstains"),
+        "abstain": Key(ListOf(is_a.LABEL), "predictions that are no answer"),
+        "ordered": Key(is_a.SWITCH, "the classes have the order of `classes`, or else of their numbers"),
+        "multilabel": Key(is_a.SWITCH, "a row has several labels: as a list, joined text, or 0/1 columns such as y_*"),
+        "separator": Key(is_a.SEPARATOR, "what joins the labels of a row, under `multilabel`"),
         "champion": Key(_CHAMPION, "the live model's predictions for the same rows"),
         "positive": Key(is_a.LABEL, "the class that rules such as fnr <= 5% are about"),
         "classes": Key(ListOf(is_a.LABEL), "all classes, in order; any other label is an error"),

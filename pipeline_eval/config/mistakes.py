@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pipeline_eval.config.model_mistakes import model_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.counts.values import label_key
@@ -28,8 +29,8 @@ def _absent(raw: RawSettings, *, judging: bool, reading: bool) -> Mistakes:
         yield "", "`source` is missing: name the file or the table that holds the predictions."
     if "actual" not in given:
         yield "", "`actual` is missing: name the column of actual labels."
-    if ("predicted" in given) == ("score" in given):
-        yield "score", "Give one of `predicted`, a column of labels, and `score`, a column of scores."
+    if not given.keys() & {"predicted", "score", "scores"}:
+        yield "score", "Give one of `predicted`, a column of labels, `score` and `scores`."
     if judging and not given.get("rules"):
         cure = "Add `rules` or --rule, such as 'fnr <= 5%'; or use `report` for figures alone."
         yield "rules", f"There is no rule to check. {cure}"
@@ -37,9 +38,8 @@ def _absent(raw: RawSettings, *, judging: bool, reading: bool) -> Mistakes:
 
 def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
     given, get = raw.values, raw.get
-    if "cutoff" in given and "score" not in given:
-        yield "cutoff", "`cutoff` needs `score`."
-    if raw.models[0].column:
+    if raw.models[0].columns:
+        yield from model_mistakes(raw)
         yield from self_comparisons(None if get("truth") else get("actual"), raw.models)
     if get("history") and get("name", shown_name) != shown_name:
         cause = "`name` holds a secret, which is hidden, so the history could not tell this gate from others."
@@ -77,7 +77,7 @@ def _source_mistake(source: Source) -> str | None:
 def _rule_mistakes(raw: RawSettings) -> Mistakes:
     given, rules = raw.values, raw.rules
     for rule in rules:
-        if rule.metric.scope == "scores" and "score" not in given:
+        if rule.metric.scope == "scores" and not given.keys() & {"score", "scores"}:
             yield "rules", f"The rule {rule.text!r} needs `score`, a column of scores."
         if rule.metric.scope == "costs" and "costs" not in given:
             yield "rules", f"The rule {rule.text!r} needs `costs`, such as {{fraud -> legit: 100}}."

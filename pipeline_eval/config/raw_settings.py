@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from pipeline_eval.config.environment import WrittenValue, written_in
-from pipeline_eval.config.keys import GATE, SOURCE_OPTIONS, TRUTH_OPTIONS
+from pipeline_eval.config.keys import GATE, SOURCE_OPTIONS, TRUTH_OPTIONS, model_of
 from pipeline_eval.config.scalars import not_a_url
 from pipeline_eval.config.shapes import INVALID, Location, Record
 from pipeline_eval.errors import GateError, nearest
+from pipeline_eval.metrics.catalog import find_metric
 from pipeline_eval.paths import is_gate_file, is_url, resembles_url
 from pipeline_eval.query.request import DEFAULT_TIMEOUT, Model, Source
 from pipeline_eval.rules.rule import Rule
@@ -20,8 +21,9 @@ from pipeline_eval.rules.rule import Rule
 _ADD_UP = ("rules", "slices")
 # A key that is given later replaces these as well as itself.
 _REPLACES = {
-    "predicted": ("score", "cutoff"),
-    "score": ("predicted",),
+    "predicted": ("score", "scores", "cutoff"),
+    "score": ("predicted", "scores"),
+    "scores": ("predicted", "score"),
     "window": ("start", "end"),
     "start": ("window",),
     "end": ("window",),
@@ -121,17 +123,20 @@ class RawSettings:
     @property
     def models(self) -> tuple[Model, ...]:
         """The model that is judged, then its champion if it has one."""
-        model = Model(self.get("score") or self.get("predicted"), "score" in self.values, self.get("cutoff"))
+        model = model_of(self.given(*Model._fields))
         return (model, self.get("champion")) if self.get("champion") else (model,)
 
     @property
     def rules(self) -> list[Rule]:
-        """With the gate's `confidence` as the default for those that are not on a count."""
-        level = self.get("confidence")
-        return [
-            rule._replace(confidence=level) if rule.confidence is None and rule.metric.kind != "count" else rule
-            for rule in self.get("rules", ())
-        ]
+        """As the gate means them: under `multilabel`, and with its `confidence` for those that are not on a count."""
+        rules = []
+        for rule in self.get("rules", ()):
+            metric = find_metric(rule.metric_name, multilabel=self.get("multilabel", False)) or rule.metric
+            inherits = rule.confidence is None and metric.kind != "count"
+            rules.append(
+                rule._replace(metric=metric, confidence=self.get("confidence") if inherits else rule.confidence)
+            )
+        return rules
 
     @property
     def timeout(self) -> float:

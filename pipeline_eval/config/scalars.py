@@ -166,6 +166,31 @@ def _address(value: Any, _: Location) -> str:
     return text
 
 
+def _switch(value: Any, _: Location) -> bool:
+    if (text := _text(value).lower()) not in ("true", "false"):
+        raise ValueError(f"true or false, not {text!r}.")
+    return text == "true"
+
+
+def _pattern(value: Any, _: Location) -> str:
+    try:
+        groups = re.compile(text := str(value)).groups
+    except (re.error, RecursionError, OverflowError):
+        groups = 0
+    if groups != 1:
+        raise ValueError(r"a regular expression with one group in brackets, such as 'Verdict: (\w+)'.")
+    return text
+
+
+def _separator(value: Any, _: Location) -> str:
+    if not (text := str(value)) or "\0" in text:
+        raise ValueError("the text between two labels, such as | or a comma.")
+    return text
+
+
+SWITCH = Scalar(_switch, "true|false", {"type": ["boolean", "string"]})
+PATTERN = Scalar(_pattern, "PATTERN", {"type": "string"})
+SEPARATOR = Scalar(_separator, "TEXT", {"type": "string"}, may_be_empty=True)
 TEXT = Scalar(lambda value, _: _text(value))
 SQL = TEXT._replace(metavar="SQL")
 COLUMN = TEXT._replace(metavar="COLUMN")

@@ -1,22 +1,26 @@
 """Validates a gate's settings, and works out what they ask an engine to count."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.mistakes import refuse_mistakes
+from pipeline_eval.config.model_mistakes import may_abstain
+from pipeline_eval.config.needs import score_keys, view_request
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy
-from pipeline_eval.counts.model import CANDIDATE, CHAMPION, Counts, ScoreKey
+from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.slices import ByPeriod, Grouping, Slice, slice_key
 from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Costs, Evidence
 from pipeline_eval.outputs.settings import DeliverySettings
-from pipeline_eval.query.request import Model, Request, Source, Truth
+from pipeline_eval.query.request import DEFAULT_CUTOFF, Model, Request, Source, Truth
 from pipeline_eval.query.window import Timing, Window
 from pipeline_eval.rules.rule import Rule
+
+_LABEL_KEYS = ("classes", "missing", "rename", "no_actual")
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,11 +29,15 @@ class Settings:
 
     counting: Request  # Without its window, which `request` works out.
     timing: Timing
-    labels: LabelPolicy
     costs: Costs
     rules: tuple[Rule, ...]
     required: Mapping[Slice, tuple[str, ...]]
     delivery: DeliverySettings
+    may_abstain: bool
+
+    @property
+    def labels(self) -> LabelPolicy:
+        return self.counting.labels
 
     def request(self, now: datetime) -> Request:
         """Rows are also counted by the window's days, to tell whether they cover it."""
@@ -49,7 +57,7 @@ class Settings:
 
     def evidence(self, counts: Counts) -> Evidence:
         """The counts under this gate's label keys, which decide whose weights are needed."""
-        evidence = Evidence(counts, self.labels, self.costs)
+        evidence = Evidence(counts, self.labels, self.costs, may_abstain=self.may_abstain)
         if rows := evidence.without_weight():
             raise DataError(
                 f"The column {self.counting.weight!r} is missing in {rows:,} of the evaluated rows. A weight is a"
@@ -62,10 +70,16 @@ class Settings:
         request, model, champion = self.counting, self.counting.model, self.counting.champion
         values = {
             "actual": request.actual,
-            "score" if model.scored else "predicted": model.column,
-            "cutoff": model.threshold if model.scored else None,
-            "champion": champion
-            and (f"{champion.column} >= {champion.threshold!r}" if champion.scored else champion.column),
+            "predicted": model.predicted,
+            "score": model.score,
+            "scores": model.scores,
+            "cutoff": _cutoff(model),
+            "champion": _described(champion) if champion else None,
+            "extract": request.extract,
+            "multilabel": request.multilabel or None,
+            "separator": request.separator,
+            # Two-class views are counted with their labels already read.
+            **{key: getattr(self.labels, key) or None for key in _LABEL_KEYS if request.by_class},
             "truth": request.truth and list(request.truth.key),
             "source.query": request.source.query,
             "truth.query": request.truth and request.truth.source.query,
@@ -80,7 +94,17 @@ class Settings:
             "count": request.count,
             "costs": list(request.cost_columns) or None,
         }
-        return {key: value for key, value in values.items() if value is not None}
+        return {key: list(v) if isinstance(v, tuple) else v for key, v in values.items() if v is not None}
+
+
+def _cutoff(model: Model) -> Any:
+    """The one in force, if the model's predictions come from any."""
+    return DEFAULT_CUTOFF if model.by_cutoff and model.cutoff is None else model.cutoff
+
+
+def _described(model: Model) -> str:
+    columns = str(model.scores) if isinstance(model.scores, Mapping) else ", ".join(model.columns)
+    return columns if _cutoff(model) is None else f"{columns} >= {_cutoff(model)!r}"
 
 
 def validate(raw: RawSettings, *, judging: bool | None = None, reading: bool = True) -> Settings:
@@ -108,11 +132,11 @@ def validate(raw: RawSettings, *, judging: bool | None = None, reading: bool = T
     return Settings(
         counting=_request(raw, tuple(groupings.values()), counted),
         timing=Timing(**raw.given(*(field.name for field in fields(Timing)))),
-        labels=LabelPolicy(**raw.given(*(field.name for field in fields(LabelPolicy)))),
         costs=raw.get("costs", {}),
         rules=rules,
         required=required,
         delivery=delivery,
+        may_abstain=may_abstain(raw),
     )
 
 
@@ -127,6 +151,8 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
     independent = get("repeats") != "all" and any(rule.confidence for rule in rules)
     return Request(
         **raw.given("where", "vars", "count", "weight", "id", "repeats"),
+        **raw.given("extract", "separator"),
+        labels=LabelPolicy(**raw.given(*(field.name for field in fields(LabelPolicy)))),
         source=source,
         actual=get("actual"),
         models=models,
@@ -136,8 +162,13 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
         needs_near_keys=get("no_actual", EXCLUDE) != EXCLUDE,
         needs_unmatched_truth="unmatched_truth" in named,
         groupings=groupings,
-        score_keys=tuple(dict.fromkeys(_score_keys(models, rules))),
-        cutoff_groupings=tuple(dict.fromkeys(rule.by for rule in rules if models[0].scored and rule.depends_on_cutoff)),
+        score_keys=score_keys(
+            [at for at, model in enumerate(models) if model.score], [] if models[0].scores else rules
+        ),
+        views=view_request(models, rules, multilabel=get("multilabel", False)),
+        cutoff_groupings=tuple(
+            dict.fromkeys(rule.by for rule in rules if models[0].by_cutoff and rule.depends_on_cutoff)
+        ),
         timeout=raw.timeout,
     )
 
@@ -147,15 +178,3 @@ def _truth(truth: Truth | None, source: Source) -> Truth | None:
     if truth is None or any(getattr(truth.source, key) is not None for key in ("url", "connection", "path", "frame")):
         return truth
     return truth._replace(source=replace(truth.source, url=source.url, connection=source.connection))
-
-
-def _score_keys(models: tuple[Model, ...], rules: list[Rule]) -> Iterator[ScoreKey]:
-    """The tables of score bins that the rules and the report need."""
-    scored = [position for position, model in enumerate(models) if model.scored]
-    yield from (ScoreKey((), (position,)) for position in scored)
-    for rule in (rule for rule in rules if rule.metric.scope == "scores"):
-        yield ScoreKey(rule.by)
-        if rule.bound.reference == "champion" and CHAMPION in scored:
-            yield ScoreKey(rule.by, (CHAMPION,))
-            if rule.confidence:
-                yield ScoreKey(rule.by, (CANDIDATE, CHAMPION))

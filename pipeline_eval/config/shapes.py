@@ -123,6 +123,22 @@ class MapOf(NamedTuple):
         return {"type": "object", "additionalProperties": self.value.schema()}
 
 
+class OneOrEach(NamedTuple):
+    """One value, a list of them, or one for each label. What is read has the form in which it was given."""
+
+    value: Scalar
+    label: Scalar
+    example: str
+
+    def read(self, value: Any, location: Location) -> Any:
+        if isinstance(value, Mapping):
+            return MapOf(self.label, self.value, self.example).read(value, location)
+        return (ListOf(self.value) if _is_list(value) else self.value).read(value, location)
+
+    def schema(self) -> dict[str, Any]:
+        return {"anyOf": [ListOf(self.value).schema(), MapOf(self.label, self.value, self.example).schema()]}
+
+
 class Key(NamedTuple):
     """A key of the gate file: the shape of its value, and its help text."""
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pipeline_eval.arrays import np
 from pipeline_eval.counting.validate import refuse_too_many
 from pipeline_eval.counts.bins import ScoreBins
-from pipeline_eval.counts.model import MOST_CLASSES, Cell, Counts, ScoreKey, add_examples
+from pipeline_eval.counts.model import CANDIDATE, MOST_CLASSES, Cell, Counts, ScoreKey, add_examples
 from pipeline_eval.counts.slices import Grouping, SliceValues
 from pipeline_eval.counts.tally import Tally, add_tally
 from pipeline_eval.counts.values import canonical_text
@@ -82,6 +82,7 @@ class Answer:
     def counts(self, groupings: Iterable[Grouping], cost_columns: tuple[str, ...]) -> Counts:
         sets, by_state = self._query.sets, self._by_set_and_state()
         counts = Counts({}, models=len(self._scan.models), cost_columns=cost_columns)
+        counts = replace(counts, classes=tuple(self._scan.actual_flags or self._scan.models[CANDIDATE].scores))
         counted = {number: by_state[number, USABLE] + by_state[number, NO_WEIGHT] for number, _ in sets}
         for grouping in groupings:
             number = next(number for number, each in sets if set(grouping) <= set(each.slices))
@@ -146,8 +147,8 @@ class Answer:
         slices: dict[SliceValues, dict[Cell, list[Row]]] = {}
         for values, (rows, cell, _) in zip(self._slice_values(groups, key.grouping), groups, strict=True):
             by_cell = slices.setdefault(values, {})
-            if all(cell.predictions[model] is not None for model in key.models):
-                by_cell.setdefault(cell, []).extend([bin_of(row) for row in rows if row[rows_at]])
+            if scored := [bin for row in rows if row[rows_at] and None not in (bin := bin_of(row))]:
+                by_cell.setdefault(cell, []).extend(scored)
         return {
             values: {cell: ScoreBins(np.array(bins, float), len(key.models)) for cell, bins in by_cell.items()}
             for values, by_cell in slices.items()

@@ -12,6 +12,8 @@ from pipeline_eval.counting.decode import Answer
 from pipeline_eval.counting.first_rows import cardinalities
 from pipeline_eval.counting.key_check import KeyCheck
 from pipeline_eval.counting.refine import refinements
+from pipeline_eval.counting.tables import Tables
+from pipeline_eval.counting.views import ViewScan
 from pipeline_eval.counts.model import MOST_CLASSES, Counts
 from pipeline_eval.counts.values import canonical_text, column_key
 from pipeline_eval.engines.base import Engine, SessionOptions, SourceRepaired
@@ -50,16 +52,16 @@ class CountRun:
         Without `look`, no query is sent. With `preaggregate`, the engine may already read all the rows.
         """
         self.engine, self.request = engine, request
-        self._sent = ""
+        self._sent = self._views_sent = ""
         start_over_after_repair(lambda: self._bind_and_plan(look=look, preaggregate=preaggregate))
 
     def _bind_and_plan(self, *, look: bool, preaggregate: bool) -> None:
         engine, request = self.engine, self.request
-        binder = ColumnBinder(engine, request, preaggregate=preaggregate)
-        table = binder.source.table
+        tables = Tables(engine, request, preaggregate=preaggregate)
+        table = tables.source.table
         # The names in the header of a text file, while it is still read without a search for repeats of that header.
         self._header = {column_key(column.name) for column in table.columns if table.delimited}
-        self.scan = binder.scan()
+        self.scan = ColumnBinder(tables).scan()
         self._keys = KeyCheck(engine, request, self.scan)
         seen = Cardinalities(complete=True)
         if look and (table.rows or math.inf) > FEW_ROWS:
@@ -69,7 +71,8 @@ class CountRun:
     @property
     def statements(self) -> list[str]:
         """What `count` sent last, or would send."""
-        return [*self.engine.setup, *self._keys.statements, self._sent or counting_query(self.scan, self.plan).sql]
+        counting = self._sent or counting_query(self.scan, self.plan).sql
+        return [*self.engine.setup, *self._keys.statements, *filter(None, (counting, self._views_sent))]
 
     def count(self, read_labels: Callable[[Counts], Evidence]) -> Evidence:
         """Count until the answer can be used, and give it with its labels read."""
@@ -85,16 +88,33 @@ class CountRun:
             if not answer.collect(self.engine.fetch(query.sql), self.plan.limit):
                 self.plan = self.plan.coarser() or validate.refuse_too_many_cells(query.columns)
             elif self._header and self._may_hold_non_rows(answer):
-                self._header, self.scan = set(), ColumnBinder(self.engine, self.request, only_rows=True).scan()
+                self._header, self.scan = set(), ColumnBinder(Tables(self.engine, self.request, only_rows=True)).scan()
                 self._keys = KeyCheck(self.engine, self.request, self.scan)
             elif self._keys.is_outdated(answer.rows_read()):
                 self.scan = self._keys.guarded_scan()
             else:
                 evidence = read_labels(self._counts(answer))
                 if not refinements_left or not (finer := refinements(evidence)):
-                    return evidence
+                    views = self._views(evidence, answer)
+                    return read_labels(replace(evidence.counts, views=views)) if views else evidence
                 refinements_left -= 1
                 self.plan = replace(self.plan, refinements=(*self.plan.refinements, *finer))
+
+    def _views(self, evidence: Evidence, answer: Answer) -> Counts | None:
+        """Count the two-class views that the request needs, as coarsely as it takes."""
+        if not (self.request.views.names and evidence.rows_in_views()):
+            return None
+        views = ViewScan(self.request, self.scan, evidence, answer.distinct(self.scan.actual))
+        plan = views.plan() if views.names else None
+        while plan:
+            query = counting_query(views.scan, plan)
+            self._views_sent, found = query.sql, Answer(views.scan, query)
+            if found.collect(self.engine.fetch(query.sql), plan.limit):
+                counts = found.counts(plan.groupings, ())
+                validate.refuse_odd_views(counts, evidence)
+                return counts
+            plan = plan.coarser() or validate.refuse_too_many_cells(query.columns)
+        return None
 
     def _counts(self, answer: Answer) -> Counts:
         if faults := _faults(answer):
@@ -108,6 +128,8 @@ class CountRun:
         """Whether some group may be empty lines or a repeated header. Only then is it worth reading every column."""
         for actual, prediction in answer.distinct(self.scan.actual, self.scan.models[0].prediction):
             if canonical_text(actual) is None and canonical_text(prediction) is None:
+                return True
+            if isinstance(actual, str) and column_key(actual).strip('"') == column_key(self.scan.actual.column):
                 return True
             if isinstance(prediction, str) and column_key(prediction).strip('"') in self._header:
                 return True

@@ -3,11 +3,14 @@
 import math
 from typing import NoReturn
 
+from pipeline_eval.arrays import np
 from pipeline_eval.counts.model import MOST_CELLS, MOST_CLASSES, MOST_SLICES, Counts
+from pipeline_eval.counts.views import VIEW
 from pipeline_eval.engines.base import Engine
-from pipeline_eval.errors import DataError, GateError, listed
+from pipeline_eval.errors import DataError, GateError, SourceError, listed
+from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.columns import Columns
-from pipeline_eval.query.request import Request, self_comparisons
+from pipeline_eval.query.request import Model, Request, self_comparisons
 from pipeline_eval.query.scan import FIRST_FAULT, Field, Scan, render
 
 _EXACT_ROWS = 2**53
@@ -15,8 +18,12 @@ _EXACT_ROWS = 2**53
 
 def refuse_self_comparison(request: Request, scan: Scan) -> None:
     """Only the source can tell whether `label` and `Label` are one column."""
-    columns = [(fields.score or fields.prediction).column for fields in scan.models]
-    models = [model._replace(column=column) for model, column in zip(request.models, columns, strict=True)]
+    models = [
+        model._replace(
+            predicted=model.predicted and fields.prediction.column, score=fields.score.column if fields.score else None
+        )
+        for model, fields in zip(request.models, scan.models, strict=True)
+    ]
     if mistakes := dict(self_comparisons(None if request.truth else scan.actual.column, models)):
         raise GateError("\n".join(mistakes.values()))
 
@@ -52,20 +59,31 @@ def refuse_fault(engine: Engine, scan: Scan, state: int) -> NoReturn:
 def refuse_odd_counts(request: Request, counts: Counts) -> None:
     """Refuse scores that do not suit their cutoff, and more rows than floats can count."""
     for position, model in enumerate(request.models):
-        if not (bins := counts.whole_bins(position)):
-            continue
-        low, high = float(bins.low().min()), float(bins.high().max())
-        if math.isinf(low) or math.isinf(high):
-            raise DataError(f"The column {model.column!r} holds an infinite score. Scores must be finite or missing.")
-        if low >= 0 and high <= 1 and not 0 <= model.threshold <= 1:
-            raise DataError(
-                f"The scores in {model.column!r} lie in 0..1, so at the cutoff {model.threshold:g} every row gets"
-                " the same prediction. Give a cutoff in 0..1."
-            )
-        if model.cutoff is None and (low < 0 or high > 1):
-            raise DataError(
-                f"The scores in {model.column!r} run from {low:g} to {high:g}, so they are no probabilities and the"
-                " default cutoff of 0.5 does not apply. Give `cutoff`."
-            )
+        if bins := counts.whole_bins(position):
+            _refuse_odd_scores(model, float(bins.low().min()), float(bins.high().max()))
     if sum(tally.rows for tally in counts.whole.values()) >= _EXACT_ROWS:
         raise DataError(f"The column {request.count!r} adds up to more than 9e15 rows, the most that a gate takes.")
+
+
+def _refuse_odd_scores(model: Model, low: float, high: float) -> None:
+    if math.isinf(low) or math.isinf(high):
+        raise DataError(f"The column {model.score!r} holds an infinite score. Scores must be finite or missing.")
+    for cutoff in model.band if low >= 0 and high <= 1 else ():
+        if not 0 <= cutoff <= 1:
+            raise DataError(
+                f"The scores in {model.score!r} lie in 0..1, so at the cutoff {cutoff:g} every row gets the same"
+                " prediction. Give a cutoff in 0..1."
+            )
+
+
+def refuse_odd_views(views: Counts, evidence: Evidence) -> None:
+    """Refuse infinite scores, and views of other rows than were counted before."""
+    tables = (bins for slices in views.bins.values() for by_cell in slices.values() for bins in by_cell.values())
+    if not all(np.isfinite(bins.table).all() for bins in tables):
+        raise DataError("`scores` holds an infinite score. Scores must be finite or missing.")
+    counted = sum(tally.rows for tally in views.whole.values())
+    if counted != evidence.rows_in_views() * len(views.cells[VIEW,]) or not counted:
+        raise SourceError(
+            "The source gave other rows when it was read again for each class. Run the gate once the writing is done,"
+            " and on a source that is no random sample."
+        )

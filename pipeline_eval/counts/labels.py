@@ -77,6 +77,11 @@ def read_labels(counts: Counts, policy: LabelPolicy) -> Labels:
     if policy.multilabel:
         return _read_label_sets(counts.classes, raw, policy)
     raw[1] |= set(counts.classes)  # A class that has a score is a class, even if it is never the highest.
+    return read_columns(raw, policy)
+
+
+def read_columns(raw: Sequence[set[Any]], policy: LabelPolicy) -> Labels:
+    """The classes of the distinct values of the actual labels, and then of each model's predictions."""
     columns = [_declared(values - {ABSTAINED}, policy) for values in raw]
     abstaining = [_take_abstaining(column, policy) for column in columns[1:]]
     _drop_not_available(columns, policy)
@@ -188,7 +193,7 @@ def _refuse_joined(columns: list[_LabelOfValue], policy: LabelPolicy) -> None:
     if not policy.classes and (joined := joined_labels(set().union(*map(_labels, columns)))):
         raise DataError(
             f"The labels include {listed(joined, 3)}, in which several labels seem to be joined. For rows with several"
-            " labels, set `multilabel` and `separator`. If each is a class of its own, list every class under `classes`."
+            " labels, set `multilabel` and `separator`. If each is a class of its own, list them all under `classes`."
         )
 
 

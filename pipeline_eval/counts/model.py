@@ -11,6 +11,7 @@ from pipeline_eval.counts.tally import Tally, add_tally
 from pipeline_eval.counts.values import sort_key
 
 MOST_CLASSES = 20_000
+MOST_SCORED_CLASSES = 2_000  # Under `scores` or `multilabel`, where each has an expression in the query.
 MOST_SLICES = 100_000
 MOST_CELLS = 5_000_000
 EXAMPLES_PER_CELL = 5

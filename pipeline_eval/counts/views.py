@@ -10,8 +10,9 @@ from pipeline_eval.counts.slices import ByValue
 VIEW = ByValue(" view")  # In the counts of views, each grouping starts with this slice.
 
 EVERY_CLASS = " every class"  # In a request, it stands for the view of each class.
+EVERY_CLASS_IF_FEW = " every class if few"
 ACTUAL_SCORE = " actual score"  # Every row is positive, and has the score of its actual class.
-TOP_SCORE = " top score"  # A row has its highest score, and is positive if that is of its actual class.
+TOP_SCORE = " top score"  # A row has its highest score, and is predicted positive if that is of its actual class.
 SQUARED_ERROR = " squared error"  # A row's score is half of its Brier score.
 TOP_K = " top {}"  # Every row is positive, and is predicted so if its class is among the k highest scores.
 # These two are worked out from the cells, and are not counted by the engine.

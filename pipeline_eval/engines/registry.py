@@ -51,6 +51,9 @@ SQLITE = EngineSpec(
         lower_text="PE_LOWER({})",
         composed_text="PE_COMPOSED({})",
         without="PE_WITHOUT({}, {})",
+        extract="PE_EXTRACT({}, {})",
+        contains="INSTR({}, {}) > 0",
+        greatest="MAX",
         grouping_sets=False,
         kinds={".*": "unknown"},  # Each value has a type of its own.
     ),
@@ -66,6 +69,7 @@ POSTGRES = EngineSpec(
         epoch="DATE_PART('epoch', {})",
         is_nan="({} = CAST('NaN' AS DOUBLE PRECISION))",
         exact_text='CAST({} AS TEXT) COLLATE "C"',
+        extract='SUBSTRING(CAST({} AS TEXT) COLLATE "C" FROM {})',
         lower_text='(LOWER(CAST({} AS TEXT) COLLATE "und-x-icu") COLLATE "C")',
         composed_text="NORMALIZE({}, NFKC)",
         # By object id. NUMERIC can be NaN, and the ids from 10000 on are of added types, such as enums and citext.
@@ -93,6 +97,12 @@ MYSQL = EngineSpec(
             "WEIGHT_STRING(CONVERT({} USING utf8mb4) /*!80000 COLLATE utf8mb4_0900_as_ci */"
             " /*M! COLLATE utf8mb4_thai_520_w2 */)"
         ),
+        extract=(
+            "REGEXP_REPLACE(CONVERT({} USING utf8mb4) COLLATE utf8mb4_bin, CONCAT('(?s)^.*?(?-s:', {}, ').*$|^.*$'),"
+            " /*!80000 '$1' */ /*M! CONCAT(CHAR(92 USING utf8mb4), '1') */)"
+        ),
+        contains="POSITION(CAST({1} AS BINARY) IN CAST(CONVERT({0} USING utf8mb4) AS BINARY)) > 0",
+        concat="CONCAT({}, {}, {})",
         joins_by_index=True,
         grouping_sets=False,
         # By the protocol's type code.
@@ -139,6 +149,7 @@ CLICKHOUSE = EngineSpec(
         lower_text="lowerUTF8(toString({}))",
         composed_text="normalizeUTF8NFKC({})",
         without="replaceRegexpOne({}, {}, '')",
+        extract="extract({}, {})",
         # By default, a row that joins nothing gets 0 or '', and * leaves computed columns out.
         suffix=(
             "SETTINGS join_use_nulls = 1, asterisk_include_alias_columns = 1, asterisk_include_materialized_columns = 1"
@@ -179,6 +190,7 @@ SNOWFLAKE = EngineSpec(
         exact_text="COLLATE({}, 'utf8')",
         lower_text="LOWER(COLLATE({}, ''))",
         composed_text="COLLATE({}, 'en')",
+        extract="REGEXP_SUBSTR({}, {}, 1, 1, 'e', 1)",
         upper_case_names=True,
         # By the connector's type code.
         kinds={
@@ -202,6 +214,8 @@ BIGQUERY = EngineSpec(
         exact_text="COLLATE({}, '')",
         lower_text="LOWER(COLLATE({}, ''))",
         composed_text="NORMALIZE({}, NFKC)",
+        extract="REGEXP_EXTRACT({}, {})",
+        contains="STRPOS({}, {}) > 0",
         kinds={"float": "float", "timestamp": "instant", "record|json": "nested"},
     ),
     "pipeline_eval.engines.databases.quirks:BigQuery",
@@ -223,6 +237,7 @@ REDSHIFT = EngineSpec(
         is_nan=POSTGRES.dialect.is_nan,
         exact_text="COLLATE({}, 'case_sensitive')",
         lower_text="LOWER(COLLATE({}, 'case_sensitive'))",
+        extract="REGEXP_SUBSTR({}, {}, 1, 1, 'pe')",
         kinds=POSTGRES.dialect.kinds,
     ),
     packages=("redshift_connector",),

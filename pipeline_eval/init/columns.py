@@ -33,9 +33,9 @@ class Guess(NamedTuple):
 def guess_columns(columns: Sequence[Profile], settings: Settings, given: Collection[str]) -> dict[str, Guess]:
     """Keys that the columns suggest. Those that flags have `given` may be among them."""
     request, champion = settings.counting, settings.counting.champion
-    roles = {"actual": request.actual, "predicted": request.model.column, "score": request.model.column}
-    named = {key: name for key, name in roles.items() if key in given}
-    reserved = [champion.column if champion else None, request.id, request.count, request.weight]
+    roles = {"actual": request.actual, "predicted": request.model.predicted, "score": request.model.score}
+    named = {key: name for key, name in roles.items() if name and key in given}
+    reserved = [*(champion.columns if champion else ()), request.id, request.count, request.weight]
     taken = {column_key(name) for name in reserved if name} - {column_key(named.get(key, "")) for key in roles}
     columns = [column for column in columns if column_key(column.name) not in taken]
     actual, key, model, why = _pair(columns, named, has_cutoff="cutoff" in given)

@@ -96,6 +96,13 @@ class Evidence:
                     rows[part] += self.counts.whole[cell].rows
         return rows
 
+    def rows_in_views(self) -> int:
+        """How many rows each two-class view has: under `multilabel` the evaluated ones, else all that have a label."""
+        whole, filled = self.whole, self.labels.no_actual is not None
+        return (
+            whole.rows if self.policy.multilabel else whole.rows + whole.left_out - (0 if filled else whole.no_actual)
+        )
+
     def without_weight(self) -> int:
         """How many of the evaluated rows lack a weight."""
         return sum(rows for cell, rows in self.counts.no_weight.items() if self._read_cells[cell].classes)
@@ -137,7 +144,7 @@ class Evidence:
             elif lacks:
                 counts.no_prediction += tally.rows
             if answered:
-                view = counts.views.setdefault(ANSWERED, SliceCounts(self.context.of_view(YES)))
+                view = counts.views.setdefault(ANSWERED, SliceCounts(self.context.of_view(ANSWERED)))
                 add_tally(view.cells, answered, tally)
             if classes is None or classes.predicted == ABSTAINED:
                 counts.left_out += tally.rows

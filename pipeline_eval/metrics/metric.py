@@ -93,5 +93,10 @@ class Metric(NamedTuple):
         return self.scope == "scores" or self.needs == "scores"
 
     @property
+    def uses_cutoff(self) -> bool:
+        """Whether it looks at predicted labels, such as a cutoff gives."""
+        return self.uses_predictions and not self.on_scores
+
+    @property
     def title(self) -> str:
         return self.long_name or self.name.replace("_", " ").capitalize()

@@ -214,7 +214,7 @@ def _recall_at_top(r: Ranking, level: Level) -> Ratio:
 
 
 def _hits_effect(scores: Scores, level: Level) -> RowEffect:
-    """How one more row changes the positives within a budget. It pushes out a row at the edge, and adds to the budget."""
+    """How one more row changes the positives within a budget: it pushes one out at the edge, and adds to the budget."""
     r, total = scores.ranking, scores.ranking.positives + scores.ranking.negatives
     budget = r.budget(level)
     step = _level_noise(budget / total, sum(scores.sizes)) * total

@@ -5,6 +5,7 @@ badly as their bins allow. The true value lies between, which gives the guarante
 """
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -98,9 +99,9 @@ def calibration_bin(scores: Array) -> Array:
 class Scores:
     """The score bins of one slice, and whether each is of the positive class. The arrays have a value for each bin."""
 
-    def __init__(self, cells: list[tuple[Cell, ScoreBins]], positive: str | None) -> None:
+    def __init__(self, cells: list[tuple[Cell, ScoreBins]], is_positive: Callable[[Cell], bool]) -> None:
         self.bins = ScoreBins.join([bins for _, bins in cells])
-        self.positive = np.repeat([cell.actual == positive for cell, _ in cells], [len(b.table) for _, b in cells])
+        self.positive = np.repeat([is_positive(cell) for cell, _ in cells], [len(b.table) for _, b in cells])
         self.low, self.high = self.bins.low(), self.bins.high()
         self._rows, self.weights, self.squares, _ = self.bins.tally
         self.exact = bool((self.low == self.high).all())

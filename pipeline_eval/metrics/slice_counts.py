@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 from pipeline_eval.counts.bins import ScoreBins
 from pipeline_eval.counts.model import CANDIDATE, Cell, KeyCounts
 from pipeline_eval.counts.tally import Amount, SumName, Tally, add_tally
-from pipeline_eval.counts.views import WITHIN
+from pipeline_eval.counts.views import TOP_SCORE, WITHIN
 from pipeline_eval.metrics.matrix import Matrix
 from pipeline_eval.metrics.scores import Scores
 
@@ -34,10 +35,14 @@ class Context(NamedTuple):
     steps: Mapping[str, int] = {}  # Each class's position.
     multilabel: bool = False
     scored_classes: Sequence[str] = ()  # Those that have a two-class view of their own.
-    is_view: bool = False
+    view: str = ""  # The name of the two-class view that it is of, if any.
 
-    def of_view(self, positive: str) -> "Context":
-        return Context(positive, {}, "", self.weighted, is_view=True)
+    def of_view(self, name: str) -> "Context":
+        return Context(name if name in self.steps else YES, {}, "", self.weighted, view=name)
+
+    def is_positive(self, model: int, cell: Cell) -> bool:
+        """For a model's score. A top score comes true where that model is right."""
+        return bool((cell.predictions[model] if self.view == TOP_SCORE else cell.actual) == self.positive)
 
     def price(self, cell: Cell, model: int = CANDIDATE) -> Price:
         return self.prices.get((cell.actual, cell.predictions[model]), Fraction(0))
@@ -94,19 +99,19 @@ class SliceCounts:
     def scores(self, *models: int) -> Scores | None:
         """One model's scores, or several models' together, if they were counted for this slice."""
         if models not in self._scores and self.bins.get(models):
-            self._scores[models] = Scores(self.bins[models], self.context.positive)
+            self._scores[models] = Scores(self.bins[models], partial(self.context.is_positive, models[0]))
         return self._scores.get(models)
 
     def view(self, name: str, *level: int) -> "SliceCounts":
         """A two-class view of these rows. It is empty if it was not counted."""
         key = name.format(*level) if level else name
         if key not in self.views and name == WITHIN:
-            steps, near = self.context.steps, SliceCounts(self.context.of_view(YES))
+            steps, near = self.context.steps, SliceCounts(self.context.of_view(key))
             for (actual, predictions), tally in self.cells.items():
                 answers = (p and (YES if abs(steps[p] - steps[actual]) <= level[0] else NO) for p in predictions)
                 add_tally(near.cells, Cell(YES, tuple(answers)), tally)
             self.views[key] = near
-        return self.views.get(key) or SliceCounts(self.context.of_view(YES))
+        return self.views.get(key) or SliceCounts(self.context.of_view(key))
 
     def paired(self) -> "SliceCounts":
         """The rows that every model predicted."""

@@ -13,6 +13,7 @@ from pipeline_eval.metrics.metric import Averaged, Metric, Ratio
 from pipeline_eval.metrics.scores import Scores
 from pipeline_eval.metrics.slice_counts import SliceCounts
 
+_NOT_COUNTED = "the run did not count what it needs"
 _AWKWARD = re.compile(r"""->|[()"']|^\*$""")
 
 
@@ -61,7 +62,7 @@ class Term(NamedTuple):
     def rows_in(self, counts: SliceCounts) -> SliceCounts:
         """What it is computed on: a slice's counts, or one of their two-class views."""
         context, metric = counts.context, self.metric
-        if metric.view and not context.is_view:
+        if metric.view and not context.view:
             return counts.view(metric.view, *self.levels)
         if context.scored_classes and (metric.scope == "scores" or (metric.scope == "class" and context.multilabel)):
             return counts.view(self.args[0])
@@ -99,7 +100,9 @@ class Term(NamedTuple):
         return int(self.metric.formula(rows)[1] if self.metric.kind == "proportion" else rows.tp + rows.fn + rows.fp)
 
     def value(self, counts: SliceCounts, model: int = CANDIDATE) -> Value:
-        metric, counts = self.metric, self.rows_in(counts)
+        metric, has_rows, counts = self.metric, bool(counts.cells), self.rows_in(counts)
+        if has_rows and counts.is_empty:
+            return Value(None, _NOT_COUNTED)
         if metric.scope == "scores" and (scores := counts.scores(model)) and scores.weights.any():
             return self.on_scores(scores)
         if metric.scope == "average" and counts.context.scored_classes and counts.views:
@@ -107,7 +110,7 @@ class Term(NamedTuple):
         if metric.scope != "covered" and not counts.matrix().total:
             return Value(None, "every evaluated row has weight 0" if counts.cells else "no rows were evaluated")
         if metric.scope in ("scores", "average"):
-            return Value(None, "no scores were counted")
+            return Value(None, "no scores were counted" if metric.on_scores else _NOT_COUNTED)
         if metric.scope == "costs" and counts.context.no_costs:
             return Value(None, counts.context.no_costs)
         numerator, denominator = self.ratio(counts, model)

@@ -6,7 +6,7 @@ from pipeline_eval.counts.model import Cell, Counts
 from pipeline_eval.counts.slices import Grouping, SliceValues
 from pipeline_eval.counts.tally import add_tally
 from pipeline_eval.counts.views import VIEW
-from pipeline_eval.metrics.slice_counts import NO, YES, Context, SliceCounts
+from pipeline_eval.metrics.slice_counts import NO, Context, SliceCounts
 
 
 def read_views(
@@ -15,8 +15,8 @@ def read_views(
     """One slice's views. `names` has the name of each in the counts, and in terms of the gate's classes."""
     by, views = (VIEW, *grouping), {}
     for counted, name in names.items() if by in counts.cells else ():
-        yes = name if name in context.steps else YES
-        view = views[name] = SliceCounts(context.of_view(yes))
+        view = views[name] = SliceCounts(context.of_view(name))
+        yes = str(view.context.positive)
         for cell, tally in counts.cells[by].get((counted, *values), {}).items():
             if classes := _classes(cell, yes):
                 add_tally(view.cells, classes, tally)

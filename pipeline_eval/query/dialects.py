@@ -24,6 +24,11 @@ class Dialect:
     lower_text: str = "LOWER({})"  # Text in lower case, in a collation that compares exactly and allows patterns.
     composed_text: str = "{}"  # Like `exact_text`, but equal whether accents are characters of their own or not.
     without: str = "REGEXP_REPLACE({}, {}, '')"  # Text without what a pattern matches.
+    extract: str = "REGEXP_EXTRACT({}, {}, 1)"  # What a pattern's group first matches in a text, else NULL or ''.
+    contains: str = "POSITION({1} IN {0}) > 0"  # Whether a text holds another.
+    concat: str = "({} || {} || {})"  # Three texts as one.
+    greatest: str = "GREATEST"
+    unnest: str = ""  # A row for each of some values, where that is quicker than a cross join.
     any_type: str = "{}"  # A value in a form that a UNION can put beside a number or a time of another type.
     joins_by_index: bool = False  # Whether a join on `exact_text` alone would compare all pairs of rows.
     grouping_sets: bool = True
@@ -98,4 +103,5 @@ DUCKDB = StandardDialect(
     epoch="EPOCH({})",
     is_nan="ISNAN({})",
     composed_text="NFC_NORMALIZE({})",
+    unnest="UNNEST([{}])",
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pipeline_eval.counts.labels import LabelPolicy
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION, ScoreKey
 from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.counts.values import column_key
@@ -61,15 +62,41 @@ class Truth(NamedTuple):
 
 
 class Model(NamedTuple):
-    """A classifier, known by its column of predicted labels or of scores."""
+    """A classifier, known by the columns that it wrote: its labels, its scores, or both."""
 
-    column: str
-    scored: bool = False
-    cutoff: float | None = None  # As given. Without one, scores must be probabilities.
+    predicted: str | None = None
+    score: str | None = None  # Of the positive class.
+    # A score for each class: a pattern such as p_*, one column that holds them all, or each class's column.
+    scores: str | Mapping[str, str] | None = None
+    # As given: a number, the two ends of a band in which the model abstains, or one for each label.
+    cutoff: float | tuple[float, ...] | Mapping[str, float] | None = None
 
     @property
-    def threshold(self) -> float:
-        return DEFAULT_CUTOFF if self.cutoff is None else self.cutoff
+    def columns(self) -> list[str]:
+        scores = self.scores.values() if isinstance(self.scores, Mapping) else [self.scores]
+        return [name for name in (self.predicted, self.score, *scores) if name]
+
+    @property
+    def by_cutoff(self) -> bool:
+        """Whether its predictions come from comparing `score` with a cutoff."""
+        return bool(self.score) and not self.predicted
+
+    @property
+    def band(self) -> tuple[float, float]:
+        """Scores under the first number are negative, and those from the second on are positive."""
+        if isinstance(self.cutoff, tuple):
+            return self.cutoff[0], self.cutoff[-1]
+        cutoff = self.cutoff if isinstance(self.cutoff, float) else DEFAULT_CUTOFF
+        return cutoff, cutoff
+
+
+class ViewRequest(NamedTuple):
+    """The two-class views that a gate needs. See counts/views.py."""
+
+    # Each with its k, if it is one of top-k. An empty name stands for the view of the positive class.
+    names: Mapping[str, int | None] = {}
+    groupings: tuple[Grouping, ...] = ()
+    score_keys: tuple[ScoreKey, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,6 +107,9 @@ class Request:
     actual: str
     models: tuple[Model, ...]  # The one that is judged, then its champion if it has one.
     truth: Truth | None = None
+    labels: LabelPolicy = field(default_factory=LabelPolicy)  # Values for each class are bound by their labels.
+    extract: str | None = None  # A pattern whose group is the label within a predicted text.
+    separator: str | None = None  # Between the labels of one row.
     where: str | None = None
     vars: Mapping[str, Any] = field(default_factory=dict)
     window: Window = field(default_factory=Window)
@@ -95,6 +125,7 @@ class Request:
     groupings: tuple[Grouping, ...] = ((),)
     score_keys: tuple[ScoreKey, ...] = ()  # Where score metrics are needed.
     cutoff_groupings: tuple[Grouping, ...] = ()  # Where coarse scores are enough, to try other cutoffs.
+    views: ViewRequest = field(default_factory=ViewRequest)
     timeout: float = DEFAULT_TIMEOUT
 
     def __str__(self) -> str:
@@ -109,6 +140,15 @@ class Request:
     @property
     def champion(self) -> Model | None:
         return self.models[CHAMPION] if len(self.models) > CHAMPION else None
+
+    @property
+    def multilabel(self) -> bool:
+        return self.labels.multilabel
+
+    @property
+    def by_class(self) -> bool:
+        """Whether a row has a value for each class. Then a name with a * in it is a pattern of columns."""
+        return self.multilabel or any(model.scores for model in self.models)
 
     @property
     def sources(self) -> list[Source]:
@@ -137,7 +177,7 @@ class Request:
     @property
     def source_columns(self) -> list[str]:
         """Columns that the source itself must have."""
-        predictions = [model.column for model in self.models]
+        predictions = [column for model in self.models for column in model.columns]
         return [*predictions, *self.truth.key] if self.truth else [self.actual, *predictions]
 
     @property
@@ -153,9 +193,9 @@ def self_comparisons(actual: str | None, models: Sequence[Model]) -> Iterator[tu
 
     `actual` is None if it is in another table.
     """
-    model, *rivals = (each._replace(cutoff=each.threshold) for each in models)
-    column = model.column
-    if column == actual:
-        yield "actual", f"The actual labels and the predictions are both the column {column!r}. Name two columns."
+    model, *rivals = (each._replace(cutoff=each.cutoff if each.scores else each.band) for each in models)
+    if actual in model.columns:
+        yield "actual", f"The actual labels and the predictions are both the column {actual!r}. Name two columns."
     if model in rivals:
+        column = model.columns[0]
         yield "champion", f"The champion and the model are both the column {column!r}. Name the live model's."

@@ -1,7 +1,7 @@
 """The rows to count, as SQL: where they come from, and the value that each of the gate's columns has in a row."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -27,10 +27,19 @@ class Field(NamedTuple):
 
 
 class ModelFields(NamedTuple):
-    """A model's prediction for each row. If it has a score, the prediction is whether that reaches the cutoff."""
+    """How one model's output is read from a row."""
 
     prediction: Field
-    score: Field | None = None
+    score: Field | None = None  # Of the positive class.
+    by_cutoff: bool = False  # Whether the prediction is computed from the score, and not read.
+    scores: Mapping[str, str] = {}  # The SQL of each class's score.
+    top: str = "NULL"  # The highest of those.
+    flags: Mapping[str, str] = {}  # Under `multilabel`, 1 or 0 for whether each label is predicted.
+
+    @property
+    def fields(self) -> list[Field]:
+        """Those that are read from the tables."""
+        return [field for field in (None if self.by_cutoff else self.prediction, self.score) if field]
 
 
 class Fault(NamedTuple):
@@ -64,31 +73,32 @@ class Scan:
 
     dialect: Dialect
     source: str  # A subquery named p.
-    truth: str | None  # A subquery named t.
-    join: list[tuple[str, str]]
-    key: list[KeyColumn]  # What tells one case from another in the source, if the gate needs to know.
-    truth_key: list[KeyColumn]
-    other_id: str | None  # An id that is not the key, if its repeats must be counted.
-    window: list[str]
-    time: str | None
-    immature: str | None
     actual: Field
     models: list[ModelFields]
     slices: Mapping[Slice, Field]
     count: Field | None
-    costs: list[Field]
     weight: Field | None
-    id: Field | None
-    faults: list[Fault]
-    no_weight: str | None
+    costs: Sequence[Field] = ()
+    id: Field | None = None
+    actual_flags: Mapping[str, str] = field(default_factory=dict)  # Under `multilabel`, as a model's `flags`.
+    truth: str | None = None  # A subquery named t.
+    join: Sequence[tuple[str, str]] = ()
+    key: list[KeyColumn] = field(default_factory=list)  # What tells one case from another, if the gate needs to know.
+    truth_key: list[KeyColumn] = field(default_factory=list)
+    other_id: str | None = None  # An id that is not the key, if its repeats must be counted.
+    window: Sequence[str] = ()
+    time: str | None = None
+    immature: str | None = None
+    faults: Sequence[Fault] = ()
+    no_weight: str | None = None
     superseded: str | None = None
 
     @property
     def fields(self) -> list[Field]:
         """All that are read from the tables."""
-        models = [model.score or model.prediction for model in self.models]
+        models = [read for model in self.models for read in model.fields]
         amounts = [self.count, *self.costs, self.weight]
-        return [field for field in (self.actual, *models, *self.slices.values(), *amounts, self.id) if field]
+        return [read for read in (self.actual, *models, *self.slices.values(), *amounts, self.id) if read]
 
     @property
     def states(self) -> list[tuple[int, str]]:

@@ -2,12 +2,15 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
-from pipeline_eval.counts.model import Counts, add_counts
-from pipeline_eval.errors import DataError
+from pipeline_eval.counts.model import Cell, Counts, add_counts
+from pipeline_eval.counts.slices import Grouping
+from pipeline_eval.counts.tally import Tally, add_tally
+from pipeline_eval.errors import DataError, listed
 from pipeline_eval.formatting import plural
 from pipeline_eval.query.window import Window
 from pipeline_eval.result.migrations import is_query_as_sent
@@ -45,7 +48,35 @@ def add_up(runs: Sequence[Stored], run: Run) -> tuple[Counts, Run, tuple[datetim
         mature_until=None,
         parts=[part for _, part in parts],
     )
-    return add_counts([stored.counts for stored in runs]), run, (start, end)
+    return add_counts(_with_all_classes(runs)), run, (start, end)
+
+
+def _with_all_classes(runs: Sequence[Stored]) -> list[Counts]:
+    """The runs' counts with the same classes. Under `multilabel`, no row of a run has a label that it never met."""
+    classes = dict.fromkeys(name for stored in runs for name in stored.counts.classes)
+    parts = []
+    for stored in runs:
+        counts, views = stored.counts, stored.counts.views
+        if absent := [name for name in classes if name not in counts.classes]:
+            if "scores" in stored.run.settings or not views:
+                raise DataError(f"{stored.label} has no score for {listed(absent)}. List every class under `classes`.")
+            counts = replace(counts, views=replace(views, cells=_with_empty_views(counts, views, absent)))
+        parts.append(counts)
+    return parts
+
+
+def _with_empty_views(counts: Counts, views: Counts, names: Sequence[str]) -> dict[Grouping, Any]:
+    cells = {by: dict(slices) for by, slices in views.cells.items()}
+    for by in filter(None, cells):
+        for values, rows in counts.cells[by[1:]].items():
+            negatives: dict[Cell, Tally] = {}
+            for cell, tally in rows.items():
+                actual, *predictions = (
+                    None if labels is None else False for labels in (cell.actual, *cell.predictions)
+                )
+                add_tally(negatives, Cell(actual, tuple(predictions)), tally)
+            cells[by] |= {(name, *values): negatives for name in names}
+    return cells
 
 
 def other_setting(stored: Stored, run: Run) -> str | None:

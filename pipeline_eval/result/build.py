@@ -9,9 +9,10 @@ from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.result import summaries
-from pipeline_eval.result.curves import curves
+from pipeline_eval.result.curves import class_curves, curves, top_class_calibration
 from pipeline_eval.result.cutoff_advice import advice
-from pipeline_eval.result.findings import findings
+from pipeline_eval.result.estimates import estimates
+from pipeline_eval.result.findings import findings, score_findings
 from pipeline_eval.result.model import Evaluation, Run
 from pipeline_eval.rules.judge import MOST_CHECKS, Judge
 from pipeline_eval.rules.rule import EVERY, Check, Rule, slice_name
@@ -20,9 +21,18 @@ from pipeline_eval.rules.verdict import verdict_of
 
 
 def evaluation(
-    name: str, run: Run, judge: Judge, rules: Sequence[Rule], groupings: Sequence[Grouping], cutoff: float
+    name: str,
+    run: Run,
+    judge: Judge,
+    rules: Sequence[Rule],
+    groupings: Sequence[Grouping],
+    cutoff: float | None,
+    predicts: Sequence[bool],
 ) -> Evaluation:
-    """The result of some rules. Without any, it has figures and no verdict."""
+    """The result of some rules. Without any, it has figures and no verdict.
+
+    `cutoff` is the model's, if it has a single one. `predicts` says of each model whether it has predictions at all.
+    """
     evidence = judge.evidence
     checks: list[Check] = []
     for position, rule in enumerate(rules):
@@ -37,11 +47,12 @@ def evaluation(
     )
 
     named = _named_terms(rules, evidence)
-    matrix = summaries.matrix_cells(evidence)
+    matrix = summaries.matrix_cells(evidence) if predicts[CANDIDATE] and not evidence.context.multilabel else []
     confusions = summaries.confusions(evidence, matrix)
-    slices = list(summaries.slice_figures(evidence, groupings))
-    champion = summaries.comparison(evidence, named) if evidence.has_champion else None
-    scores = evidence.whole.scores(CANDIDATE)
+    slices = list(summaries.slice_figures(evidence, groupings)) if predicts[CANDIDATE] else []
+    champion = summaries.comparison(evidence, named, predicts=all(predicts)) if evidence.has_champion else None
+    metrics = estimates(evidence, evidence.whole, named, predicts=predicts[CANDIDATE])
+    whole, scores = evidence.whole, evidence.whole.scores(CANDIDATE)
     return Evaluation(
         name=name,
         verdict=verdict,
@@ -51,17 +62,22 @@ def evaluation(
         classes=evidence.labels.classes,
         positive=evidence.labels.positive,
         weighted=evidence.context.weighted,
+        multilabel=evidence.context.multilabel,
         matrix=matrix,
-        metrics=summaries.estimates(evidence, evidence.whole, named),
+        metrics=metrics,
         checks=checks,
         gaps=judge.gaps,
         notes=[*_notes(judge, reason), *(note for rule in rules for note in _slips(rule, judge))],
-        findings=list(findings(evidence, confusions, slices, champion)),
+        findings=[
+            *score_findings(evidence, metrics),
+            *findings(evidence, confusions if matrix else None, slices, champion),
+        ],
         confusions=confusions,
         slices=slices,
         champion=champion,
-        curves=curves(scores.ranking) if scores else None,
-        cutoff=advice(judge, rules, cutoff) if scores else None,
+        curves=curves(scores.ranking) if scores else top_class_calibration(whole),
+        class_curves=class_curves(whole),
+        cutoff=advice(judge, rules, cutoff) if scores and cutoff is not None else None,
         counts=evidence.counts,
     )
 

@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 
 from pipeline_eval.arrays import Array, np
+from pipeline_eval.counts.model import CANDIDATE
+from pipeline_eval.counts.views import TOP_SCORE
 from pipeline_eval.metrics.scores import Ranking, calibration_bin
+from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.result.model import CalibrationBin, Curves
 
 _POINTS = 200
 _FEW_SCORES = 5
+_MOST_CLASSES = 30
 
 
 def curves(ranking: Ranking) -> Curves | None:
@@ -16,6 +20,19 @@ def curves(ranking: Ranking) -> Curves | None:
     recall, fpr = ranking.tp / ranking.positives, ranking.fp / ranking.negatives
     calibration = list(_calibration(ranking)) if ranking.probabilities else []
     return Curves(_thinned(np.r_[0, fpr], np.r_[0, recall]), _thinned(recall, ranking.precision), calibration)
+
+
+def class_curves(whole: SliceCounts) -> dict[str, Curves]:
+    """Each class against the rest, where its scores were counted and the classes are few."""
+    classes = whole.context.scored_classes
+    scores = {name: whole.view(name).scores(CANDIDATE) for name in classes if len(classes) <= _MOST_CLASSES}
+    return {name: found for name, each in scores.items() if each and (found := curves(each.ranking))}
+
+
+def top_class_calibration(whole: SliceCounts) -> Curves | None:
+    """For a model with a score per class: how often its highest score comes true."""
+    scores = whole.view(TOP_SCORE).scores(CANDIDATE)
+    return Curves((), (), list(_calibration(scores.ranking))) if scores and scores.ranking.probabilities else None
 
 
 def _calibration(ranking: Ranking) -> Iterator[CalibrationBin]:

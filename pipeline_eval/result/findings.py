@@ -1,12 +1,12 @@
 """What the headline figures hide, in sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from heapq import nlargest
 
 from pipeline_eval.counts.slices import ByPeriod
 from pipeline_eval.formatting import amount, figure, plural
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.result.model import Comparison, Confusion, Finding, SliceFigures
+from pipeline_eval.result.model import Comparison, Confusion, Estimate, Finding, SliceFigures
 from pipeline_eval.rules.rule import slice_name
 
 _SHOWN = 3
@@ -28,14 +28,29 @@ def window_findings(evidence: Evidence, part: ByPeriod, whole: Sequence[str]) ->
         )
 
 
+def score_findings(evidence: Evidence, metrics: Mapping[str, Estimate]) -> Iterator[Finding]:
+    """Says so if the scores put the other class first, beyond noise."""
+    auc = metrics.get("roc_auc")
+    if auc and auc.high is not None and auc.high < 0.5:
+        yield Finding(
+            "reversed",
+            f"The scores seem to be those of the other class: rows of {evidence.labels.positive} score lower than the"
+            f" rest (ROC AUC {figure(auc.value or 0, percent=False)}). Check `score` and `positive`.",
+        )
+
+
 def findings(
-    evidence: Evidence, confusions: Sequence[Confusion], slices: Sequence[SliceFigures], champion: Comparison | None
+    evidence: Evidence,
+    confusions: Sequence[Confusion] | None,
+    slices: Sequence[SliceFigures],
+    champion: Comparison | None,
 ) -> Iterator[Finding]:
+    """`confusions` is None for a result without a confusion matrix."""
     matrix = evidence.whole.matrix()
     if not matrix.total:
         return
-    commonest = max(evidence.labels.classes, key=lambda label: matrix.actual.get(label, 0))
-    if matrix.correct <= matrix.actual[commonest]:
+    commonest = max(evidence.labels.classes, key=lambda label: matrix.actual.get(label, 0), default="")
+    if confusions is not None and matrix.correct <= matrix.actual[commonest]:
         ours, trivial = (_percent(right / matrix.total) for right in (matrix.correct, matrix.actual[commonest]))
         yield Finding("majority", f"Accuracy ({ours}) is no better than always predicting {commonest} ({trivial}).")
     if len(evidence.labels.classes) > 2 and confusions:
@@ -52,7 +67,7 @@ def findings(
             f" {_percent(worse.metrics['error_rate'].value)} of it is wrong. It has {rows} of the rows and {errors} of"
             " all errors.",
         )
-    if champion:
+    if champion and champion.changes:
         fixed, broke, p_value = champion.changes
         noise = "more than noise" if p_value < 0.05 else "within noise"
         shown = "< 0.001" if p_value < 0.001 else f"= {p_value:.2g}"

@@ -41,6 +41,7 @@ class RowAccount(NamedTuple):
     immature: int = 0
     repeated_keys: int = 0  # Join keys that more than one prediction has.
     superseded: int = 0  # Rows that `repeats` leaves out.
+    abstained: int = 0  # Labelled rows that the model did not answer.
     unmatched_truth: int | None = None  # Rows of the truth that joined nothing, where they were counted.
 
 
@@ -87,7 +88,7 @@ class SliceFigures(NamedTuple):
 class Comparison(NamedTuple):
     """The champion, on the rows that both models predicted."""
 
-    changes: Changes
+    changes: Changes | None  # None if one of the models has no predictions.
     by_class: Mapping[str, Changes]  # By actual class.
     metrics: Mapping[str, Estimate]
     rows: int
@@ -123,7 +124,7 @@ class CutoffAdvice(NamedTuple):
 class Finding(NamedTuple):
     """Something that the headline figures hide."""
 
-    kind: Literal["window", "majority", "confusion", "slice", "champion"]
+    kind: Literal["window", "reversed", "majority", "confusion", "slice", "champion"]
     text: str
 
 
@@ -177,7 +178,8 @@ class Evaluation:
     classes: Sequence[str] = ()
     positive: str | None = None
     weighted: bool = False
-    matrix: Sequence[MatrixCell] = ()
+    multilabel: bool = False
+    matrix: Sequence[MatrixCell] = ()  # Empty under `multilabel`, and for scores that have no cutoff.
     metrics: Mapping[str, Estimate] = field(default_factory=dict)
     checks: Sequence[Check] = ()
     gaps: Sequence[str] = ()  # Why the evidence cannot carry a pass, whatever the checks say.
@@ -187,6 +189,7 @@ class Evaluation:
     slices: Sequence[SliceFigures] = ()
     champion: Comparison | None = None
     curves: Curves | None = None
+    class_curves: Mapping[str, Curves] = field(default_factory=dict)
     cutoff: CutoffAdvice | None = None
     trends: Sequence[Trend] = ()
     counts: Counts | None = None  # None after an error.

@@ -4,49 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
-from pipeline_eval.counts.model import CANDIDATE, CHAMPION, Cell
+from pipeline_eval.counts.model import CHAMPION, Cell
 from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.counts.tally import Tally, effective_size
 from pipeline_eval.metrics.bounds.intervals import DISPLAYED, mcnemar, newcombe, wilson
-from pipeline_eval.metrics.bounds.methods import displayed
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
-from pipeline_eval.result.model import Changes, Comparison, Confusion, Estimate, MatrixCell, RowAccount, SliceFigures
+from pipeline_eval.result.estimates import estimate, estimates
+from pipeline_eval.result.model import Changes, Comparison, Confusion, MatrixCell, RowAccount, SliceFigures
 
 _MOST_CONFUSIONS = 20
-_MANY_CLASSES = 100
-_ESSENTIAL = ("support", "tp", "fn", "fp", "tn", "precision", "recall", "fnr", "fpr", "f1")
-
-
-def estimate(term: Term, counts: SliceCounts, model: int = CANDIDATE) -> Estimate:
-    if term.metric.kind == "proportion" and model == CANDIDATE and not counts.context.weighted:
-        events, n = term.ratio(counts)
-        if n:  # Nearly all figures of a large result. Exact fractions, which only a verdict needs, take twice as long.
-            return Estimate(events / n, *wilson(events, n), term=term)
-    number, reason, tolerance = term.value(counts, model)
-    if number is None:
-        return Estimate(None, reason=reason, term=term)
-    if term.metric.kind == "count":
-        return Estimate(number if isinstance(number, int) else float(number), term=term)
-    low, high = (model == CANDIDATE and displayed(term, counts, float(number))) or (None, None)
-    return Estimate(float(number), low, high, tolerance or None, term=term)
-
-
-def estimates(
-    evidence: Evidence, whole: SliceCounts, extra: Iterable[Term], model: int = CANDIDATE
-) -> dict[str, Estimate]:
-    """Each metric that applies. With many classes, only the essential ones for each."""
-    classes = evidence.labels.classes
-    scopes = {"right", "covered", "matrix"}
-    scopes |= {"costs"} if evidence.context.prices else set()
-    scopes |= {"scores"} if whole.bins.get((model,)) else set()
-    terms = [Term(metric) for metric in METRICS.values() if metric.scope in scopes and not metric.takes_level]
-    few = len(classes) <= _MANY_CLASSES
-    each = [metric for name, metric in METRICS.items() if metric.scope == "class" and (few or name in _ESSENTIAL)]
-    terms += [Term(metric, (label,)) for label in classes for metric in each]
-    return {name: estimate(term, whole, model) for name, term in {str(term): term for term in (*terms, *extra)}.items()}
 
 
 def account(evidence: Evidence) -> RowAccount:
@@ -58,6 +27,7 @@ def account(evidence: Evidence) -> RowAccount:
         no_prediction=whole.no_prediction,
         immature=counts.immature,
         superseded=counts.superseded,
+        abstained=whole.abstained,
         repeated_keys=counts.keys.repeated_keys or 0,
         unmatched_truth=counts.keys.unmatched_truth,
     )
@@ -95,23 +65,25 @@ def changes(cells: Iterable[tuple[Cell, Tally]]) -> Changes:
     return Changes(fixed, broke, mcnemar(fixed, broke))
 
 
-def comparison(evidence: Evidence, extra: Sequence[Term]) -> Comparison:
+def comparison(evidence: Evidence, extra: Sequence[Term], *, predicts: bool) -> Comparison:
     both = evidence.whole.paired()
     by_class: dict[str, list[tuple[Cell, Tally]]] = {label: [] for label in evidence.labels.classes}
-    for cell, tally in both.cells.items():
+    for cell, tally in both.cells.items() if predicts and not evidence.context.multilabel else ():
         by_class[cell.actual].append((cell, tally))
     return Comparison(
-        changes=changes(both.cells.items()),
+        changes=changes(both.cells.items()) if predicts else None,
         by_class={label: changes(cells) for label, cells in by_class.items() if cells},
-        metrics=estimates(evidence, both, extra, CHAMPION),
+        metrics=estimates(evidence, both, extra, CHAMPION, predicts=predicts),
         rows=both.rows,
-        model_metrics=None if both is evidence.whole else estimates(evidence, both, extra),
+        model_metrics=None if both is evidence.whole else estimates(evidence, both, extra, predicts=predicts),
     )
 
 
 def slice_figures(evidence: Evidence, groupings: Iterable[Grouping]) -> Iterator[SliceFigures]:
     positive = evidence.labels.positive
-    rates = ("fnr", "fpr", "precision") if positive in evidence.labels.classes else ()
+    rates = (
+        ("fnr", "fpr", "precision") if positive in evidence.labels.classes and not evidence.context.multilabel else ()
+    )
     terms = [Term(METRICS["error_rate"]), *(Term(METRICS[name], (positive,)) for name in rates)]
     named, whole = {str(term): term for term in terms}, _errors(evidence.whole)
     for grouping in filter(None, groupings):

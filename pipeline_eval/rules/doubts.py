@@ -25,7 +25,7 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
     # With `*` as the predicted class, the label gets a check of its own.
     if metric.scope in ("class", "pair", "costs") and EVERY not in rule.args[-1:]:
         matrices["the"] = evidence.whole.matrix()
-    if metric.scope == "class" or rule.uses_cutoff:
+    if metric.scope == "class" or metric.uses_cutoff:
         if rule.bound.reference == "champion" and evidence.has_champion:
             matrices["the champion's"] = evidence.whole.paired().matrix(CHAMPION)
         if rule.bound.reference == "baseline" and baseline and not baseline.context.multilabel:
@@ -96,7 +96,7 @@ def _without_champion(term: Term, counts: SliceCounts) -> int:
 def _without_score(term: Term, counts: SliceCounts) -> int:
     """The most evaluated rows that lack a score which the term needs."""
     scored = [
-        view.rows if view.context.is_view else (scores.rows if (scores := view.scores(CANDIDATE)) else 0)
+        view.rows if view.context.view else (scores.rows if (scores := view.scores(CANDIDATE)) else 0)
         for view in _views_of(term, counts)
     ]
     return max(counts.rows + counts.abstained - counts.filled - min(scored, default=0), 0)

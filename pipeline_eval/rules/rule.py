@@ -58,14 +58,9 @@ class Rule(NamedTuple):
         return Term(self.metric, self.args).classes
 
     @property
-    def uses_cutoff(self) -> bool:
-        """Whether it looks at the predictions that a cutoff gives."""
-        return self.metric.uses_predictions and not self.metric.on_scores
-
-    @property
     def depends_on_cutoff(self) -> bool:
         """Whether another cutoff could change the verdict through it."""
-        return self.severity == "block" and self.uses_cutoff
+        return self.severity == "block" and self.metric.uses_cutoff
 
 
 class _CheckFields(NamedTuple):

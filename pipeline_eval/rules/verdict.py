@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pipeline_eval.counts.views import ANSWERED
+from pipeline_eval.errors import listed
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.rules.rule import UNMET, Check, Rule, Verdict
@@ -22,6 +23,11 @@ def gaps_in(evidence: Evidence, rules: Sequence[Rule]) -> list[str]:
     """Why the evidence cannot carry a pass, whatever the checks say."""
     gaps = [f"{plural(rows, 'row')} {_LEFT_OUT[part]}" for part, rows in sorted(evidence.unexplained().items())]
     gaps += [gap for part, gap in _ALL_FILLED.items() if evidence.filled_throughout(part)]
+    scored = evidence.context.scored_classes
+    if scored and not evidence.context.multilabel and (others := evidence.whole.matrix().actual.keys() - set(scored)):
+        gaps.append(
+            f"the actual labels include {listed(sorted(others), 3)}, with no score; check `scores` and `rename`"
+        )
     if evidence.whole.abstained and not any(map(_limits_abstaining, rules)):
         rows = plural(evidence.whole.abstained, "row")
         gaps.append(f"the model abstained on {rows}; add a rule that limits that, such as `abstain_rate <= 5%`")

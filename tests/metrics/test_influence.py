@@ -24,7 +24,10 @@ def binned(actual, *models):
     """Each row as a bin of its own."""
     rows = zip(actual, *models, strict=True)
     tables = [(label, np.array([[*np.repeat(scores, 2), 1, 1, 1]])) for label, *scores in rows]
-    return Scores([(Cell(str(label), ("0",)), ScoreBins(table, len(models))) for label, table in tables], "1")
+    return Scores(
+        [(Cell(str(label), ("0",)), ScoreBins(table, len(models))) for label, table in tables],
+        lambda cell: cell.actual == "1",
+    )
 
 
 def models(n, seed=0):

@@ -54,7 +54,7 @@ def binned(rows, key):
         scores, weights = np.array(members).T
         row = (scores.min(), scores.max(), len(members), weights.sum(), weights @ weights)
         cells.append((Cell(str(actual), ("0",)), ScoreBins(np.array([row]))))
-    return Scores(cells, "1")
+    return Scores(cells, lambda cell: cell.actual == "1")
 
 
 def figures(result):

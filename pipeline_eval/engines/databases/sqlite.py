@@ -45,6 +45,9 @@ class SQLite(Database):
     def prepare_session(self) -> None:
         super().prepare_session()
         define = partial(self.raw.create_function, deterministic=True)
+        define(
+            "PE_EXTRACT", 2, lambda text, pattern: text and (found := re.search(pattern, text, re.ASCII)) and found[1]
+        )
         define("PE_NUMBER", 2, _number)
         define("PE_TIME", 2, lru_cache(4096)(self._wall_clock))
         define("PE_LOWER", 1, lambda text: text and text.lower())

@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION
 from pipeline_eval.counts.tally import effective_size
+from pipeline_eval.counts.views import TOP_SCORE
 from pipeline_eval.metrics.bounds.costs import cost_tails
 from pipeline_eval.metrics.bounds.influence import normal_interval, score_tails
 from pipeline_eval.metrics.bounds.intervals import DISPLAYED, Interval, Tail, wilson
 from pipeline_eval.metrics.bounds.proportions import binary_cells, effective_counts, exact_bounds, tango_bounds
 from pipeline_eval.metrics.bounds.resample import MOST_CELLS, CellWeights, cell_tails
 from pipeline_eval.metrics.metric import Averaged, Converted, Influence
+from pipeline_eval.metrics.scores import Scores
 from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
 
@@ -132,6 +134,18 @@ def _rows_behind(term: Term, counts: SliceCounts) -> float | None:
     return effective_size(counts.matrix().total, counts.matrix(of="square").total)
 
 
+def _added_tails(term: Term, ours: Scores | None, theirs: Scores | None, factor: float) -> tuple[Tail, Tail] | None:
+    """The tails of a difference, as wide as any dependence between the two models could make them."""
+    if not (ours and theirs):
+        return None
+    pairs = zip(score_tails(term, ours, [(ours, 1)]), score_tails(term, theirs, [(theirs, -factor)]), strict=True)
+    low, high = (
+        Tail((a.variance**0.5 + b.variance**0.5) ** 2, a.third + b.third, a.adverse + b.adverse, a.bias + b.bias)
+        for a, b in pairs
+    )
+    return low, high
+
+
 def _tails(term: Term, counts: SliceCounts, value: float, factor: float | None) -> tuple[Tail, Tail] | None:
     if term.metric.bounds == "costs":
         return cost_tails(counts, value, factor or 0)
@@ -139,6 +153,8 @@ def _tails(term: Term, counts: SliceCounts, value: float, factor: float | None) 
         ours = counts.scores(CANDIDATE)
         if factor is None:
             return score_tails(term, ours, [(ours, 1)]) if ours else None
+        if counts.context.view == TOP_SCORE:  # The models' rows come true apart, so their errors are added up.
+            return _added_tails(term, ours, counts.scores(CHAMPION), factor)
         pair, theirs = counts.scores(CANDIDATE, CHAMPION), counts.scores(CHAMPION)
         return score_tails(term, pair, [(ours, 1), (theirs, -factor)]) if ours and theirs and pair else None
     cells: CellWeights

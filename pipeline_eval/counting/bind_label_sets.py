@@ -1,0 +1,174 @@
+"""Write the SQL that reads rows with several labels. Whatever their shape, each label becomes a flag: 1 or 0."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from pipeline_eval.counting.bind_models import BoundModels, class_scores, cutoff_sql
+from pipeline_eval.counting.nested import labels_in, scores_in
+from pipeline_eval.counting.tables import Subquery, Tables
+from pipeline_eval.counts.labels import read_columns
+from pipeline_eval.counts.model import MODEL_NAMES, MOST_SCORED_CLASSES
+from pipeline_eval.counts.values import canonical_text, label_key
+from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef
+from pipeline_eval.errors import DataError, listed
+from pipeline_eval.query.expressions import LOWEST, greatest, total
+from pipeline_eval.query.request import Model
+from pipeline_eval.query.scan import Fault, Field, ModelFields, render
+
+_PAIRING = 10_000  # More than the most labels, so that one number can hold two counts of them.
+_MOST_TEXTS = 1_000_000
+_LIST_MARKS = "[]'\""
+_PRINTED_LIST = re.compile(r"\s*(\[.*\])?\s*", re.DOTALL)
+
+
+class _Flags(NamedTuple):
+    """The labels of one column, or of one pattern of columns."""
+
+    conditions: Mapping[str, str]  # By label as the data spells it, the condition that a row has it.
+    known: str  # The condition that the row's labels are not missing.
+    column: str
+    complete: bool  # Whether it has a place for each of its labels, even for one that no row has.
+    scores: Mapping[str, str] = {}
+
+
+def bind_label_sets(tables: Tables) -> BoundModels:
+    request, truth = tables.request, tables.truth or tables.source
+    sides = [_flags(tables, truth, request.actual)]
+    sides += [_predicted(tables, model, MODEL_NAMES[at]) for at, model in enumerate(request.models)]
+    labels = read_columns([{*side.conditions, *side.scores} for side in sides], replace(request.labels, positive=None))
+    readings = [labels.actual, *labels.predictions]
+    classes = request.labels.classes or [name for name in labels.classes if any(name in r.values() for r in readings)]
+    _refuse_odd_labels(classes, sides, readings)
+
+    def flags(table: Subquery, name: str, side: _Flags, reading: Mapping[Any, str | None]) -> dict[str, str]:
+        has: dict[str | None, list[str]] = {}
+        for label, condition in side.conditions.items():
+            has.setdefault(reading[label], []).append(condition)
+        values = [
+            f"CASE WHEN {side.known} THEN CASE WHEN {' OR '.join(has.get(label, ['1 = 0']))} THEN 1 ELSE 0 END END"
+            for label in classes
+        ]
+        return dict(zip(classes, table.add_columns(f"{name}_flag", values), strict=True))
+
+    actual, joined = flags(truth, "actual", sides[0], readings[0]), bool(tables.truth)
+    models = []
+    for name, side, reading in zip(MODEL_NAMES, sides[1:], readings[1:], strict=False):
+        predicted = flags(tables.source, name, side, reading)
+        found = total([f"COALESCE({actual[label]}, 0) * {predicted[label]}" for label in classes])
+        pair = Field(name, f"{found} * {_PAIRING} + {total([*predicted.values()])}", side.column, _pair, joined)
+        scores = {str(reading[label]): sql for label, sql in side.scores.items()}
+        models.append(ModelFields(pair, scores=scores, flags=predicted))
+    perfect = Field("actual", f"{total([*actual.values()])} * {_PAIRING + 1}", sides[0].column, _pair, joined)
+    return BoundModels(perfect, actual, models)
+
+
+def _pair(value: Any) -> tuple[int, int] | None:
+    return None if value is None else divmod(int(value), _PAIRING)
+
+
+def _refuse_odd_labels(classes: Sequence[str], sides: list[_Flags], readings: list[Mapping[Any, str | None]]) -> None:
+    if not 0 < len(classes) <= MOST_SCORED_CLASSES:
+        raise DataError(
+            f"The rows have {len(classes):,} labels, and `multilabel` takes from 1 to {MOST_SCORED_CLASSES:,}. Check"
+            " the columns and `separator`."
+        )
+    for side, reading in zip(sides, readings, strict=True):
+        if side.complete and (absent := set(classes) - {reading[label] for label in side.conditions}):
+            raise DataError(
+                f"{side.column!r} has no place for the labels {listed(sorted(absent))}. Add those columns, or `rename`"
+                " the labels, or list them under `missing`."
+            )
+
+
+def _predicted(tables: Tables, model: Model, name: str) -> _Flags:
+    numbers = class_scores(tables, model, name) if model.scores else {}
+    scores = {label: sql for label, (sql, _) in numbers.items()}
+    if model.predicted:
+        return _flags(tables, tables.source, model.predicted)._replace(scores=scores)
+    (top,) = tables.source.add_columns(f"{name}_top", [greatest(tables.dialect, [*scores.values()])])
+    cutoffs, column = _cutoffs(model, [*scores]), model.columns[0]
+    if model.cutoff is None:
+        outside = total([f"CASE WHEN {score} NOT BETWEEN 0 AND 1 THEN 1 ELSE 0 END" for score in scores.values()])
+        message = f"The scores in {column!r} are no probabilities, so the default cutoff does not apply. Give `cutoff`."
+        tables.faults.append(Fault(f"{outside} > 0", top, message.replace("{}", "{ }")))
+    conditions = {label: f"{sql} >= {cutoff_sql(cutoffs[label], number)}" for label, (sql, number) in numbers.items()}
+    return _Flags(conditions, f"{top} > {LOWEST}", column, complete=True, scores=scores)
+
+
+def _cutoffs(model: Model, labels: list[str]) -> Mapping[str, float]:
+    cutoff = model.cutoff
+    if isinstance(cutoff, tuple) and len(cutoff) == len(labels):
+        return dict(zip(labels, cutoff, strict=True))
+    if isinstance(cutoff, Mapping) and cutoff.keys() == set(labels):
+        return cutoff
+    if isinstance(cutoff, Mapping | tuple):
+        raise DataError(f"`cutoff` needs one number, or one for each of the {len(labels):,} labels: {listed(labels)}.")
+    return dict.fromkeys(labels, model.band[0])
+
+
+def _flags(tables: Tables, table: Subquery, name: str) -> _Flags:
+    if tables.is_pattern(name):
+        return _of_bits(tables, table, tables.matching(table, name), name)
+    ref, classes = table.require(name), tables.request.labels.classes
+    conditions = labels_in(tables, ref) if ref.column.kind == "nested" else _in_text(tables, ref)
+    if conditions and set(map(label_key, conditions)) <= {"0", "1"} and not set(classes) >= conditions.keys():
+        if not classes or ref.column.kind != "nested":
+            raise DataError(
+                f"The column {ref.column.name!r} holds only 0 and 1. If it is a list with a place for each label, name"
+                " those in order under `classes`. If these are the labels, write `classes: [0, 1]`."
+            )
+        return _of_bits(tables, table, scores_in(tables, ref, classes), name)
+    # In a text file, a row without labels has an empty field.
+    is_field = ref.table.delimited and ref.column.kind == "text"
+    return _Flags(conditions, "1 = 1" if is_field else f"{ref.sql} IS NOT NULL", ref.column.name, complete=False)
+
+
+def _of_bits(tables: Tables, table: Subquery, refs: Mapping[str, ColumnRef], name: str) -> _Flags:
+    """From a column of 0 and 1 for each label. A row that lacks one of them has no known labels."""
+    bits = table.add_columns(f"bit_{table.layers}", [_bit(tables, ref) for ref in refs.values()])
+    (known,) = table.add_columns(f"bits_{table.layers}", [total(bits)])
+    conditions = {label: f"{bit} = 1" for label, bit in zip(refs, bits, strict=True)}
+    return _Flags(conditions, f"{known} IS NOT NULL", name, complete=True)
+
+
+def _bit(tables: Tables, ref: ColumnRef) -> str:
+    if ref.column.kind == "bool":
+        return f"CASE WHEN {ref.sql} THEN 1 WHEN NOT {ref.sql} THEN 0 END"
+    if ref.column.kind in ("text", "unknown"):
+        text = f"LOWER(TRIM({tables.dialect.cast(ref.sql, 'TEXT')}))"
+        bit = f"CASE WHEN {text} IN ('1', '1.0', 'true') THEN 1 WHEN {text} IN ('0', '0.0', 'false') THEN 0 END"
+        other = f"{bit} IS NULL AND {text} NOT IN ({MISSING_WORDS})"
+    else:
+        number = ref.sql if ref.column.kind == "number" else tables.number_or_null(tables.number(ref))
+        bit, other = f"CASE WHEN {number} = 1 THEN 1 WHEN {number} = 0 THEN 0 END", f"{number} <> 0 AND {number} <> 1"
+    tables.fault(other, ref, "holds {}, and a label's column holds 0 or 1. Give scores as `scores`.")
+    return bit
+
+
+def _in_text(tables: Tables, ref: ColumnRef) -> dict[str, str]:
+    """For each label in joined text, or in printed lists such as ['a', 'b'], the condition that a row has it."""
+    engine, dialect, separator = tables.engine, tables.dialect, tables.request.separator
+    text = ref.sql if ref.column.kind == "text" else dialect.cast(ref.sql, "TEXT")
+    query = render(
+        "distinct", value=dialect.exact_text.format(text), relation=ref.relation, most=_MOST_TEXTS + 1, dialect=dialect
+    )
+    values = [
+        value if isinstance(value, str) else bytes(value).decode() for (value,) in engine.fetch_all(query) if value
+    ]
+    if len(values) > _MOST_TEXTS:
+        raise DataError(f"The column {ref.column.name!r} has over {_MOST_TEXTS:,} sets of labels. Save them as lists.")
+    if not separator and values and all(map(_PRINTED_LIST.fullmatch, values)):
+        separator, values = ",", [value.translate(dict.fromkeys(map(ord, _LIST_MARKS))) for value in values]
+        for mark in _LIST_MARKS:
+            text = f"REPLACE({text}, {dialect.literal(mark)}, '')"
+    mark = dialect.literal(separator := separator or "\x1f")
+    padded = dialect.concat.format(mark, text, mark)
+    spellings: dict[str, list[str]] = {}
+    for item in sorted({item for value in values for item in value.split(separator)}):
+        if label := canonical_text(item):
+            spellings.setdefault(label, []).append(
+                dialect.contains.format(padded, dialect.literal(separator + item + separator))
+            )
+    return {label: " OR ".join(conditions) for label, conditions in spellings.items()}

@@ -1,0 +1,99 @@
+"""Write the SQL that reads the actual label and each model's output, for rows with one label."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from pipeline_eval.counting.nested import scores_in
+from pipeline_eval.counting.tables import Tables
+from pipeline_eval.counts.model import ABSTAINED, CANDIDATE, MODEL_NAMES, MOST_SCORED_CLASSES
+from pipeline_eval.counts.values import as_printed, canonical_text, float32
+from pipeline_eval.engines.base import ParsedColumn
+from pipeline_eval.errors import DataError
+from pipeline_eval.query.dialects import double
+from pipeline_eval.query.expressions import first_where, greatest
+from pipeline_eval.query.request import Model
+from pipeline_eval.query.scan import Field, ModelFields
+
+_SIDES = {None: None, 0: False, 1: True, 2: ABSTAINED}
+
+
+class BoundModels(NamedTuple):
+    """The fields of a Scan that hold labels and scores."""
+
+    actual: Field
+    actual_flags: Mapping[str, str]
+    models: list[ModelFields]
+
+
+def bind_models(tables: Tables) -> BoundModels:
+    actual = tables.field("actual", (tables.truth or tables.source).require(tables.request.actual))
+    return BoundModels(actual, {}, [_model(tables, model, at) for at, model in enumerate(tables.request.models)])
+
+
+def _model(tables: Tables, model: Model, position: int) -> ModelFields:
+    name = MODEL_NAMES[position]
+    labels = _labels(tables, model.predicted, name) if model.predicted else None
+    if model.score:
+        ref = tables.source.require(model.score)
+        number = tables.number(ref)
+        score = tables.field("score" if position == CANDIDATE else f"{name}_score", ref, tables.number_or_null(number))
+        return ModelFields(labels or _side_of_cutoff(name, score, model, number), score, by_cutoff=not labels)
+    if not model.scores:
+        assert labels
+        return ModelFields(labels)
+    scores = {label: sql for label, (sql, _) in class_scores(tables, model, name).items()}
+    (top,) = tables.source.add_columns(f"{name}_top", [greatest(tables.dialect, list(scores.values()))])
+    # Of equal scores the first wins, as with NumPy's argmax.
+    highest, classes = first_where([(f"{score} = {top}", at) for at, score in enumerate(scores.values())]), list(scores)
+    predicted = Field(name, highest, model.columns[0], lambda at: None if at is None else classes[int(at)])
+    return ModelFields(labels or predicted, scores=scores, top=top)
+
+
+def _labels(tables: Tables, column: str, name: str) -> Field:
+    ref, dialect = tables.source.require(column), tables.dialect
+    field = tables.field(name, ref)
+    if not (pattern := tables.request.extract):
+        return field
+    text = ref.sql if ref.column.kind == "text" else dialect.cast(ref.sql, "TEXT")
+    found = dialect.extract.format(text, dialect.literal(pattern))
+    sql = dialect.exact_text.format(f"CASE WHEN {ref.sql} IS NOT NULL THEN COALESCE({found}, '') END")
+    return field._replace(sql=sql, decode=lambda label: None if label is None else canonical_text(label) or ABSTAINED)
+
+
+def _side_of_cutoff(name: str, score: Field, model: Model, number: ParsedColumn) -> Field:
+    low, high = (cutoff_sql(cutoff, number) for cutoff in model.band)
+    between = f" WHEN pe_{score.name} < {high} THEN 2" if low != high else ""
+    side = f"CASE WHEN pe_{score.name} >= {high} THEN 1 WHEN pe_{score.name} < {low} THEN 0{between} END"
+    return Field(name, side, decode=_side)
+
+
+def _side(value: Any) -> bool | str | None:
+    return _SIDES[value]
+
+
+def class_scores(tables: Tables, model: Model, name: str) -> dict[str, tuple[str, ParsedColumn]]:
+    """The SQL of each class's score, which is computed once for each row, and the column that it is read from."""
+    source, scores = tables.source, model.scores
+    if isinstance(scores, Mapping):
+        refs = {label: source.require(column) for label, column in scores.items()}
+    elif tables.is_pattern(str(scores)):
+        refs = tables.matching(source, str(scores))
+    else:
+        refs = scores_in(tables, source.require(str(scores)), tables.request.labels.classes)
+    if not (1 if tables.request.multilabel else 2) <= len(refs) <= MOST_SCORED_CLASSES:
+        raise DataError(
+            f"`scores` has {len(refs):,} of the classes, and takes from 2 to {MOST_SCORED_CLASSES:,}. For the score of"
+            " one class, use `score`."
+        )
+    numbers = [tables.number(ref) for ref in refs.values()]
+    added = source.add_columns(f"{name}_score", [tables.number_or_null(number) for number in numbers])
+    return dict(zip(refs, zip(added, numbers, strict=True), strict=True))
+
+
+def cutoff_sql(cutoff: float, score: ParsedColumn) -> str:
+    """For a 32-bit score, the double that it must reach for its printed value to reach the cutoff."""
+    if score.kind != "float32":
+        return double(cutoff)
+    nearest = float32(cutoff)
+    return double(nearest if as_printed(nearest) >= cutoff else math.nextafter(nearest, math.inf))

@@ -1,0 +1,162 @@
+"""Open a request's tables, and find and read single columns in them."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from pipeline_eval.counts.slices import ByValue
+from pipeline_eval.counts.values import as_printed, canonical_text, column_key
+from pipeline_eval.engines.base import ColumnRef, ColumnRequest, Engine, ParsedColumn
+from pipeline_eval.engines.embedded.files.non_rows import is_row
+from pipeline_eval.engines.errors import attribute_to_user_sql
+from pipeline_eval.errors import DataError, listed
+from pipeline_eval.query.request import Request, Source
+from pipeline_eval.query.scan import Fault, Field, KeyColumn, render
+from pipeline_eval.query.table import Column, picks_columns
+from pipeline_eval.query.variables import with_values
+
+_BY_ROW = re.compile(r"random|uuid|nextval|#", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"^(\s*-?[0-9]+),([0-9]+\s*)$")
+
+
+class Subquery:
+    """The source or the truth, opened and filtered, as a named subquery."""
+
+    def __init__(self, engine: Engine, alias: str, source: Source, needs: ColumnRequest, *, only_rows: bool) -> None:
+        self.alias, self.source, self._dialect = alias, source, engine.dialect
+        with attribute_to_user_sql("query", source.query):
+            self.table = engine.open(source, needs)
+        filters = []
+        if needs.where:
+            filters.append(f"(\n{engine.filter(self.table, needs.where)}\n)")
+            with attribute_to_user_sql("where", needs.where):
+                engine.try_filter(self.table, filters[0])
+        if only_rows and self.table.delimited:
+            filters.append(is_row(self.table))
+        where = f" WHERE {' AND '.join(filters)}" if filters else ""
+        self.relation = f"(SELECT * FROM {self.table.sql}{where}) AS {alias}"
+        self._widened = self.relation  # With the columns that `add_columns` gives it.
+        self.layers = 0  # How often it has been given some.
+
+    def ref(self, column: Column) -> ColumnRef:
+        return ColumnRef(f"{self.alias}.{self._dialect.column(column)}", column, self.relation, self.table, self.source)
+
+    def require(self, name: str) -> ColumnRef:
+        return self.ref(self.table.require(name))
+
+    def matching(self, pattern: str, taken: Collection[str]) -> dict[str, ColumnRef]:
+        """The columns that a pattern such as p_* matches, by what its * stands for. Those in `taken` are left out."""
+        before, _, after = map(re.escape, pattern.strip().partition("*"))
+        columns = [column for column in self.table.columns if column_key(column.name) not in taken]
+        matches = ((re.fullmatch(f"{before}(.+){after}", c.name.strip(), re.I | re.S), c) for c in columns)
+        found = [(canonical_text(match[1]) or match[1], self.ref(column)) for match, column in matches if match]
+        if not found or len(dict(found)) < len(found):
+            problem = "two columns for one class" if found else "no column"
+            names = listed(column.name for column in self.table.columns)
+            raise DataError(f"{self.table.label} has {problem} that {pattern!r} matches. Its columns are {names}.")
+        return dict(found)
+
+    def add_columns(self, prefix: str, values: Sequence[str]) -> list[str]:
+        """Compute some values once for each row, and give the SQL that refers to them."""
+        named = {f"pe_{prefix}_{at}": value for at, value in enumerate(values, 1)}
+        if named:
+            self.layers += 1
+            self._widened = render("with_columns", relation=self._widened, alias=self.alias, columns=named)
+        return [f"{self.alias}.{name}" for name in named]
+
+    def with_key(self, key: list[KeyColumn]) -> tuple[str, list[KeyColumn]]:
+        """The subquery with all its added columns, the key's values last, and the key as those columns."""
+        names = self.add_columns("key", [column.value for column in key])
+        return self._widened, [column._replace(value=name) for name, column in zip(names, key, strict=True)]
+
+
+class Tables:
+    """A request's source and truth, and the faults that reading their columns may meet.
+
+    With `only_rows`, every column of a text file is read, to leave out its empty lines and repeated headers. With
+    `preaggregate`, the engine may first replace rows that are alike with one row and their number.
+    """
+
+    def __init__(
+        self, engine: Engine, request: Request, *, only_rows: bool = False, preaggregate: bool = False
+    ) -> None:
+        self.engine, self.request, self.dialect = engine, request, engine.dialect
+        where = request.where and with_values(request.where, request.vars, self.dialect)
+        required, optional = request.source_columns, request.other_columns
+        if not request.truth:
+            required, optional = required + optional, []
+        by_row = request.truth or request.id or request.count or request.cost_columns or _needs_rows(where)
+        grouped = preaggregate and not (by_row or request.by_class or request.extract)
+        needs = self._needs(required, optional)._replace(where=where, window=request.window, may_preaggregate=grouped)
+        self.source = Subquery(engine, "p", request.source, needs, only_rows=only_rows)
+        self.truth = None
+        if truth := request.truth:
+            elsewhere = [name for name in optional if not self.source.table.find(name)]
+            needs = self._needs([request.actual, *truth.key], elsewhere)
+            self.truth = Subquery(engine, "t", truth.source, needs, only_rows=True)
+        self.faults: list[Fault] = []
+
+    def is_pattern(self, name: str) -> bool:
+        return self.request.by_class and "*" in name
+
+    def matching(self, side: Subquery, pattern: str) -> dict[str, ColumnRef]:
+        """The columns of a pattern, without those that the gate names for something else."""
+        request = self.request
+        return side.matching(
+            pattern, set(map(column_key, (request.actual, *request.source_columns, *request.other_columns)))
+        )
+
+    def _needs(self, required: list[str], optional: list[str]) -> ColumnRequest:
+        names = [name for name in required if not self.is_pattern(name)]
+        return ColumnRequest(names, optional, shown=_shown_columns(self.request), everything=names != required)
+
+    def find(self, name: str) -> ColumnRef:
+        """A column of the source or, failing that, of the truth."""
+        if self.truth and not self.source.table.find(name) and (column := self.truth.table.find(name)):
+            return self.truth.ref(column)
+        return self.source.require(name)
+
+    def field(self, name: str, ref: ColumnRef, sql: str | None = None) -> Field:
+        from_truth = ref.relation != self.source.relation
+        return Field(name, sql or self.engine.exact(ref), ref.column.name, _decoder(ref), from_truth)
+
+    def fault(self, condition: str | None, ref: ColumnRef, message: str) -> None:
+        if condition:
+            named = f"{ref.table.label}: the column {ref.column.name!r} ".replace("{}", "{ }")
+            self.faults.append(Fault(condition, ref.sql, named + message))
+
+    def number(self, ref: ColumnRef) -> ParsedColumn:
+        parsed = self.engine.as_number(ref)
+        cure = "Correct it, remove any unit, or set `decimal`."
+        self.fault(parsed.unreadable, ref, "holds {}, which cannot be read as a number. " + cure)
+        return parsed
+
+    def number_or_null(self, number: ParsedColumn) -> str:
+        return number.sql if number.kind == "number" else self.dialect.unless_nan(number.sql)
+
+    def time(self, ref: ColumnRef) -> ParsedColumn:
+        parsed = self.engine.as_time(ref)
+        self.fault(parsed.unreadable, ref, "holds {}, which is no date or time. Correct it, or set `time_format`.")
+        return parsed
+
+
+def _shown_columns(request: Request) -> list[str]:
+    """The columns whose values a result shows as they are spelled: labels and slices."""
+    labels = [request.actual, *(model.predicted for model in request.models if model.predicted)]
+    return labels + [part.column for grouping in request.groupings for part in grouping if isinstance(part, ByValue)]
+
+
+def _needs_rows(where: str | None) -> bool:
+    """Whether a filter may tell rows with alike values apart, or would take their number for one of the columns."""
+    return bool(where and (_BY_ROW.search(where) or picks_columns(where)))
+
+
+def _decoder(ref: ColumnRef) -> Callable[[Any], str | None]:
+    """From a column's values to their text, which depends on a few types that drivers do not keep."""
+    if ref.column.kind == "float32":
+        return lambda value: canonical_text(value if value is None else as_printed(value))
+    if ref.column.kind == "bool":
+        return lambda value: canonical_text(value if value is None else bool(value))
+    if ref.table.decimal_comma:
+        return lambda value: canonical_text(_DECIMAL_COMMA.sub(r"\1.\2", value) if isinstance(value, str) else value)
+    return canonical_text

@@ -1,0 +1,44 @@
+"""SQL over one expression for each class. Engines limit how long or deep an expression may be, so these nest."""
+
+from collections.abc import Callable, Sequence
+
+from pipeline_eval.query.dialects import Dialect
+
+_WIDTH = 50
+LOWEST = "(-1.7e308)"  # Stands for a missing score, since engines disagree on the greatest of values with a NULL.
+
+
+def total(terms: Sequence[str]) -> str:
+    return _nested(terms, lambda some: f"({' + '.join(some)})")
+
+
+def greatest(dialect: Dialect, values: Sequence[str]) -> str:
+    """Of those that are not NULL, or else LOWEST."""
+    known = [f"COALESCE({value}, {LOWEST})" for value in values]
+    return _nested(known, lambda some: f"{dialect.greatest}({', '.join(some)})")
+
+
+def first_where(cases: Sequence[tuple[str, object]]) -> str:
+    """The value beside the first condition that holds, else NULL."""
+    whens = [f"WHEN {condition} THEN {value}" for condition, value in cases]
+    return _nested(
+        [f"CASE {' '.join(some)} END" for some in _chunks(whens)], lambda some: f"COALESCE({', '.join(some)})"
+    )
+
+
+def numbers(count: int, name: str) -> str:
+    """A query with a row for each number from 0."""
+    selects = [f"SELECT {number} AS {name}" for number in range(count)]
+    return " UNION ALL ".join(
+        f"SELECT {name} FROM ({' UNION ALL '.join(some)}) AS pe_some" for some in _chunks(selects)
+    )
+
+
+def _nested(parts: Sequence[str], join: Callable[[Sequence[str]], str]) -> str:
+    return (
+        parts[0] if len(parts) == 1 else _nested([join(some) if some[1:] else some[0] for some in _chunks(parts)], join)
+    )
+
+
+def _chunks(parts: Sequence[str]) -> list[Sequence[str]]:
+    return [parts[at : at + _WIDTH] for at in range(0, len(parts), _WIDTH)]
