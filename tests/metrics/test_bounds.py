@@ -14,9 +14,9 @@ from pipeline_eval.metrics.slice_counts import Context, SliceCounts
 from pipeline_eval.metrics.term import Term
 
 TERMS = [
-    Term(metric, ("a",) * (metric.scope == "class"))
+    Term(metric, ("a",) * (metric.scope == "class") + (1,) * metric.takes_level)
     for metric in METRICS.values()
-    if metric.scope in ("matrix", "right", "class") and metric.kind != "count"
+    if metric.scope in ("matrix", "right", "class") and metric.kind != "count" and not metric.multilabel
 ]
 
 
@@ -24,7 +24,9 @@ def samples(classes, columns, most):
     for n in range(1, most + 1):
         for rows in combinations_with_replacement(product(classes, repeat=columns), n):
             cells = {Cell(row[0], row[1:]): Tally(count, count, count) for row, count in Counter(rows).items()}
-            yield SliceCounts(Context("a", {}, "", weighted=False), cells)
+            yield SliceCounts(
+                Context("a", {}, "", weighted=False, steps={name: at for at, name in enumerate(classes)}), cells
+            )
 
 
 @pytest.mark.parametrize("term", [term for term in TERMS if term.metric.scope == "matrix"], ids=str)
@@ -33,7 +35,7 @@ def test_a_tiny_matrix_shows_no_more_than_a_run_of_successes(term):
         if (value := term.value(sample).number) is not None:
             low, high = bounds(term, sample, float(value))(0.05)
             share = 0.05 ** (1 / sample.rows) + 1e-9
-            assert low <= share and high >= 1 - share * (1 - term.metric.low)
+            assert low <= share * min(term.metric.high, 2) and high >= 1 - share * (1 - term.metric.low)
 
 
 @pytest.mark.parametrize("term", TERMS, ids=str)

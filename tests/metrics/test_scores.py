@@ -20,7 +20,7 @@ from pipeline_eval.metrics.term import Term
 TERMS = [Term(m, (Fraction(1, 4),) * m.takes_level) for m in METRICS.values() if m.scope == "scores"]
 SCORE = st.one_of(st.sampled_from([0.0, 0.1, 0.3, 0.5, 0.7, 1.0]), st.floats(0, 1))
 ROWS = st.lists(st.tuples(st.integers(0, 1), SCORE, st.sampled_from([1, 1, 0.5, 8])), min_size=2, max_size=40).filter(
-    lambda rows: len({row[0] for row in rows}) == 2
+    lambda rows: len({row[0] for row in rows}) == 2 and sum(row[2] for row in rows) >= 4
 )
 
 
@@ -34,6 +34,7 @@ def known(actual, score, weight=None):
     fpr, tpr, _ = sk.roc_curve(actual, score, sample_weight=weight, drop_intermediate=False)
     precision, recall, _ = sk.precision_recall_curve(actual, score, sample_weight=weight)
     tenths = sum(score > edge / 10 for edge in range(1, 10))
+    budget = weight.sum() // 4 if weight.sum().is_integer() else weight.sum() / 4
     return [
         sk.roc_auc_score(actual, score, sample_weight=weight),
         sk.average_precision_score(actual, score, sample_weight=weight),
@@ -42,7 +43,16 @@ def known(actual, score, weight=None):
         sum(abs((weight * (actual - score))[tenths == at].sum()) for at in range(10)) / weight.sum(),
         tpr[fpr <= 0.25].max(),
         precision[recall >= 0.25].max(),
+        recall[precision >= 0.25].max(),
+        (hits := hits_in_top(actual, score, weight, budget)) / budget,
+        hits / (weight @ actual),
     ]
+
+
+def hits_in_top(actual, score, weight, budget):
+    """Among equal scores, the negatives come first."""
+    order = np.lexsort((actual, -score))
+    return np.interp(budget, np.append(0, weight[order].cumsum()), np.append(0, (weight * actual)[order].cumsum()))
 
 
 def binned(rows, key):

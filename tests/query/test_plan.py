@@ -16,7 +16,7 @@ def test_slices_are_grouped_together_while_their_combinations_are_few():
 
 def test_too_many_rows_cost_the_slices_their_exact_scores_before_the_whole():
     keys = (ScoreKey(()), ScoreKey(REGION))
-    request = Request(Source(), "a", (Model("s", scored=True),), groupings=((), REGION), score_keys=keys)
+    request = Request(Source(), "a", (Model(score="s"),), groupings=((), REGION), score_keys=keys)
     plan, steps = first_plan(request, Cardinalities({REGION[0]: 30}, {0: 50_000})), []
     while plan:
         steps.append(tuple("exact" if each.exact else each.fineness for each in plan.sets))
