@@ -76,6 +76,20 @@ def rapidstats_scores(path):
     return {"roc_auc": roc_auc(actual, score), "average_precision": average_precision(actual, score)}
 
 
+def rapidstats_classes(path):
+    from rapidstats.metrics import roc_auc
+
+    actual, *scores = read(path, ["actual", *(f"p{at}" for at in range(10))]).collect()
+    return {"macro_roc_auc": sum(roc_auc(actual == at, score) for at, score in enumerate(scores)) / len(scores)}
+
+
+def scikit_labels(path):
+    from sklearn.metrics import f1_score
+
+    actual, predicted = (read(path, f"^{side}_.*$").collect().to_numpy() for side in LABELS)
+    return {"macro_f1": f1_score(actual, predicted, average="macro")}
+
+
 def pycm(path):
     from pycm import ConfusionMatrix
 

@@ -30,6 +30,25 @@ def classes(n):
     return f"'class-' || {pick(1, n)} AS actual, 'class-' || {guess} AS predicted"
 
 
+def class_scores(n):
+    """A probability for each class, which tends to be highest for the actual one."""
+    odds = ", ".join(f"exp(4 * {uniform(20 + at)} + 2 * (actual = {at})::INTEGER) AS o{at}" for at in range(n))
+    total = f"list_sum([{', '.join(f'o{at}' for at in range(n))}])"
+    shares = ", ".join(f"(o{at} / total)::FLOAT AS p{at}" for at in range(n))
+    return (
+        f"SELECT actual, {shares} FROM (SELECT *, {total} AS total FROM (SELECT {pick(1, n)} AS actual, {odds} {{}}))"
+    )
+
+
+def label_columns(n):
+    """A column of 0 and 1 for each label, and one for its prediction, which is wrong one time in twenty."""
+    has = [f"({uniform(20 + at)} < 0.15)" for at in range(n)]
+    return ", ".join(
+        f"{own}::TINYINT AS actual_{at}, ({own} <> ({uniform(60 + at)} < 0.05))::TINYINT AS predicted_{at}"
+        for at, own in enumerate(has)
+    )
+
+
 ACTUAL = f"({uniform(1)} < 0.2)::INTEGER"
 PREDICTED = f"CASE WHEN {uniform(2)} < 0.9 THEN {ACTUAL} ELSE 1 - {ACTUAL} END"
 LABELS = f"{ACTUAL} AS actual, {PREDICTED} AS predicted"
@@ -55,10 +74,12 @@ TABLES = {
         f"{ACTUAL} AS actual, {score(6, 2.5)} AS score, {score(6, 2.4)} AS live, 0.5 + {uniform(8)} AS weight,"
         f" round(200 * {uniform(9)}, 2) AS amount",
     ),
+    "labels.parquet": (5 * MILLION, label_columns(20)),
     "predictions.parquet": (50 * MILLION, f"i AS id, {PREDICTED} AS predicted"),
     "truth.parquet": (50 * MILLION, f"i AS id, {ACTUAL} AS actual"),
 }
-FIVEFOLD = {"billion": "binary.parquet", "100m": "20m.csv"}
+CLASS_SCORES = {"ten-scores.parquet": (5 * MILLION, 10), "thousand-scores.parquet": (100_000, 1000)}
+FIVEFOLD = {"thousand-scores": "thousand-scores.parquet", "billion": "binary.parquet", "100m": "20m.csv"}
 
 
 def make(name):
@@ -70,6 +91,9 @@ def make(name):
             os.link(need(FIVEFOLD[name]), partial / f"{part}-{FIVEFOLD[name]}")
     elif name == "quoted.csv":
         duckdb.sql(f"COPY (FROM '{need('20m.csv')}') TO '{partial}' (FORCE_QUOTE (region, channel))")
+    elif name in CLASS_SCORES:
+        rows, count = CLASS_SCORES[name]
+        duckdb.sql(f"COPY ({class_scores(count).format(f'FROM range({rows}) AS rows(i)')}) TO '{partial}'")
     elif name == "many":
         partial.mkdir()
         for part in range(5000):

@@ -21,7 +21,7 @@ def on_file(title, path, rules, *peers, by=(), bare=None, **keys):
         "source": path,
         "actual": "actual",
         "rules": rules,
-        **({} if "score" in keys else {"predicted": "predicted"}),
+        **({} if keys.keys() & {"score", "scores"} else {"predicted": "predicted"}),
     }
     peers = {name: [function, path, *(by if function.endswith("sliced") else ())] for name, function in peers}
     files = path if "." in path else f"{path}/*.parquet"
@@ -32,6 +32,11 @@ def twice(name, title, *args, **keys):
     """Without and with confidence."""
     sure = on_file(f"{title}, with confidence", *args, confidence="95%", **keys)
     return {name: on_file(title, *args, **keys), f"{name}-confidence": sure}
+
+
+def top_five(rows, path):
+    title = f"Top-5 accuracy over 1,000 classes, {rows} rows"
+    return on_file(title, path, ["top_k_accuracy(5) >= 1%"], scores="p*")._replace(bare=None)
 
 
 def in_memory(library, rows, path="sliced.parquet", labels="0/1"):
@@ -52,6 +57,8 @@ MANY_RULES = [
     for by in ("", " by region")
     for limit in range(20, 40)
 ]
+LABEL_SUMS = [f"sum(actual_{at}), sum(predicted_{at}), sum(actual_{at} * predicted_{at})" for at in range(20)]
+CLASS_BINS = [f"(actual = {at}, floor(1024 * p{at}))" for at in range(10)]
 BY_REGION = "accuracy >= 50% by region"
 JOIN = "SELECT actual, predicted, count(*) FROM 'predictions.parquet' LEFT JOIN 'truth.parquet' USING (id) GROUP BY ALL"
 
@@ -70,6 +77,18 @@ WORKLOADS = {
         ("rapidstats", "rapidstats_scores"), ("polars-ds", "polars_ds_scores"), score="score",
         bare=group_by("scores.parquet", "floor(1024 * ln(score / (1 - score)))"),
     ),
+    "labels": on_file(
+        "Macro F1 over 20 labels, 5M rows", "labels.parquet", ["macro_f1 >= 0.7"], ("scikit-learn", "scikit_labels"),
+        multilabel=True, actual="actual_*", predicted="predicted_*",
+        bare=["bare", f"SELECT {', '.join(LABEL_SUMS)} FROM 'labels.parquet'"],
+    ),
+    "ten-scores": on_file(
+        "Macro ROC AUC over ten classes, 5M rows", "ten-scores.parquet", ["macro_roc_auc >= 0.7"],
+        ("rapidstats", "rapidstats_classes"), scores="p*",
+        bare=["bare", f"SELECT count(*) FROM 'ten-scores.parquet' GROUP BY GROUPING SETS ({', '.join(CLASS_BINS)})"],
+    ),
+    "top-5": top_five("100,000", "thousand-scores.parquet"),
+    "top-5-more": top_five("500,000", "thousand-scores"),
     "csv-5m": on_file("5M CSV rows", "5m.csv", RATES, POLARS_DS),
     "csv-20m": on_file("20M CSV rows", "20m.csv", RATES, POLARS_DS),
     "csv-100m": on_file("100M CSV rows", "100m/*.csv", RATES, POLARS_DS)._replace(data=["100m"]),

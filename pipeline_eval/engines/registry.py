@@ -69,6 +69,7 @@ POSTGRES = EngineSpec(
         epoch="DATE_PART('epoch', {})",
         is_nan="({} = CAST('NaN' AS DOUBLE PRECISION))",
         exact_text='CAST({} AS TEXT) COLLATE "C"',
+        contains='STRPOS({} COLLATE "C", {}) > 0',
         extract='SUBSTRING(CAST({} AS TEXT) COLLATE "C" FROM {})',
         lower_text='(LOWER(CAST({} AS TEXT) COLLATE "und-x-icu") COLLATE "C")',
         composed_text="NORMALIZE({}, NFKC)",
