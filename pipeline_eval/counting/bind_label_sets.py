@@ -31,6 +31,7 @@ class _Flags(NamedTuple):
     column: str
     complete: bool  # Whether it has a place for each of its labels, even for one that no row has.
     scores: Mapping[str, str] = {}
+    bits: Mapping[str, str] = {}  # Where each label has a column of 0 and 1.
 
 
 def bind_label_sets(tables: Tables) -> BoundModels:
@@ -44,24 +45,30 @@ def bind_label_sets(tables: Tables) -> BoundModels:
 
     def flags(table: Subquery, name: str, side: _Flags, reading: Mapping[Any, str | None]) -> dict[str, str]:
         has: dict[str | None, list[str]] = {}
-        for label, condition in side.conditions.items():
-            has.setdefault(reading[label], []).append(condition)
-        values = [
-            f"CASE WHEN {side.known} THEN CASE WHEN {' OR '.join(has.get(label, ['1 = 0']))} THEN 1 ELSE 0 END END"
-            for label in classes
-        ]
+        for label in side.conditions:
+            has.setdefault(reading[label], []).append(label)
+        values = [_flag(side, has.get(label, [])) for label in classes]
         return dict(zip(classes, table.add_columns(f"{name}_flag", values), strict=True))
+
+    def counted(name: str, side: _Flags, pair: str) -> Field:
+        return Field(name, f"CASE WHEN {side.known} THEN {pair} END", side.column, _pair, joined)
 
     actual, joined = flags(truth, "actual", sides[0], readings[0]), bool(tables.truth)
     models = []
     for name, side, reading in zip(MODEL_NAMES, sides[1:], readings[1:], strict=False):
         predicted = flags(tables.source, name, side, reading)
-        found = total([f"COALESCE({actual[label]}, 0) * {predicted[label]}" for label in classes])
-        pair = Field(name, f"{found} * {_PAIRING} + {total([*predicted.values()])}", side.column, _pair, joined)
+        found = total([f"{actual[label]} * {predicted[label]}" for label in classes])
+        pair = counted(name, side, f"COALESCE({found}, 0) * {_PAIRING} + {total([*predicted.values()])}")
         scores = {str(reading[label]): sql for label, sql in side.scores.items()}
         models.append(ModelFields(pair, scores=scores, flags=predicted))
-    perfect = Field("actual", f"{total([*actual.values()])} * {_PAIRING + 1}", sides[0].column, _pair, joined)
-    return BoundModels(perfect, actual, models)
+    return BoundModels(counted("actual", sides[0], f"{total([*actual.values()])} * {_PAIRING + 1}"), actual, models)
+
+
+def _flag(side: _Flags, labels: Sequence[str]) -> str:
+    """1 if a row has any of these labels. A column of 0 and 1 is taken as it is, which is much faster."""
+    if len(labels) == 1 and side.bits:
+        return side.bits[labels[0]]
+    return f"CASE WHEN {' OR '.join(side.conditions[label] for label in labels) or '1 = 0'} THEN 1 ELSE 0 END"
 
 
 def _pair(value: Any) -> tuple[int, int] | None:
@@ -129,8 +136,9 @@ def _of_bits(tables: Tables, table: Subquery, refs: Mapping[str, ColumnRef], nam
     """From a column of 0 and 1 for each label. A row that lacks one of them has no known labels."""
     bits = table.add_columns(f"bit_{table.layers}", [_bit(tables, ref) for ref in refs.values()])
     (known,) = table.add_columns(f"bits_{table.layers}", [total(bits)])
-    conditions = {label: f"{bit} = 1" for label, bit in zip(refs, bits, strict=True)}
-    return _Flags(conditions, f"{known} IS NOT NULL", name, complete=True)
+    by_label = dict(zip(refs, bits, strict=True))
+    conditions = {label: f"{bit} = 1" for label, bit in by_label.items()}
+    return _Flags(conditions, f"{known} IS NOT NULL", name, complete=True, bits=by_label)
 
 
 def _bit(tables: Tables, ref: ColumnRef) -> str:
@@ -142,7 +150,8 @@ def _bit(tables: Tables, ref: ColumnRef) -> str:
         other = f"{bit} IS NULL AND {text} NOT IN ({MISSING_WORDS})"
     else:
         number = ref.sql if ref.column.kind == "number" else tables.number_or_null(tables.number(ref))
-        bit, other = f"CASE WHEN {number} = 1 THEN 1 WHEN {number} = 0 THEN 0 END", f"{number} <> 0 AND {number} <> 1"
+        bit = tables.dialect.cast(f"ABS(SIGN({number}))", "INT")
+        other = f"{number} <> ABS(SIGN({number}))"
     tables.fault(other, ref, "holds {}, and a label's column holds 0 or 1. Give scores as `scores`.")
     return bit
 

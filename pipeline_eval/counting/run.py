@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from itertools import chain
 from typing import TypeVar
 
 from pipeline_eval.counting import validate
@@ -52,7 +53,8 @@ class CountRun:
         Without `look`, no query is sent. With `preaggregate`, the engine may already read all the rows.
         """
         self.engine, self.request = engine, request
-        self._sent = self._views_sent = ""
+        self._sent = ""
+        self._views_sent: list[str] = []
         start_over_after_repair(lambda: self._bind_and_plan(look=look, preaggregate=preaggregate))
 
     def _bind_and_plan(self, *, look: bool, preaggregate: bool) -> None:
@@ -61,6 +63,7 @@ class CountRun:
         table = tables.source.table
         # The names in the header of a text file, while it is still read without a search for repeats of that header.
         self._header = {column_key(column.name) for column in table.columns if table.delimited}
+        self._by_column = table.by_column and not tables.truth and all(c.kind != "nested" for c in table.columns)
         self.scan = ColumnBinder(tables).scan()
         self._keys = KeyCheck(engine, request, self.scan)
         seen = Cardinalities(complete=True)
@@ -72,7 +75,7 @@ class CountRun:
     def statements(self) -> list[str]:
         """What `count` sent last, or would send."""
         counting = self._sent or counting_query(self.scan, self.plan).sql
-        return [*self.engine.setup, *self._keys.statements, *filter(None, (counting, self._views_sent))]
+        return [*self.engine.setup, *self._keys.statements, counting, *self._views_sent]
 
     def count(self, read_labels: Callable[[Counts], Evidence]) -> Evidence:
         """Count until the answer can be used, and give it with its labels read."""
@@ -104,16 +107,18 @@ class CountRun:
         """Count the two-class views that the request needs, as coarsely as it takes."""
         if not (self.request.views.names and evidence.rows_in_views()):
             return None
-        views = ViewScan(self.request, self.scan, evidence, answer.distinct(self.scan.actual))
+        views = ViewScan(
+            self.request, self.scan, evidence, answer.distinct(self.scan.actual), by_column=self._by_column
+        )
         plan = views.plan() if views.names else None
         while plan:
-            query = counting_query(views.scan, plan)
-            self._views_sent, found = query.sql, Answer(views.scan, query)
-            if found.collect(self.engine.fetch(query.sql), plan.limit):
+            queries = [counting_query(scan, plan) for scan in views.scans]
+            self._views_sent, found = [query.sql for query in queries], Answer(views.scans[0], queries[0])
+            if found.collect(chain.from_iterable(map(self.engine.fetch, self._views_sent)), plan.limit):
                 counts = found.counts(plan.groupings, ())
                 validate.refuse_odd_views(counts, evidence)
                 return counts
-            plan = plan.coarser() or validate.refuse_too_many_cells(query.columns)
+            plan = plan.coarser() or validate.refuse_too_many_cells(queries[0].columns)
         return None
 
     def _counts(self, answer: Answer) -> Counts:

@@ -13,13 +13,14 @@ from pipeline_eval.counts.views import ACTUAL_SCORE, EVERY_CLASS, EVERY_CLASS_IF
 from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.dialects import double
-from pipeline_eval.query.expressions import LOWEST, first_where, numbers, total
+from pipeline_eval.query.expressions import LOWEST, first_where, numbers, one_by_one, total
 from pipeline_eval.query.plan import Cardinalities, Plan, first_plan
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import NO_WEIGHT, USABLE, Field, ModelFields, Scan, render
 
 _MOST_FOR_A_REPORT = 100  # Classes whose scores are counted although no rule asks for them.
 _MOST_EXACT = 1_000_000  # Rows times views.
+_MOST_SCANS, MANY_ROWS = 40, 200_000  # Beyond these, planning a scan for each view takes longer than it saves.
 _MOST_SUM = 1.05  # Of a row's probabilities, which may each be rounded.
 _NO_SCORE = "NULL"
 
@@ -33,10 +34,17 @@ class _View(NamedTuple):
 
 
 class ViewScan:
-    """The rows of some views, as a Scan with a plan. `raw_labels` are the actual labels as the engine gave them."""
+    """The rows of some views, as one or more Scans that share a plan.
 
-    def __init__(self, request: Request, scan: Scan, evidence: Evidence, raw_labels: Collection[Any]) -> None:
+    `raw_labels` are the actual labels as the engine gave them. `by_column` says that the source is stored by column.
+    """
+
+    def __init__(
+        self, request: Request, scan: Scan, evidence: Evidence, raw_labels: Collection[Any], *, by_column: bool
+    ) -> None:
+        scan = replace(scan, faults=())  # The first count has found none.
         self._request, self._rows, self._evidence, self._dialect = request, scan, evidence, scan.dialect
+        self._total = sum(tally.rows for tally in evidence.counts.whole.values())
         self._read: dict[str, str] = {}  # By name, what is selected from the tables.
         self._derived: dict[str, str] = {}  # And what is computed from that.
         self._classes = evidence.labels.classes
@@ -45,21 +53,28 @@ class ViewScan:
             views = dict(self._label_views())
             judged = "pe_v_labels IS NOT NULL AND pe_v_pair_0 IS NOT NULL"
         else:
-            self._read["pe_v_class"] = self._position(raw_labels)
+            self._spellings = self._spelled(raw_labels)
+            self._read |= {"pe_v_label": scan.actual.sql, "pe_v_class": self._position()}
             views = {name: self._score_view(name) for name in self._names()}
             judged = "pe_v_class IS NOT NULL"
         self.names = list(views)
-        self.scan = self._scan(list(views.values()), judged) if views else scan
+        # A scan for each view is faster than one that unpivots them, if each reads only a column or two.
+        is_whole = not evidence.whole.left_out
+        reads_little = is_whole if request.multilabel else not any(name.startswith(" ") for name in views)
+        numbered = list(enumerate(views.values()))
+        if by_column and reads_little and len(views) <= _MOST_SCANS and self._total >= MANY_ROWS:
+            self.scans = [self._scan([view], "1 = 1" if is_whole else judged) for view in numbered]
+        else:
+            self.scans = [self._scan(numbered, judged)] if views else []
 
     def plan(self) -> Plan:
         counts, wanted = self._evidence.counts, self._request.views
-        rows = sum(tally.rows for tally in counts.whole.values())
         sizes = {
             part: len({values[at] for values in counts.cells[by]})
             for by in wanted.groupings
             for at, part in enumerate(by)
         }
-        distinct = rows if rows * len(self.names) <= _MOST_EXACT else _MOST_EXACT
+        distinct = self._total if self._total * len(self.names) <= _MOST_EXACT else _MOST_EXACT
         seen = Cardinalities({VIEW: len(self.names), **sizes}, dict.fromkeys(range(counts.models), distinct), True)
         return first_plan(
             replace(
@@ -95,13 +110,26 @@ class ViewScan:
             named[name or f" no class {at}"] = f"pe_v_{kind}_{model}_{at}"
         return named
 
-    def _position(self, raw_labels: Collection[Any]) -> str:
+    def _spelled(self, raw_labels: Collection[Any]) -> dict[str, str]:
+        """For each actual class, the list of its raw labels in SQL."""
+        decode, classes = self._rows.actual.decode, self._evidence.labels.actual
+        literals: dict[str, list[str]] = {}
+        for value in raw_labels:
+            if name := classes.get(decode(value)):
+                literals.setdefault(name, []).append(self._literal(value))
+        return {name: f"({', '.join(sorted(literals[name]))})" for name in self._classes if name in literals}
+
+    def _position(self) -> str:
         """The position of a row's actual class among the classes."""
-        actual, labels, steps = self._rows.actual, self._evidence.labels, self._evidence.context.steps
-        classes = {value: labels.actual.get(actual.decode(value)) for value in raw_labels}
-        cases = [(f"{actual.sql} = {self._literal(value)}", steps[name]) for value, name in classes.items() if name]
-        cases.sort(key=lambda case: (case[1], case[0]))
-        return first_where([*cases, ("1 = 1", steps[labels.no_actual])] if labels.no_actual else cases)
+        actual, filled, steps = self._rows.actual, self._evidence.labels.no_actual, self._evidence.context.steps
+        cases = [(f"{actual.sql} IN {spellings}", steps[name]) for name, spellings in self._spellings.items()]
+        return first_where([*cases, ("1 = 1", steps[filled])] if filled else cases)
+
+    def _is_actually(self, name: str) -> str:
+        """1 or 0. Where the raw label tells, a scan of this class alone is spared the search for the position."""
+        if name in self._spellings and name != self._evidence.labels.no_actual:
+            return f"CASE WHEN pe_v_label IN {self._spellings[name]} THEN 1 ELSE 0 END"
+        return f"CASE WHEN pe_v_class = {self._evidence.context.steps[name]} THEN 1 ELSE 0 END"
 
     def _literal(self, value: Any) -> str:
         if isinstance(value, bytes | bytearray | memoryview):
@@ -116,6 +144,8 @@ class ViewScan:
         self._read |= {f"pe_v_pair_{at}": model.prediction.sql for at, model in enumerate(rows.models)}
         actual = self._by_class(len(rows.models), rows.actual_flags, "flag")
         predicted = [self._by_class(at, model.flags, "flag") for at, model in enumerate(rows.models)]
+        for at in range(1, len(predicted)):  # Only the champion may lack a prediction in a row that is judged.
+            predicted[at] = {k: f"CASE WHEN pe_v_pair_{at} >= 0 THEN {flag} END" for k, flag in predicted[at].items()}
         for label, flag in actual.items():
             scores = [scores.get(label, _NO_SCORE) for scores in self._scores]
             yield label, _View(flag, [flags[label] for flags in predicted], scores)
@@ -126,7 +156,7 @@ class ViewScan:
             predictions = ["NULL" if at is None else self._is_within_top(at, k) for at in scored]
             return _View("1", predictions, [_NO_SCORE] * len(scored))
         if name in steps:
-            actual = f"CASE WHEN pe_v_class = {steps[name]} THEN 1 ELSE 0 END"
+            actual = self._is_actually(name)
             scores = [scores.get(name, _NO_SCORE) for scores in self._scores]
         else:
             actual, scores = "1", [_NO_SCORE if at is None else self._probability(name, at) for at in scored]
@@ -175,8 +205,8 @@ class ViewScan:
             f"CASE WHEN {top} > 1 OR {negative} > 0 OR {total(scores)} > {double(_MOST_SUM)} THEN -1 ELSE {value} END"
         )
 
-    def _scan(self, views: list[_View], judged: str) -> Scan:
-        rows, dialect = self._rows, self._dialect
+    def _scan(self, numbered: list[tuple[int, _View]], judged: str) -> Scan:
+        rows, dialect, views = self._rows, self._dialect, [view for _, view in numbered]
         parts = dict.fromkeys(part for by in self._request.views.groupings for part in by)
         kept = [field for field in (*(rows.slices[part] for part in parts), rows.count, rows.weight) if field]
         self._read |= {f"pe_v_{field.name}": field.sql for field in kept}
@@ -186,13 +216,10 @@ class ViewScan:
             return field._replace(sql=f"p.pe_v_{field.name}", from_truth=False)
 
         def column(name: str, values: Sequence[str], kind: str, decode: Any = _yes_or_no) -> Field:
-            typed = [dialect.cast(value, kind) if value == "NULL" and dialect.unnest else value for value in values]
-            cases = [(f"pe_views.pe_number = {at}", value) for at, value in enumerate(typed) if value != "NULL"]
-            chosen = first_where(cases) if cases else dialect.cast("NULLIF(1, 1)", kind)
-            unpivoted[f"pe_v_{name}"] = dialect.unnest.format(", ".join(typed)) if dialect.unnest else chosen
+            unpivoted[f"pe_v_{name}"] = one_by_one(dialect, values, kind, "pe_views.pe_number")
             return Field(name, f"p.pe_v_{name}", decode=decode)
 
-        view = column("view", list(map(str, range(len(views)))), "BIGINT", lambda at: self.names[int(at)])
+        view = column("view", [str(at) for at, _ in numbered], "BIGINT", lambda at: self.names[int(at)])
         actual, models = column("actual", [each.actual for each in views], "BIGINT"), []
         binned = {model for key in self._request.views.score_keys for model in key.models}
         for at, name in enumerate(MODEL_NAMES[: len(rows.models)]):
@@ -207,7 +234,7 @@ class ViewScan:
             judged=judged,
             carried=[f"pe_v_{field.name}" for field in kept],
             unpivoted=unpivoted,
-            numbers="" if dialect.unnest else numbers(len(views), "pe_number"),
+            numbers="" if dialect.unnest or len(views) == 1 else numbers(len(views), "pe_number"),
         )
         slices = {VIEW: view, **{part: carried(rows.slices[part]) for part in parts}}
         count, weight = (field and carried(field) for field in (rows.count, rows.weight))

@@ -26,6 +26,17 @@ def first_where(cases: Sequence[tuple[str, object]]) -> str:
     )
 
 
+def one_by_one(dialect: Dialect, values: Sequence[str], kind: str, number: str) -> str:
+    """Each of some values of one type in a row of its own. An engine that cannot unnest joins `numbers` for that."""
+    null = dialect.cast("NULLIF(1, 1)", kind)
+    typed = [null if value == "NULL" else value for value in values]
+    if len(typed) == 1:
+        return typed[0]
+    if dialect.unnest:
+        return dialect.unnest.format(", ".join(typed))
+    return first_where([(f"{number} = {at}", value) for at, value in enumerate(typed)])
+
+
 def numbers(count: int, name: str) -> str:
     """A query with a row for each number from 0."""
     selects = [f"SELECT {number} AS {name}" for number in range(count)]

@@ -12,6 +12,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
 import pipeline_eval as pe
+from pipeline_eval.counting import views
 from pipeline_eval.errors import DataError
 
 SEEDS = pytest.mark.parametrize("seed", range(6))
@@ -231,3 +232,25 @@ def test_margins_are_no_probabilities(margins, name):
     table = {"a": ["x", "y"], "x": margins, "y": margins[::-1]}
     result = pe.check(table, actual="a", scores=["x", "y"], rules=[f"{name} <= 0.99", "macro_roc_auc >= 0.9"])
     assert [check.status for check in result.checks] == ["inconclusive", "pass"]
+
+
+@BOTH
+@pytest.mark.parametrize("gaps", [False, True])
+def test_a_scan_for_each_class_gives_the_same_figures(folder, monkeypatch, gaps, draw, known, columns, keys):
+    monkeypatch.setattr(views, "MANY_ROWS", 0)
+    actual, scores, weight = draw(1)
+    table = pl.DataFrame(columns(actual) | spread("p", scores) | {"w": weight})
+    unlabelled = table.head(9 * gaps).with_columns(pl.nth(0) + None)
+    pl.concat([table, unlabelled]).write_parquet("rows.parquet")
+    want = {name: value for name, value in known(actual, scores, weight).items() if "macro" in name}
+    result = pe.check("rows.parquet", scores="p*", weight="w", no_actual="exclude", rules=rules_on(want), **keys)
+    assert values(result) == pytest.approx(list(want.values()), abs=1e-9)
+
+
+def test_a_thousand_classes(folder):
+    random = np.random.default_rng(0)
+    actual = random.integers(1000, size=200)
+    scores = softmax(random.normal(size=(200, 1000)) + 2.5 * np.eye(1000)[actual], axis=1)
+    pl.DataFrame({"a": actual} | spread("p", scores)).write_parquet("rows.parquet")
+    result = pe.check("rows.parquet", actual="a", scores="p*", rules=rules_on(["top_k_accuracy(5)"]))
+    assert values(result) == [sk.top_k_accuracy_score(actual, scores, k=5, labels=range(1000))]

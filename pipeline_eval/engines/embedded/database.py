@@ -18,11 +18,17 @@ _SETTINGS = {
 
 def new_database(spill: Path) -> duckdb.DuckDBPyConnection:
     """A database that keeps to its share of the memory, and writes the rest to the folder `spill`."""
-    database = duckdb.connect(config={**_SETTINGS, "temp_directory": str(spill)})
+    return keep_to_share(duckdb.connect(config={**_SETTINGS, "temp_directory": str(spill)}))
+
+
+def keep_to_share(database: duckdb.DuckDBPyConnection, columns: int = 0) -> duckdb.DuckDBPyConnection:
+    """Set a database's memory and threads, with room to read this many columns at once."""
+    if columns:
+        database.execute("RESET threads; RESET memory_limit")
     # DuckDB's defaults tell the cores and the memory of the container, or else of the machine.
     defaults = "SELECT current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit'))"
     [(cores, memory)] = database.execute(defaults).fetchall()
-    share = duckdb_share(cores, memory)
+    share = duckdb_share(cores, memory, columns)
     return database.execute(f"SET memory_limit = '{share.memory}B'; SET threads = {share.threads}")
 
 

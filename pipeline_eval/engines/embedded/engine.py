@@ -10,7 +10,7 @@ from threading import Timer
 import duckdb
 
 from pipeline_eval.engines.base import BATCH, ColumnRequest, Row, SourceRepaired
-from pipeline_eval.engines.embedded.database import database_for_frames, new_database
+from pipeline_eval.engines.embedded.database import database_for_frames, keep_to_share, new_database
 from pipeline_eval.engines.embedded.duckdb_base import DuckDBEngine
 from pipeline_eval.engines.embedded.files.view import READER_ERRORS, FileView
 from pipeline_eval.engines.embedded.frames import open_frame
@@ -66,6 +66,8 @@ class Embedded(DuckDBEngine):
         view = self._view_of(source, str(source.path), needs)
         if needs.may_preaggregate and (grouped := preaggregate(self._workspace, view.table, needs, view.groups)):
             return grouped
+        if needs.everything:
+            keep_to_share(self._database, len(view.table.columns))
         view.check_quotes()
         return view.table
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 # Past its share, DuckDB spills joins and large groupings to disk, so that memory does not grow with rows.
 _USUAL_SHARE = 600_000_000
 _PER_THREAD = 150_000_000
+_PER_COLUMN = 1_500_000  # A thread holds a page of each Parquet column that it reads.
 
 
 class ResourceLimits(NamedTuple):
@@ -26,8 +27,8 @@ def address_space() -> float:
     return math.inf if limit == resource.RLIM_INFINITY else limit
 
 
-def duckdb_share(cores: int, memory: int) -> ResourceLimits:
+def duckdb_share(cores: int, memory: int, columns: int = 0) -> ResourceLimits:
     """At most half of the memory and a quarter of the addresses, since Python and the libraries' code need the rest."""
-    useful = max(_USUAL_SHARE, _PER_THREAD * cores)
+    useful = max(_USUAL_SHARE, max(_PER_THREAD, _PER_COLUMN * columns) * cores)
     share = int(min(useful, memory / 2, address_space() / 4))
     return ResourceLimits(share, threads=min(cores, max(1, share // _PER_THREAD)))

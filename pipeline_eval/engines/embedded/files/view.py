@@ -88,6 +88,7 @@ class FileView:
             several_separators=len({group.separator == ";" for group in groups}) > 1,
             partitions=tuple(key for group in groups for key in group.partitions),
             needed=tuple(self._needs.names),
+            by_column=all(file.format == "parquet" for file in self._files),
         )
 
     def _readers(self, *, repair: bool) -> Iterator[tuple[FileGroup, File]]:
