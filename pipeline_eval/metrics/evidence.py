@@ -110,7 +110,7 @@ class Evidence:
     def given_no_actual(self) -> Counter[str | None]:
         """How many evaluated rows `no_actual` gave their class, by what the data has in its place."""
         rows: Counter[str | None] = Counter()
-        for cell, (classes, lacks) in self._read_cells.items():
+        for cell, (classes, lacks, _) in self._read_cells.items():
             if classes and "actual" in lacks:
                 rows[cell.actual] += self.counts.whole[cell].rows
         return rows

@@ -33,6 +33,7 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
     # An error that the gate names or prices is between real classes.
     errors = {"pair": [rule.args], "costs": list(evidence.context.prices)}.get(metric.scope, [])
     named = {evidence.labels.find(label) for label in chain.from_iterable(errors) if label}
+    named |= set(evidence.context.scored_classes)  # So is a class that has a score.
     for whose, matrix in matrices.items():
         if strangers := _strangers(matrix, named) or (whose == "the" and _escapes(rule, evidence, errors, named)):
             return (
