@@ -11,192 +11,27 @@ import sys
 import time
 import warnings
 from bisect import bisect_left
-from collections import defaultdict
-from dataclasses import dataclass
 from datetime import date
 from fractions import Fraction
 from functools import partial
 from itertools import product
 
 import numpy as np
-from scipy.special import expit
-from scipy.stats import binom, norm
-from sklearn import metrics as sk
+from populations import BUDGETS, BY, SCORED, binary, challenged, classes, downsampled, scores
+from scipy.stats import binom
+from wide_populations import OF_CLASSES, OF_LABELS, class_scores, labels
 
-from pipeline_eval.counts.bins import ScoreBins
 from pipeline_eval.counts.labels import LabelPolicy
-from pipeline_eval.counts.model import CHAMPION, Cell, Counts, ScoreKey
-from pipeline_eval.counts.slices import ByValue
-from pipeline_eval.counts.tally import CostSums, Tally
+from pipeline_eval.counts.model import CHAMPION, Cell, Counts
+from pipeline_eval.counts.tally import Tally
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.rules.decide import Measured, Reference, decide
 from pipeline_eval.rules.judge import Judge
-from pipeline_eval.rules.parse import parse_rule
 from pipeline_eval.rules.rule import Bound
 from pipeline_eval.rules.terms import targets
 
 ROWS, PREVALENCES = (20, 100, 1_000, 10_000, 100_000), (0.01, 0.1, 0.5)
 BATCH, MOST_DRAWS, POWER_DRAWS, SLICES, RUNS = 200, 3_000, 800, 100, 200
-BY = (ByValue("draw"),)
-MISS, ALARM = 10, 1  # The costs of the two errors. As a column, that of a miss is log-normal with this mean.
-
-
-def mean_cost(actual, predicted, sample_weight):
-    return sample_weight @ (MISS * (actual > predicted) + ALARM * (actual < predicted))
-
-
-def calibration_error(actual, score, sample_weight):
-    return np.abs(np.bincount(np.ceil(score * 10).astype(int), sample_weight * (actual - score))).sum()
-
-
-def recall_at_fpr(actual, score, sample_weight):
-    fpr, recall, _ = sk.roc_curve(actual, score, sample_weight=sample_weight, drop_intermediate=False)
-    return recall[fpr <= 0.05].max()
-
-
-def precision_at_recall(actual, score, sample_weight):
-    precision, recall, _ = sk.precision_recall_curve(actual, score, sample_weight=sample_weight)
-    return precision[recall >= 0.8].max()
-
-
-TRUTH = {
-    "recall": sk.recall_score,
-    "precision": sk.precision_score,
-    "accuracy": sk.accuracy_score,
-    "f1": sk.f1_score,
-    "f2": partial(sk.fbeta_score, beta=2),
-    "mcc": sk.matthews_corrcoef,
-    "kappa": sk.cohen_kappa_score,
-    "balanced_accuracy": sk.balanced_accuracy_score,
-    "macro_f1": partial(sk.f1_score, average="macro"),
-    "macro_precision": partial(sk.precision_score, average="macro"),
-    "weighted_precision": partial(sk.precision_score, average="weighted"),
-    "weighted_f1": partial(sk.f1_score, average="weighted"),
-    "cost": mean_cost,
-    "roc_auc": sk.roc_auc_score,
-    "average_precision": sk.average_precision_score,
-    "log_loss": sk.log_loss,
-    "brier": sk.brier_score_loss,
-    "ece": calibration_error,
-    "recall_at_fpr(5%)": recall_at_fpr,
-    "precision_at_recall(80%)": precision_at_recall,
-}
-SCORED = list(TRUTH)[-7:]
-
-
-@dataclass
-class Population:
-    """Each kind of row: its chance of being drawn, its class, and what the model and the champion say of it."""
-
-    chance: np.ndarray
-    actual: np.ndarray
-    ours: np.ndarray
-    theirs: np.ndarray | None = None
-    weight: np.ndarray | None = None
-    cost_column: bool = False
-
-    def truth(self, name):
-        share = self.chance if self.weight is None else self.chance * self.weight
-        measure = partial(TRUTH[name], self.actual, sample_weight=share / share.sum())
-        return measure(self.ours) - (0 if self.theirs is None else measure(self.theirs))
-
-    def evidence(self, random, rows, draws):
-        """Samples of this many rows, each as one slice."""
-        scored = self.ours.dtype == float
-        cells, bins = {}, defaultdict(dict)
-        for at, counts in enumerate(random.multinomial(rows, self.chance / self.chance.sum(), draws)):
-            if scored:
-                cells[str(at),] = self._scored(counts, (str(at),), bins)
-            else:
-                cells[str(at),] = {
-                    self._cell(k): self._tally(k, int(counts[k]), random) for k in np.flatnonzero(counts)
-                }
-        whole = {cell: tally for own in cells.values() for cell, tally in own.items()}  # Only its labels are read.
-        counts = Counts(
-            {(): {(): whole}, BY: cells}, dict(bins), 1 if self.theirs is None else 2, ("loss",) * self.cost_column
-        )
-        costs = {("1", "0"): "loss" if self.cost_column else Fraction(MISS), ("0", "1"): Fraction(ALARM)}
-        policy = LabelPolicy("1", tuple(map(str, np.unique(self.actual))))
-        return Evidence(counts, policy, costs if len(policy.classes) == 2 else {})
-
-    def _cell(self, k):
-        return Cell(
-            str(self.actual[k]), tuple(str(model[k]) for model in (self.ours, self.theirs) if model is not None)
-        )
-
-    def _tally(self, k, n, random):
-        weight = 1 if self.weight is None else float(self.weight[k])
-        loss = MISS * random.lognormal(-0.5, 1, n * self.actual[k]) if self.cost_column else None
-        return Tally(n, n * weight, n * weight**2, () if loss is None else (CostSums(loss.sum(), loss @ loss, 0),))
-
-    def _scored(self, counts, values, bins):
-        """Adds a sample's bins, and gives its cells. No rule here looks at the cutoff, so every score is under it."""
-        columns, cells = [model for model in (self.ours, self.theirs) if model is not None], {}
-        for label in (0, 1):
-            seen = np.flatnonzero(counts * (self.actual == label))
-            if len(seen):
-                cell, n = Cell(str(label), (False,) * len(columns)), counts[seen]
-                cells[cell] = Tally(*[int(n.sum())] * 3)
-                for models in [(0,)] if self.theirs is None else [(0,), (1,), (0, 1)]:
-                    ends = [columns[model][seen] for model in models for _ in range(2)]
-                    table = np.column_stack([*ends, n, n, n])
-                    bins[ScoreKey(BY, models)].setdefault(values, {})[cell] = ScoreBins(table, len(models))
-        return cells
-
-
-def table(kinds, **more):
-    return Population(*map(np.array, zip(*kinds, strict=True)), **more)
-
-
-def binary(prevalence, recall=0.8, fpr=0.05, **more):
-    chances = (1 - prevalence) * (1 - fpr), (1 - prevalence) * fpr, prevalence * (1 - recall), prevalence * recall
-    return table([(chance, *cell) for chance, cell in zip(chances, product((0, 1), repeat=2), strict=True)], **more)
-
-
-def downsampled(prevalence):
-    """One negative row in 20 is kept, with weight 20. The prevalence is that of the sample."""
-    return binary(prevalence, fpr=0.01, weight=np.array([20, 20, 1, 1]))
-
-
-def classes(prevalence, count, recall=0.8):
-    """The rarest class has 2 / count times the prevalence. Each class is mistaken for its two neighbours."""
-    shares = np.r_[prevalence * 2 / count, np.full(count - 1, (1 - prevalence * 2 / count) / (count - 1))]
-    moves = {0: recall, 1: (1 - recall) * 0.7, -1: (1 - recall) * 0.3}
-    return table([(shares[a] * p, a, (a + move) % count) for a in range(count) for move, p in moves.items()])
-
-
-def challenged(population, broke=0.04, fixed=0.1):
-    """The population's model as champion. The new one breaks some of its right answers, and fixes some wrong ones."""
-    kinds, count = defaultdict(float), population.actual.max() + 1
-    for chance, actual, theirs in zip(population.chance, population.actual, population.ours, strict=True):
-        change, other = (broke, (actual + 1) % count) if theirs == actual else (fixed, actual)
-        kinds[actual, other, theirs] += chance * change
-        kinds[actual, theirs, theirs] += chance * (1 - change)
-    return table([(chance, *cell) for cell, chance in kinds.items()])
-
-
-def scores(prevalence, apart=2.0, hidden=0.0, stray=0.0, bold=1.0, paired=False):
-    """Normal margins, `apart` between the classes, which `bold` miscalibrates.
-
-    `hidden` positives look like negatives, and `stray` negatives like positives.
-    """
-    margins = np.linspace(-4, 4 + apart, 80 if paired else 500)
-    noises = np.linspace(-1, 1, 7) if paired else [0]
-    density = (
-        (1 - prevalence) * (stray * norm.pdf(margins - apart) + (1 - stray) * norm.pdf(margins)),
-        prevalence * (hidden * norm.pdf(margins) + (1 - hidden) * norm.pdf(margins - apart)),
-    )
-
-    def score(margin):
-        return expit(bold * apart * (margin - apart / 2) + math.log(prevalence / (1 - prevalence)))
-
-    kinds = [
-        (chance * norm.pdf(noise * 2), label, score(margin + noise), *[score(margin)] * paired)
-        for label in (0, 1) for noise in noises for margin, chance in zip(margins, density[label], strict=True)
-    ]  # fmt: skip
-    return table(kinds)
-
-
 INDEXES = ["mcc", "kappa", "balanced_accuracy", "macro_f1"]
 POPULATIONS = {
     "two classes": (binary, ["f1", "f2", *INDEXES, "cost"]),
@@ -205,15 +40,23 @@ POPULATIONS = {
     "cost column": (partial(binary, cost_column=True), ["cost"]),
     "weights": (downsampled, ["precision", "f1", "mcc", "cost"]),
     "5 classes": (partial(classes, count=5), [*INDEXES, "macro_precision", "weighted_f1"]),
+    "5 ordered classes": (partial(classes, count=5), ["linear_kappa", "quadratic_kappa", "mae"]),
     "30 classes": (partial(classes, count=30), ["balanced_accuracy", "macro_f1"]),
     "scores": (partial(scores, bold=0.8), SCORED),
     "scores, few errors": (partial(scores, apart=3.5, hidden=0.03, bold=1.3), SCORED),
     "scores, stray negatives": (partial(scores, apart=6.0, stray=0.03), ["roc_auc", "average_precision"]),
+    "scores at a budget": (partial(scores, bold=0.8), BUDGETS),
+    "class scores": (class_scores, list(OF_CLASSES)),
+    "3 labels": (labels, list(OF_LABELS)),
     "paired": (lambda p: challenged(binary(p)), ["recall", "accuracy", "precision", "f1", "mcc", "cost"]),
     "paired, only worse": (lambda p: challenged(binary(p), 0.02, 0), ["recall", "accuracy", "f1"]),
     "paired, only better": (lambda p: challenged(binary(p), 0, 0.1), ["recall", "accuracy"]),
     "paired, 5 classes": (lambda p: challenged(classes(p, 5)), ["macro_f1"]),
+    "paired, 5 ordered classes": (lambda p: challenged(classes(p, 5)), ["quadratic_kappa", "mae"]),
     "paired scores": (partial(scores, paired=True), SCORED),
+    "paired scores at a budget": (partial(scores, paired=True), BUDGETS),
+    "paired class scores": (partial(class_scores, paired=True), list(OF_CLASSES)),
+    "paired, 3 labels": (partial(labels, paired=True), list(OF_LABELS)),
 }
 MANY_SLICES = [
     ("two classes", "mcc"), ("cost column", "cost"), ("weights", "precision"), ("scores", "roc_auc"),
@@ -221,9 +64,9 @@ MANY_SLICES = [
 ]  # fmt: skip
 
 
-def rule_of(name, limit, paired, inside=0.0):
+def rule_of(population, name, limit, inside=0.0):
     """The rule that a model whose true value is `limit` meets by `inside`."""
-    rule = parse_rule(f"{name} <= 0.5")._replace(confidence=Fraction(95, 100), by=BY)
+    rule, paired = population.rule(name)._replace(confidence=Fraction(95, 100), by=BY), population.theirs is not None
     op, sign = (">=", -1) if rule.metric.better == "higher" else ("<=", 1)
     return rule._replace(op=op, bound=Bound(Fraction(float(limit + sign * inside)), "champion" if paired else None))
 
@@ -246,7 +89,7 @@ def simulate(population, names, rows, random):
 
     Samples are drawn until each rate is 2.5 of its own standard errors clear of its target, or there are MOST_DRAWS.
     """
-    paired, truth = population.theirs is not None, {name: population.truth(name) for name in names}
+    truth = {name: population.truth(name) for name in names}
     on_limit, inside, gaps = ({name: [] for name in names} for _ in range(3))
 
     def open_question(seen, target):
@@ -260,11 +103,12 @@ def simulate(population, names, rows, random):
     while todo := {name: wanted(name) for name in names if any(wanted(name))}:
         evidence = population.evidence(random, rows, BATCH)
         for name, (size, power) in todo.items():
-            rule = rule_of(name, truth[name], paired)
+            rule = rule_of(population, name, truth[name])
             cases = list(measure(rule, evidence))
             gaps[name] += [float(own.value.number - (to.value.number if to else 0)) for own, to in filter(None, cases)]
             on_limit[name] += statuses(rule, cases) if size else []
-            inside[name] += statuses(rule_of(name, truth[name], paired, 3 * np.std(gaps[name])), cases) if power else []
+            if power:
+                inside[name] += statuses(rule_of(population, name, truth[name], 3 * np.std(gaps[name])), cases)
     return on_limit, inside
 
 
@@ -289,7 +133,7 @@ def simulated_table(chosen, verbose):
             worst = max(results, key=lambda at: share(results[at][0][name], "pass"))
             fails = max(share(on_limit[name], "fail") for on_limit, _ in results.values())
             power = {at: share(inside[name], "pass") for at, (_, inside) in results.items() if inside[name]}
-            enough = min((at for at in power if rarest(make(at[1])) * at[0] >= 999), key=power.get)
+            enough = min((at for at in power if make(at[1]).rarest() * at[0] >= 999), key=power.get)
             few = sorted(rate for at, rate in power.items() if at[0] == 1000)
             met &= share(results[worst][0][name], "pass") <= 0.07
             print(
@@ -304,13 +148,9 @@ def simulated_table(chosen, verbose):
     return met
 
 
-def rarest(population):
-    return np.bincount(population.actual, population.chance).min() / population.chance.sum()
-
-
 def chance_of(status, n, rate, limit, checks=1):
     """The exact chance of `pass` or `fail` for `recall >= limit`, with n positives and this true recall."""
-    rule = rule_of("recall", limit, paired=False)
+    rule = rule_of(binary(0.5), "recall", limit)
 
     def beyond(found):
         cells = {Cell("1", ("1",)): Tally(*[found] * 3), Cell("1", ("0",)): Tally(*[n - found] * 3)}
@@ -340,7 +180,7 @@ def slices_table(chosen):
     met = True
     for title, name in (own for own in MANY_SLICES if own[0] in chosen):
         population, random = chosen[title][0](0.1), np.random.default_rng(0)
-        rule, runs = rule_of(name, population.truth(name), population.theirs is not None), []
+        rule, runs = rule_of(population, name, population.truth(name)), []
         for _ in range(RUNS):
             checks = Judge(population.evidence(random, 500, SLICES), date.min).checks(rule)
             runs.append(any(check.status == "fail" for check in checks))

@@ -24,6 +24,6 @@ def seconds(population, rule):
 
 for title, name in RULES:
     population = POPULATIONS[title][0](0.1)
-    rule = rule_of(name, population.truth(name), population.theirs is not None)
+    rule = rule_of(population, name, population.truth(name))
     sure, plain = (min(seconds(population, own) for _ in range(3)) for own in (rule, rule._replace(confidence=None)))
     print(f"| {title} | `{name}` | {sure - plain:.2f} |", flush=True)
