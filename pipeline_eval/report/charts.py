@@ -1,16 +1,16 @@
-"""The charts of a report, as paths and ticks: the curves of scores, figures over time, and past runs."""
+"""The charts of a report, as paths and ticks: one share against another, figures over time, and past runs."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from itertools import groupby
 
 from pipeline_eval.counts.slices import ByPeriod
 from pipeline_eval.formatting import figure, plural
-from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.report.elements import BADGES, CHANGE_BADGES, Capacity, Chart, Dot, RuleHistory, Section
-from pipeline_eval.report.lookup import term_of, value_of
-from pipeline_eval.report.words import class_name, key, moment, number, percent, showing
-from pipeline_eval.result.model import Estimate, Evaluation, SliceFigures, Trend
+from pipeline_eval.report.lookup import term_of
+from pipeline_eval.report.words import moment, percent, showing
+from pipeline_eval.result.model import Evaluation, SliceFigures, Trend
 
 Point = tuple[float, float]
 _MOST_PERIODS = 400
@@ -18,7 +18,7 @@ _MOST_DOTS = 40
 _MOST_RUNS = 20
 _ACROSS = [(0.0, "0"), (50.0, "50%"), (100.0, "100%")]
 _UP = [(100 - place, text) for place, text in _ACROSS]
-_DIAGONAL = "M0 100L100 0"
+_DIAGONAL = ((0, 0), (1, 1))
 
 
 def _path(points: Iterable[Point | None]) -> str:
@@ -30,7 +30,7 @@ def _path(points: Iterable[Point | None]) -> str:
     return "".join(steps)
 
 
-def _unit(x: float, y: float) -> Point:
+def unit(x: float, y: float) -> Point:
     return round(100 * x, 1), round(100 - 100 * y, 1)
 
 
@@ -52,46 +52,29 @@ class _Axis:
         return round(100 - 100 * (value - self._least) / self._height, 1)
 
 
-def curves(result: Evaluation, capacity: Capacity) -> Section | None:
-    if not (capacity.full and result.curves and result.cutoff):
-        return None
-
-    def shown(name: str) -> str:
-        return number(METRICS[name], value_of(result.metrics, name))
-
-    def at_cutoff(*rates: str) -> list[Dot]:
-        x, y = (value_of(result.metrics, key(rate, result.positive)) for rate in rates)
-        return [] if x is None or y is None else [Dot(*_unit(x, y), label=label)]
-
-    label, name = f"cutoff {result.cutoff.cutoff:.6g}", class_name(result.positive or "positive")
-    prevalence = value_of(result.metrics, key("prevalence", result.positive)) or 0
-    about = "What each cutoff would give; the ring marks the one in use."
-    charts = [
-        _square("ROC curve", f"Area {shown('roc_auc')}; dashed is chance", "False alarm rate", "Recall",
-                result.curves.roc, at_cutoff("fpr", "recall")),
-        _square("Precision and recall", f"Average {shown('average_precision')}; dashed is chance", "Recall",
-                "Precision", result.curves.precision_recall, at_cutoff("recall", "precision"), level=prevalence),
-    ]  # fmt: skip
-    if points := [(tenth.score, tenth.observed) for tenth in result.curves.calibration]:
-        dots = [Dot(*_unit(*point)) for point in points]
-        if 0 <= (x := round(100 * result.cutoff.cutoff, 1)) <= 100:
-            dots.append(Dot(x, 100, label=label))
-        gap = f"Mean gap {shown('ece')}; dashed is ideal"
-        charts.append(_square("Calibration", gap, "Score", f"Share that is {name}", points, dots))
-        about += " Calibration shows whether a score of 80% comes true 80% of the time."
-    return Section("Scores", about, charts=charts)
-
-
-def _square(
-    title: str, about: str, x: str, y: str, points: Sequence[Point], dots: Sequence[Dot], level: float | None = None
+def square(
+    title: str,
+    about: str,
+    x: str,
+    y: str,
+    points: Sequence[Point],
+    dots: Sequence[Dot],
+    guide: Sequence[Point] = _DIAGONAL,
 ) -> Chart:
-    """A chart of one share against another. Its guide is the diagonal, unless it is given a level."""
-    line = _path(_unit(*point) for point in points)
-    guide = _DIAGONAL if level is None else _path([_unit(0, level), _unit(1, level)])
-    return Chart(title, about, _ACROSS, _UP, line, dots, guide, x_title=x, y_title=y)
+    """A chart of one share against another."""
+    return Chart(title, about, _ACROSS, _UP, _curve(points), dots, _curve(guide), x_title=x, y_title=y)
 
 
-def over_time(by: ByPeriod, slices: Sequence[SliceFigures], overall: Mapping[str, Estimate]) -> Iterator[Chart]:
+def with_others(chart: Chart, curves: Iterable[Sequence[Point]]) -> Chart:
+    """A square chart with more curves behind its own."""
+    return chart._replace(others="".join(map(_curve, curves)))
+
+
+def _curve(points: Iterable[Point]) -> str:
+    return _path(place for place, _ in groupby(unit(*point) for point in points))
+
+
+def over_time(by: ByPeriod, slices: Sequence[SliceFigures], overall: Mapping[str, float | None]) -> Iterator[Chart]:
     """A chart for each metric of the periods."""
     dated = [(period, figures) for figures in slices if (period := figures.slice[str(by)])][-_MOST_PERIODS:]
     try:
@@ -106,14 +89,14 @@ def over_time(by: ByPeriod, slices: Sequence[SliceFigures], overall: Mapping[str
         rates = [(x, figures.metrics[name]) for x, (_, figures) in zip(places, dated, strict=True)]
         if not (numbers := [n for _, rate in rates for n in (rate.value, rate.low, rate.high) if n is not None]):
             continue
-        y, level = _Axis([0, *numbers], percent=True), overall[name].value or 0
+        y, level = _Axis([0, *numbers], percent=True), overall[name] or 0
         line = [None if rate.value is None else (x, y(rate.value)) for x, rate in rates]
         lows = [(x, y(rate.low)) for x, rate in rates if rate.low is not None]
         highs = [(x, y(rate.high)) for x, rate in rates if rate.high is not None]
         dots = [Dot(*point) for point in line if point] if len(line) <= _MOST_DOTS else []
         guide, band = _path([(0, y(level)), (100, y(level))]), _path([*highs, *reversed(lows)])
         about = f"By {by}; dashed is the overall {percent(level)}"
-        yield Chart(term_of(overall[name]).metric.title, about, ends, y.ticks, _path(line), dots, guide, band)
+        yield Chart(term_of(slices[0].metrics[name]).metric.title, about, ends, y.ticks, _path(line), dots, guide, band)
 
 
 def history(result: Evaluation, capacity: Capacity) -> Section:

@@ -7,7 +7,8 @@ from itertools import groupby
 from pipeline_eval.formatting import figure
 from pipeline_eval.report.elements import BADGES, Capacity, CheckLine, Gauge, RuleChecks, Section
 from pipeline_eval.report.lookup import term_of
-from pipeline_eval.report.words import UNDEFINED, class_name, clipped, meaning, sentence, showing, span
+from pipeline_eval.report.meanings import meaning, title
+from pipeline_eval.report.words import UNDEFINED, clipped, sentence, showing, span
 from pipeline_eval.report.worst_checks import WorstChecks, counts_in_words, kind_of
 from pipeline_eval.rules.rule import EVERY, Check, slice_name
 
@@ -17,13 +18,13 @@ _MARGIN = 0.15
 
 def for_first_screen(check: Check) -> CheckLine:
     term = term_of(check)
-    title = term.metric.title
-    if check.rule_args and term.args:
-        title += f" of {class_name(term.argument) if term.metric.scope == 'class' else clipped(term.argument)}"
+    heading = title(term, with_class=bool(check.rule_args[: len(term.classes)]))
     if check.slice:
-        title += f" for {clipped(slice_name(check.slice), 120)}"
-    title += f" {_distance(check)}"
-    return CheckLine(BADGES[kind_of(check)], title, _reason(check), "", _rule(check), _waiver(check), *_gauges([check]))
+        heading += f" for {clipped(slice_name(check.slice), 120)}"
+    heading += f" {_distance(check)}"
+    return CheckLine(
+        BADGES[kind_of(check)], heading, _reason(check), "", _rule(check), _waiver(check), *_gauges([check])
+    )
 
 
 def _rule(check: Check) -> str:
@@ -55,10 +56,7 @@ def section(worst_checks: WorstChecks, said: Collection[Check], positive: str | 
     for worst, counts in worst_checks.rules[: capacity.groups]:
         checks, first, several = worst[: capacity.rows], worst[0], counts.total() > 1
         remarks = [
-            meaning(
-                term_of(first).metric,
-                positive if term_of(first).metric.scope == "class" and not first.rule_args else None,
-            ),
+            _meaning(first, positive),
             counts_in_words(counts) if several else "",
             "only warns" if first.severity == "warn" else "",
         ]
@@ -74,14 +72,20 @@ def section(worst_checks: WorstChecks, said: Collection[Check], positive: str | 
     return Section("Checks", about, rules=rules, left_out=left_out)
 
 
+def _meaning(check: Check, positive: str | None) -> str:
+    """Of the check's rule, which may be about every class."""
+    term = term_of(check)
+    return meaning(term, None if EVERY in check.rule_args else next(iter(term.classes), positive))
+
+
 def _under_rule(check: Check, gauge: Gauge | None, *, explained: bool) -> CheckLine:
     def shown(value: float | None) -> str:
         return UNDEFINED if value is None else figure(value, percent=check.percent, unlike=check.limit)
 
     names = [check.metric if EVERY in check.rule_args else "", slice_name(check.slice)]
-    title, reason = clipped(", ".join(filter(None, names)), 80), _reason(check) if explained else ""
+    subject, reason = clipped(", ".join(filter(None, names)), 80), _reason(check) if explained else ""
     interval = "" if check.low is None or check.high is None else span(shown(check.low), shown(check.high))
-    return CheckLine(BADGES[kind_of(check)], title, reason, shown(check.value), interval, _waiver(check), gauge)
+    return CheckLine(BADGES[kind_of(check)], subject, reason, shown(check.value), interval, _waiver(check), gauge)
 
 
 def _gauges(checks: Sequence[Check]) -> list[Gauge | None]:

@@ -106,7 +106,7 @@ class Dot(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """A line chart. Its line, guide and band are SVG paths in a box of 100 by 100."""
+    """A line chart. Its lines, guide and band are SVG paths in a box of 100 by 100."""
 
     title: str
     about: str
@@ -118,6 +118,7 @@ class Chart(NamedTuple):
     band: str = ""
     x_title: str = ""
     y_title: str = ""
+    others: str = ""  # Fainter lines, behind its own.
 
 
 class RuleHistory(NamedTuple):
@@ -159,7 +160,7 @@ class ReportView(NamedTuple):
     reason: str
     error: Sequence[str]
     evaluated: str
-    caution: str  # What the reader must know of the rows, whatever the verdict.
+    caution: str  # What the reader must know, whatever the verdict.
     changes: Sequence[tuple[Badge, str]]  # The rules that broke or recovered since the last run.
     lines: Sequence[CheckLine]
     left_out: str

@@ -3,6 +3,7 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from pipeline_eval.report.lookup import cautions
 from pipeline_eval.report.worst_checks import WorstChecks, counts_in_words, kind_of
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.text import visible
@@ -14,7 +15,7 @@ _ELEMENTS = {"pass": None, "fail": "failure", "inconclusive": "error", "error": 
 
 def to_junit(result: Evaluation) -> str:
     name = visible(result.name)
-    said = [*result.reason.splitlines(), *result.notes]
+    said = [*result.reason.splitlines(), *cautions(result), *result.notes]
     cases: list[tuple[str, str, list[str]]] = [("verdict", result.verdict or "report", said)]
     for worst, counts in WorstChecks(result.checks, _MOST_CHECKS).rules:
         rule, shown = worst[0].rule, worst[:_MOST_CHECKS]

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 
+from pipeline_eval.formatting import plural
 from pipeline_eval.report.elements import Capacity, HeatMap, Section, TableCell
-from pipeline_eval.report.words import class_name, clipped, percent, rounded, showing
+from pipeline_eval.report.lookup import is_ordered, lacks_cutoff
+from pipeline_eval.report.words import NO_CUTOFF, class_name, clipped, percent, rounded, showing
 from pipeline_eval.result.model import Evaluation
 
 _SHADES = 5
@@ -13,6 +15,8 @@ _ROLES = {(True, True): "TP", (True, False): "FN · Type II", (False, True): "FP
 
 
 def section(result: Evaluation, capacity: Capacity) -> Section | None:
+    if lacks_cutoff(result):
+        return Section("Confusion matrix", "There is none, as no label is predicted.", texts=[NO_CUTOFF])
     if not result.matrix:
         return None
     shown = _shown(result, capacity.classes)
@@ -34,6 +38,10 @@ def section(result: Evaluation, capacity: Capacity) -> Section | None:
     matrix = HeatMap(columns, rows, [*map(rounded, (*totals, sum(totals)))], showing(rest, len(result.classes), which))
 
     about = f"{'Weights' if result.weighted else 'Counts'} and shares of each actual class. The diagonal is right."
+    if is_ordered(result):
+        about += " The classes are in their order, so an error is worse the further it is from the diagonal."
+    if result.rows.abstained:
+        about += f" It leaves out {plural(result.rows.abstained, 'row')} that the model did not answer."
     if yes is not None:
         name = class_name(shown[yes])
         about += f" A false negative (FN) is {name} that was missed; a false positive (FP) is a false alarm."
@@ -44,7 +52,8 @@ def _shown(result: Evaluation, most: int) -> Sequence[str]:
     if len(result.classes) <= most:
         return result.classes
     confused = [label for error in result.confusions for label in (error.actual, error.predicted)]
-    return list(dict.fromkeys([*confused, *result.classes[:most]]))[: max(most - 2, 2)]
+    chosen = list(dict.fromkeys([*confused, *result.classes[:most]]))[: max(most - 2, 2)]
+    return sorted(chosen, key=result.classes.index) if is_ordered(result) else chosen
 
 
 def _cell(count: float, total: float, role: str, *, right: bool) -> TableCell:

@@ -1,18 +1,28 @@
 """The sections on how the model does over all rows: its metrics, classes, errors and costs, and its champion."""
 
-import math
-from heapq import nlargest, nsmallest
+from heapq import nlargest
 from operator import itemgetter
 
 from pipeline_eval.formatting import amount, figure, plural
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.metric import Metric
 from pipeline_eval.metrics.term import Term
-from pipeline_eval.report.elements import Capacity, Section, TableCell
-from pipeline_eval.report.lookup import findings, headline_metrics, term_of, value_of
+from pipeline_eval.report.elements import Capacity, ReportTable, Section, TableCell
+from pipeline_eval.report.lookup import (
+    class_noun,
+    findings,
+    has_predictions,
+    headline_metrics,
+    lowest,
+    term_of,
+    value_of,
+)
+from pipeline_eval.report.meanings import meaning, title
 from pipeline_eval.report.tables import Row, estimate_cell, table
-from pipeline_eval.report.words import UNDEFINED, class_name, clipped, key, meaning, number, percent, rounded, showing
-from pipeline_eval.result.model import Estimate, Evaluation
+from pipeline_eval.report.words import UNDEFINED, class_name, clipped, key, number, percent, rounded, showing
+from pipeline_eval.report.worst_checks import rank
+from pipeline_eval.result.model import Comparison, Estimate, Evaluation
+from pipeline_eval.rules.rule import EVERY
 
 
 def _size_heading(result: Evaluation) -> str:
@@ -27,33 +37,36 @@ def _headline(result: Evaluation) -> list[tuple[Term, float]]:
 def tiles(result: Evaluation) -> list[TableCell]:
     """Each has the metric as its tag and its meaning as its note."""
     return [
-        TableCell(number(term.metric, value), _meaning(term, result), tag=term.metric.title)
+        TableCell(
+            number(term.metric, value),
+            _meaning(term, result),
+            tag=title(term, with_class=term.classes != (result.positive,)),
+        )
         for term, value in _headline(result)
     ]
 
 
 def _meaning(term: Term, result: Evaluation) -> str:
-    return meaning(term.metric, result.positive if term.args else None)
+    return meaning(term, next(iter(term.classes), result.positive))
 
 
 def classes(result: Evaluation, capacity: Capacity) -> Section | None:
-    def f1(label: str) -> float:
-        value = value_of(result.metrics, key("f1", label))
-        return math.inf if value is None else value
-
     def row(label: str) -> Row:
         support, recall, *others = (result.metrics[key(n, label)] for n in ("support", "recall", "precision", "f1"))
         return [clipped(label), estimate_cell(support), estimate_cell(recall, full_bar=1), *map(estimate_cell, others)]
 
-    if not result.matrix:
+    if not has_predictions(result):
         return None
-    shown = result.classes if len(result.classes) <= capacity.rows else nsmallest(capacity.rows, result.classes, f1)
-    head = ["Class", _size_heading(result), "Recall", "Precision", "F1"]
-    left_out = showing(len(shown), len(result.classes), "classes: those with the lowest F1")
-    about = "Recall is how much of a class was found, and precision how often predicting it was right."
+    noun, nouns = class_noun(result)
+    worst_first = result.multilabel or len(result.classes) > capacity.rows
+    shown = lowest(result, "f1", result.classes, capacity.rows) if worst_first else result.classes
+    head = [noun.capitalize(), _size_heading(result), "Recall", "Precision", "F1"]
+    left_out = showing(len(shown), len(result.classes), f"{nouns}: those with the lowest F1")
+    about = "A row may have several labels, so each is judged by itself, the worst first. " if result.multilabel else ""
+    about += f"Recall is how much of a {noun} was found, and precision how often predicting it was right."
     about += " F1 blends the two." if capacity.full else ""
     tables = [table(head, map(row, shown), capacity, left_out)]
-    return Section("Classes", f"{about} Ranges are 95% intervals.", tables=tables)
+    return Section(nouns.capitalize(), f"{about} Ranges are 95% intervals.", tables=tables)
 
 
 def _share(share: float) -> TableCell:
@@ -98,34 +111,48 @@ def costs(result: Evaluation, capacity: Capacity) -> Section | None:
 
 
 def champion(result: Evaluation, capacity: Capacity) -> Section | None:
-    if not (other := result.champion) or not result.matrix:
+    if not (other := result.champion) or not (has_predictions(result) or result.curves):
         return None
-    judged = [check.metric for check in result.checks if not check.slice and check.metric in other.metrics]
+    tables = [_both_models(result, other, capacity), _changes_by_class(other, capacity)]
+    about = f"This model beside the live one, on the {plural(other.rows, 'row')} that both predicted."
+    if other.changes is None:
+        about += " One of them has no cutoff, so only their scores are compared."
+    elif result.multilabel:
+        about += " A row is right only if all its labels are."
+    texts = findings(result, "champion")
+    return Section("Champion", about, texts=texts, tables=[each for each in tables if each.rows])
+
+
+def _both_models(result: Evaluation, other: Comparison, capacity: Capacity) -> ReportTable:
+    """The headline metrics and those that rules name. Last come those of rules on every class, the worst first."""
+    whole = [check for check in result.checks if not check.slice]
+    single = [check.metric for check in whole if EVERY not in check.rule_args]
+    of_each = [check.metric for check in sorted(whole, key=rank) if EVERY in check.rule_args]
     headline = [str(term) for term, _ in _headline(result)]
-    names = [name for name in dict.fromkeys([*headline, *judged]) if name in result.metrics]
+    known = result.metrics.keys() & other.metrics.keys()
+    names = [name for name in dict.fromkeys([*headline, *single, *of_each]) if name in known]
     ours = other.model_metrics or result.metrics
-    compared = [
+    rows = [
         _compared(term_of(result.metrics[name]), value_of(ours, name), value_of(other.metrics, name))
         for name in names[: capacity.rows]
     ]
+    head = ["Metric", "Champion", "This model", "Change"]
+    return table(head, rows, capacity, showing(len(rows), len(names), "metrics"))
+
+
+def _changes_by_class(other: Comparison, capacity: Capacity) -> ReportTable:
     worst = nlargest(capacity.rows, other.by_class.items(), lambda item: item[1].broke - item[1].fixed)
-    by_class = table(
+    return table(
         ["Actual class", TableCell("Fixed", "by this model"), TableCell("Broken", "by this model")],
         [[clipped(label), f"{changes.fixed:,}", f"{changes.broke:,}"] for label, changes in worst],
         capacity,
         showing(len(worst), len(other.by_class), "classes: those that lost most"),
         title="Rows that only one model gets right",
     )
-    return Section(
-        "Champion",
-        f"This model beside the live one, on the {plural(other.rows, 'row')} that both predicted.",
-        texts=findings(result, "champion"),
-        tables=[table(["Metric", "Champion", "This model", "Change"], compared, capacity), by_class],
-    )
 
 
 def _compared(term: Term, ours: float | None, theirs: float | None) -> Row:
-    label = TableCell(term.metric.title, clipped(str(term)) if term.args else "")
+    label = TableCell(title(term), clipped(str(term)) if term.classes else "")
     return [label, _short(term.metric, theirs), _short(term.metric, ours), _change(term.metric, ours, theirs)]
 
 
@@ -145,20 +172,14 @@ def _change(metric: Metric, ours: float | None, theirs: float | None) -> TableCe
     return TableCell(text, "better", "pass") if improved else TableCell(text, "worse", "fail")
 
 
-def cutoff(result: Evaluation) -> Section | None:
-    if not (advice := result.cutoff) or not advice.text:
-        return None
-    name = class_name(result.positive or "positive")
-    return Section("Cutoff", f"A score of {advice.cutoff:.12g} or more now counts as {name}.", texts=[advice.text])
-
-
 def metrics(result: Evaluation, capacity: Capacity) -> Section | None:
-    """The whole-matrix metrics, with the rates of the positive class or else the averages over classes."""
-    if not (capacity.full and result.matrix):
+    """The metrics over all rows, with the rates of the positive class or else the averages over classes."""
+    if not (capacity.full and (has_predictions(result) or result.curves)):
         return None
-    needless = ("rows", "macro_", "weighted_") if result.positive in result.classes else ("rows",)
+    one_class_matters = result.positive in result.classes and not result.multilabel
+    needless = ("rows", "macro_", "weighted_") if one_class_matters else ("rows",)
     rates = [key(name, result.positive) for name in ("precision", "recall", "specificity", "npv", "fnr", "fpr", "f1")]
-    overall = [name for name, estimate in result.metrics.items() if not term_of(estimate).args]
+    overall = [name for name, estimate in result.metrics.items() if not term_of(estimate).classes]
     names = [name for name in (*rates, *overall) if name in result.metrics and not name.startswith(needless)]
     rows = [_explained(result.metrics[name], result) for name in names]
     half = (len(rows) + 1) // 2

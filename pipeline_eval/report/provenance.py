@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pipeline_eval.formatting import plural
 from pipeline_eval.report.elements import Capacity, Section
-from pipeline_eval.report.lookup import rows_set_aside
+from pipeline_eval.report.lookup import is_ordered, lacks_cutoff, rows_set_aside
 from pipeline_eval.report.words import clipped, moment, percent, showing
 from pipeline_eval.result.model import Evaluation, Run
 
@@ -20,7 +20,11 @@ def in_brief(result: Evaluation) -> Iterator[str]:
     if result.verdict != "error":
         evaluated, total = result.rows.evaluated, result.rows.total
         yield plural(total, "row") if evaluated == total else f"{evaluated:,} of {plural(total, 'row')}"
-        yield f"{len(result.classes):,} classes" if len(result.classes) > 2 else ""
+        if result.multilabel:
+            yield plural(len(result.classes), "label")
+        elif len(result.classes) > 2:
+            yield f"{len(result.classes):,} {'ordered ' if is_ordered(result) else ''}classes"
+        yield "no cutoff" if lacks_cutoff(result) else ""
         yield "weighted" if result.weighted else ""
     yield clipped(_UPPER_FOLDERS.sub("", _CONNECTION.sub("", result.run.source)), 100)
     yield _window(result.run)
@@ -43,8 +47,9 @@ def rows_and_notes(result: Evaluation, capacity: Capacity) -> Section:
     return Section("Rows and notes", about, texts=notes, facts=facts, left_out=left_out)
 
 
-def section(run: Run, capacity: Capacity) -> Section:
-    settings = [_setting(name, value) for name, value in run.settings.items() if name != "timezone"]
+def section(result: Evaluation, capacity: Capacity) -> Section:
+    run, unsaid = result.run, ("timezone", "cutoff") if lacks_cutoff(result) else ("timezone",)
+    settings = [_setting(name, value) for name, value in run.settings.items() if name not in unsaid]
     entries = [
         ("Source", run.source),
         ("Window", _window(run)),
@@ -63,4 +68,5 @@ def section(run: Run, capacity: Capacity) -> Section:
 def _setting(name: str, value: object) -> tuple[str, str]:
     if isinstance(value, dict):
         value = [f"{entry} = {setting}" for entry, setting in value.items()]
-    return name.capitalize().replace(".", " "), ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    text = ", ".join(map(str, value)) if isinstance(value, list) else "yes" if value is True else str(value)
+    return name.capitalize().replace(".", " ").replace("_", " "), text

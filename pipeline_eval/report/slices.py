@@ -7,18 +7,20 @@ from operator import attrgetter
 
 from pipeline_eval.counts.slices import ByPeriod
 from pipeline_eval.metrics.catalog import METRICS
+from pipeline_eval.metrics.term import Term
 from pipeline_eval.report.charts import over_time
 from pipeline_eval.report.elements import Capacity, Chart, ReportTable, Section, TableCell
-from pipeline_eval.report.lookup import term_of
+from pipeline_eval.report.lookup import has_predictions, term_of, value_of
+from pipeline_eval.report.meanings import meaning
 from pipeline_eval.report.tables import Row, estimate_cell, table
-from pipeline_eval.report.words import clipped, meaning, percent, showing
+from pipeline_eval.report.words import clipped, percent, showing
 from pipeline_eval.result.model import Evaluation, SliceFigures
 
 _LATEST = 5
 
 
 def sections(result: Evaluation, capacity: Capacity) -> list[Section]:
-    if not result.matrix:
+    if not has_predictions(result):
         return []
     groups = [(by, list(slices)) for by, slices in groupby(result.slices, attrgetter("by"))]
     by_value, by_period = [], []
@@ -28,7 +30,7 @@ def sections(result: Evaluation, capacity: Capacity) -> list[Section]:
             latest = slices[-min(capacity.rows, _LATEST) :]
             left_out = showing(len(latest), len(slices), "periods: the latest")
             by_period.append(_table(f"{part.period.capitalize()} of {part.column}", latest, left_out, capacity))
-            charts += over_time(part, slices, result.metrics) if capacity.full else ()
+            charts += over_time(part, slices, _overall(result)) if capacity.full else ()
         else:
             # Chosen by the low end of the interval, so that a few unlucky rows do not crowd out a real problem.
             worst = nlargest(capacity.rows, slices, lambda figures: figures.metrics["error_rate"].low or 0)
@@ -36,13 +38,23 @@ def sections(result: Evaluation, capacity: Capacity) -> list[Section]:
             left_out = showing(len(worst), len(slices), "slices: those most surely bad")
             by_value.append(_table(" · ".join(map(str, by)), worst, left_out, capacity))
     about = "The highest error rate first. ▲ is worse than the rest beyond noise."
-    if result.positive in result.classes:
-        about += f" The miss rate is {meaning(METRICS['fnr'], result.positive)}"
-        about += f"; the false alarm rate, {meaning(METRICS['fpr'], result.positive)}." if capacity.full else "."
+    if result.positive in result.classes and not result.multilabel:
+        missed, alarms = (meaning(Term(METRICS[name]), result.positive) for name in ("fnr", "fpr"))
+        about += f" The miss rate is {missed}" + (f"; the false alarm rate, {alarms}." if capacity.full else ".")
+    caveat = " A row is an error if any of its labels is wrong." if result.multilabel else ""
+    caveat += " Only the rows that the model answered count." if result.rows.abstained else ""
+    left_out = showing(capacity.groups, len(groups), "ways to slice")
     return [
-        Section("Slices", about, tables=by_value, left_out=showing(capacity.groups, len(groups), "ways to slice")),
-        Section("Over time", "Each period’s figures, with 95% intervals.", charts=charts, tables=by_period),
+        Section("Slices", about + caveat, tables=by_value, left_out=left_out),
+        Section("Over time", f"Each period’s figures, with 95% intervals.{caveat}", charts=charts, tables=by_period),
     ]
+
+
+def _overall(result: Evaluation) -> dict[str, float | None]:
+    """The value over all rows of each metric that the slices have."""
+    if result.multilabel:
+        return {"error_rate": 1 - (value_of(result.metrics, "exact_match") or 0)}
+    return {name: value_of(result.metrics, name) for name in result.slices[0].metrics}
 
 
 def _error_rate(figures: SliceFigures) -> float:

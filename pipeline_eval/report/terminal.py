@@ -1,12 +1,20 @@
-"""Writes the summary for a terminal or a log: the verdict, what broke, then the matrix."""
+"""Writes the summary for a terminal or a log: the verdict, what broke, then the matrix or the labels."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import islice
 from unicodedata import combining, east_asian_width
 
 from pipeline_eval.formatting import amount, figure, plural
-from pipeline_eval.report.lookup import findings, headline_metrics, rows_set_aside
-from pipeline_eval.report.words import clipped, first_few, percent
+from pipeline_eval.report.lookup import (
+    cautions,
+    has_predictions,
+    headline_metrics,
+    lacks_cutoff,
+    lowest,
+    rows_set_aside,
+    term_of,
+)
+from pipeline_eval.report.words import NO_CUTOFF, clipped, first_few, is_share, key, number, percent
 from pipeline_eval.report.worst_checks import BROKEN, WorstChecks, kind_of
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import Check
@@ -16,6 +24,7 @@ _COLOURS = {"PASS": "32", "FAIL": "31", "ERROR": "31", "INCONCLUSIVE": "33", "WA
 _MOST_CHECKS = 12  # Of each status.
 _MOST_CLASSES = 10
 _LABEL_WIDTH = 24
+_OF_LABEL = ("support", "fn", "fp", "recall", "precision", "f1")
 Paint = Callable[[str], str]
 
 
@@ -27,15 +36,16 @@ def summary(result: Evaluation, *, colour: bool = False) -> str:
     verdict = paint((result.verdict or "report").upper())
     if result.verdict == "error":
         return error_lines(result.reason, verdict)
+    first = cautions(result)
     remarks = [
-        *(finding.text for finding in result.findings if finding.kind != "window"),
+        *(finding.text for finding in result.findings if finding.text not in first),
         *result.notes,
         result.cutoff.text if result.cutoff else "",
     ]
     blocks = [
-        [f"{verdict}  {visible(result.name)}: {visible(result.reason)}", *findings(result, "window")],
+        [f"{verdict}  {visible(result.name)}: {visible(result.reason)}", *map(visible, first)],
         list(_checks(result.checks, paint)),
-        list(_matrix(result)),
+        list(_labels(result) if result.multilabel else _matrix(result)),
         [", ".join(_headline(result)), _account(result)],
         [visible(remark) for remark in remarks],
     ]
@@ -63,7 +73,19 @@ def _checks(checks: Sequence[Check], paint: Paint) -> Iterator[str]:
         yield f"  {'SKIPPED'.ljust(width)}  under min_support: {first_few(skipped, counts['skipped'])}"
 
 
+def _labels(result: Evaluation) -> Iterator[str]:
+    def row(label: str) -> list[str]:
+        estimates = (result.metrics[key(name, label)] for name in _OF_LABEL)
+        return [label, *(number(term_of(estimate).metric, estimate.value) for estimate in estimates)]
+
+    if has_predictions(result) and (worst := lowest(result, "f1", result.classes, _MOST_CLASSES)):
+        yield f"The lowest F1 among {len(result.classes):,} labels:" if len(worst) < len(result.classes) else ""
+        yield from _table([["label", *_OF_LABEL], *map(row, worst)], _LABEL_WIDTH)
+
+
 def _matrix(result: Evaluation) -> Iterator[str]:
+    if lacks_cutoff(result):
+        yield NO_CUTOFF
     if not result.matrix:
         return
     if len(result.classes) > _MOST_CLASSES:
@@ -103,7 +125,7 @@ def aligned(rows: Sequence[Sequence[str]], *, right: Container[int]) -> Iterator
 
 def _headline(result: Evaluation) -> Iterator[str]:
     for term, value in headline_metrics(result, ["mcc"] if result.positive else ["macro_f1", "mcc"]):
-        yield visible(f"{term} {figure(value, percent=term.metric.kind == 'proportion')}")
+        yield visible(f"{term} {figure(value, percent=is_share(term.metric))}")
 
 
 def _account(result: Evaluation) -> str:

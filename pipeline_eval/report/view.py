@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from pipeline_eval.report import charts, checks, matrix, performance, provenance, slices
+from pipeline_eval.report import charts, checks, matrix, performance, provenance, scores, slices
 from pipeline_eval.report.elements import BADGES, CHANGE_BADGES, Badge, Capacity, ReportView, Section
-from pipeline_eval.report.lookup import findings
+from pipeline_eval.report.lookup import cautions, findings
 from pipeline_eval.report.words import clipped, first_few, moment, showing
 from pipeline_eval.report.worst_checks import WorstChecks, kind_of
 from pipeline_eval.result.model import Evaluation
@@ -36,12 +36,12 @@ def view(result: Evaluation, capacity: Capacity) -> ReportView:
         *slices.sections(result, capacity),
         performance.champion(result, capacity),
         performance.costs(result, capacity),
-        charts.curves(result, capacity),
-        performance.cutoff(result),
+        scores.section(result, capacity),
+        scores.cutoff(result),
         performance.examples(result, capacity),
         provenance.rows_and_notes(result, capacity),
         performance.metrics(result, capacity),
-        provenance.section(result.run, capacity),
+        provenance.section(result, capacity),
     ]
     return ReportView(
         badge=BADGES[verdict],
@@ -50,7 +50,7 @@ def view(result: Evaluation, capacity: Capacity) -> ReportView:
         reason=_NO_VERDICT.get(verdict, result.reason),
         error=reason if verdict == "error" else (),
         evaluated=" · ".join(filter(None, provenance.in_brief(result))),
-        caution=" ".join(findings(result, "window")),
+        caution=" ".join(cautions(result)),
         changes=list(_changes(result, capacity.lines)),
         lines=list(map(checks.for_first_screen, broken)),
         left_out=worst_checks.besides(broken),

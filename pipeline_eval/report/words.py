@@ -1,6 +1,5 @@
 """Writes labels, numbers and times as a report shows them."""
 
-import re
 from datetime import datetime
 
 from pipeline_eval.formatting import amount, figure
@@ -8,6 +7,7 @@ from pipeline_eval.metrics.metric import Metric
 from pipeline_eval.metrics.term import quoted
 
 UNDEFINED = "–"
+NO_CUTOFF = "The scores are no probabilities and the gate has no `cutoff`, so only their ranking is measured."
 
 
 def clipped(text: str, most: int = 60) -> str:
@@ -28,11 +28,6 @@ def key(metric: str, label: str | None) -> str:
     return metric if label is None else f"{metric}({quoted(label)})"
 
 
-def meaning(metric: Metric, label: str | None) -> str:
-    """What a metric measures, in terms of a class if one is given."""
-    return metric.about if label is None else re.sub(r"\bthe class\b", lambda _: class_name(label), metric.about)
-
-
 def class_name(label: str) -> str:
     return f"class {clipped(label)}" if label[:1].isdigit() else clipped(label)
 
@@ -40,7 +35,12 @@ def class_name(label: str) -> str:
 def number(metric: Metric, value: float | None) -> str:
     if value is None:
         return UNDEFINED
-    return amount(value) if metric.kind == "count" else figure(value, percent=metric.kind == "proportion")
+    return amount(value) if metric.kind == "count" else figure(value, percent=is_share(metric))
+
+
+def is_share(metric: Metric) -> bool:
+    """Whether it reads best as a percentage. One with a level is a recall, a precision or an accuracy."""
+    return metric.kind == "proportion" or metric.takes_level
 
 
 def rounded(size: float) -> str:

@@ -86,6 +86,64 @@ def error():
     return run_gate(read_settings(EXAMPLES / "spam" / "predictions.csv", keys), judging=True)[0]
 
 
+def _scored(prefix, names, actual, draw, skill):
+    """A column of probabilities for each class."""
+    odds = [[math.exp(skill * (name == label) + draw.gauss(0, 1)) for name in names] for label in actual]
+    return {prefix + name: [row[at] / total for row, total in zip(odds, map(sum, odds), strict=True)]
+            for at, name in enumerate(names)}  # fmt: skip
+
+
+def per_class(names=("cat", "dog", "fox", "owl"), rows=600):
+    """A score for each class, from a model and its champion."""
+    draw, actual = random.Random(2), [names[n % len(names)] for n in range(rows)]
+    columns = {"a": actual, "site": [draw.choice("NS") for _ in actual]}
+    columns |= _scored("p_", names, actual, draw, 2) | _scored("live_", names, actual, draw, 1)
+    rules = ["top_k_accuracy(2) >= 99%", "roc_auc(*) >= 0.8", "ece <= 0.2", "log_loss <= champion"]
+    return pe.check(columns, actual="a", scores="p_*", champion={"scores": "live_*"}, slices=["site"], rules=rules)
+
+
+def tagged(labels=5, rows=400):
+    """Several labels a row, of which the later ones are missed more often."""
+    draw = random.Random(3)
+    actual = [{n % labels, draw.randrange(labels)} for n in range(rows)]
+
+    def guesses(noise):
+        return [{n for n in tags if draw.random() > noise * n / labels} | {draw.randrange(labels)} for tags in actual]
+
+    sets = {"a": actual, "p": guesses(0.6), "live": guesses(0.9)}
+    columns = {name: ["|".join(f"tag {n}" for n in tags) for tags in column] for name, column in sets.items()}
+    columns |= {"site": [draw.choice("NS") for _ in actual], "at": [date(2026, 3, 1 + n % 9) for n in range(rows)]}
+    rules = ["micro_f1 >= champion", "recall(*) >= 70%", "hamming_loss <= 20% by site", "exact_match >= 1%"]
+    keys = {"multilabel": True, "separator": "|", "slices": ["day(at)"]}
+    return pe.check(columns, actual="a", predicted="p", champion="live", rules=rules, **keys)
+
+
+def alerts(**keys):
+    """Made-up alerts. `risk` and `live` are probabilities, `hits` is a count, and `flag` is a label."""
+    draw, actual = random.Random(4), ["ok", "ok", "ok", "fraud"] * 150
+    risk, live = (_scored("", ["fraud", "ok"], actual, draw, skill)["fraud"] for skill in (2, 1))
+    columns = {"a": actual, "risk": risk, "live": live, "hits": [round(40 * score) for score in risk]}
+    columns |= {"flag": ["fraud" if score > 0.7 else "ok" for score in risk], "safe": [1 - score for score in risk]}
+    columns["site"] = [draw.choice("NS") for _ in actual]
+    return pe.check(columns, actual="a", positive="fraud", slices=["site"], **keys)
+
+
+def graded(grades=("low", "medium", "high", "critical")):
+    draw, actual = random.Random(5), [n % len(grades) for n in range(50 * len(grades))]
+    predicted = [min(max(round(draw.gauss(n, 0.8)), 0), len(grades) - 1) for n in actual]
+    columns = {"a": [grades[n] for n in actual], "p": [grades[n] for n in predicted]}
+    rules = ["quadratic_kappa >= 0.6", "mae <= 0.2", "within(1) >= 99%"]
+    return pe.check(columns, actual="a", predicted="p", classes=list(grades), ordered=True, rules=rules)
+
+
+def judged():
+    """Free text, of which a third has no verdict."""
+    texts = {"a": ["safe", "unsafe", "unsafe"], "p": ["Verdict: safe", "Verdict: unsafe. A weapon", "I cannot help"]}
+    keys = {"extract": r"Verdict: (\w+)", "positive": "unsafe"}
+    return pe.check(texts, actual="a", predicted="p", rules=["fnr <= 5%", "abstain_rate <= 50%"], **keys)
+
+
+BUDGETS = ["precision_at_top(50) >= 99%", "recall_at_top(10%) >= 50%", "recall_at_precision(90%) >= 20%"]
 LOCAL = {
     "spam": spam,
     "inconclusive": lambda: spam(rules=["accuracy >= 90%", {"rule": "fpr <= 3%", "confidence": "95%"}]),
@@ -94,6 +152,18 @@ LOCAL = {
     "hostile": hostile,
     "sliced": sliced,
     "error": error,
+    "per class": per_class,
+    "tagged": tagged,
+    "graded": graded,
+    "judged": judged,
+    "ranked": lambda: alerts(score="hits", champion={"score": "live"}, rules=["roc_auc >= champion", *BUDGETS]),
+    "band": lambda: alerts(
+        score="risk", cutoff=[0.3, 0.8], champion={"score": "live"}, rules=["recall >= 80%", "abstain_rate <= 20%"]
+    ),
+    "beside": lambda: alerts(
+        predicted="flag", score="risk", champion={"score": "hits"}, rules=["recall >= 70%", "roc_auc >= champion"]
+    ),
+    "reversed": lambda: alerts(score="safe", rules=["roc_auc >= 0.8"]),
 }
 OUTSIDE = {
     "compas": lambda data: pe.check(
@@ -108,6 +178,11 @@ OUTSIDE = {
         data / "imagenet_val.parquet", actual="actual", predicted="predicted",
         rules=["accuracy >= 70%", "recall(*) >= 30%"],
     ),
+    "ecg": lambda data: pe.check(
+        data / "ecg.csv", multilabel=True, actual="gold_*", scores="score_*", cutoff=0.3, champion="cardio_*",
+        rules=["macro_average_precision >= 0.9", "roc_auc(*) >= 0.99", "micro_f1 >= champion"],
+    ),
+    "cifar": lambda data: pe.report(data / "cifar10_probs.parquet", actual="actual", scores="p*"),
 }  # fmt: skip
 
 

@@ -2,7 +2,8 @@
 
 import pipeline_eval as pe
 from pipeline_eval.metrics.catalog import METRICS
-from pipeline_eval.report.words import meaning
+from pipeline_eval.metrics.term import Term
+from pipeline_eval.report.meanings import meaning
 
 
 def test_a_number_and_its_name_as_a_class_stay_apart():
@@ -12,5 +13,5 @@ def test_a_number_and_its_name_as_a_class_stay_apart():
 
 
 def test_only_whole_words_give_way_to_a_class():
-    assert meaning(METRICS["recall"], r"a\1") == r"the share of a\1 that was found"
-    assert "over the classes" in meaning(METRICS["macro_f1"], "spam")
+    assert meaning(Term(METRICS["recall"]), r"a\1") == r"the share of a\1 that was found"
+    assert "over the classes" in meaning(Term(METRICS["macro_f1"]), "spam")

@@ -75,9 +75,11 @@ class ExpectPredictionsToMeetRule(_WithKeys):  # type: ignore[misc, valid-type]
     def _prescriptive_renderer(cls, configuration: Any = None, result: Any = None, **_: Any) -> list[Any]:
         fields = (configuration or result.expectation_config).kwargs
         warns = str(fields.get("rule_severity")).lower() == "warn"
+        scores = " and scores" if fields.get("predicted") is not None else "Scores"
         parts = {
             "predicted": "Predictions in $predicted",
-            "score": "Scores in $score",
+            "score": f"{scores} in $score",
+            "scores": f"{scores} in $scores",
             "actual": ", against $actual",
             "positive": " with $positive as the positive class",
             "rule": f", {'should' if warns else 'must'} meet $rule",
