@@ -1,5 +1,6 @@
 """The sections on how the model does over all rows: its metrics, classes, errors and costs, and its champion."""
 
+from collections.abc import Iterator
 from heapq import nlargest
 from operator import itemgetter
 
@@ -37,13 +38,13 @@ def _headline(result: Evaluation) -> list[tuple[Term, float]]:
 def tiles(result: Evaluation) -> list[TableCell]:
     """Each has the metric as its tag and its meaning as its note."""
     return [
-        TableCell(
-            number(term.metric, value),
-            _meaning(term, result),
-            tag=title(term, with_class=term.classes != (result.positive,)),
-        )
+        TableCell(number(term.metric, value), _meaning(term, result), tag=_title(term, result))
         for term, value in _headline(result)
     ]
+
+
+def _title(term: Term, result: Evaluation) -> str:
+    return title(term, with_class=term.classes != (result.positive,))
 
 
 def _meaning(term: Term, result: Evaluation) -> str:
@@ -115,27 +116,28 @@ def champion(result: Evaluation, capacity: Capacity) -> Section | None:
         return None
     tables = [_both_models(result, other, capacity), _changes_by_class(other, capacity)]
     about = f"This model beside the live one, on the {plural(other.rows, 'row')} that both predicted."
-    if other.changes is None:
-        about += " One of them has no cutoff, so only their scores are compared."
-    elif result.multilabel:
-        about += " A row is right only if all its labels are."
-    texts = findings(result, "champion")
+    texts = [*findings(result, "champion"), *_caveats(result, other)]
     return Section("Champion", about, texts=texts, tables=[each for each in tables if each.rows])
 
 
+def _caveats(result: Evaluation, other: Comparison) -> Iterator[str]:
+    if other.changes is None:
+        yield "One of the models has neither probabilities nor a cutoff, so only their scores are compared."
+    elif result.multilabel:
+        yield "A row is right only if all its labels are."
+    elif result.rows.abstained or value_of(other.metrics, "abstain_rate"):
+        yield "Predicted labels are compared on the rows that both models answered, and abstain rates on the rest too."
+
+
 def _both_models(result: Evaluation, other: Comparison, capacity: Capacity) -> ReportTable:
-    """The headline metrics and those that rules name. Last come those of rules on every class, the worst first."""
+    """First the metrics that rules name, then the headline, then those of rules on every class, the worst first."""
     whole = [check for check in result.checks if not check.slice]
     single = [check.metric for check in whole if EVERY not in check.rule_args]
     of_each = [check.metric for check in sorted(whole, key=rank) if EVERY in check.rule_args]
     headline = [str(term) for term, _ in _headline(result)]
     known = result.metrics.keys() & other.metrics.keys()
-    names = [name for name in dict.fromkeys([*headline, *single, *of_each]) if name in known]
-    ours = other.model_metrics or result.metrics
-    rows = [
-        _compared(term_of(result.metrics[name]), value_of(ours, name), value_of(other.metrics, name))
-        for name in names[: capacity.rows]
-    ]
+    names = [name for name in dict.fromkeys([*single, *headline, *of_each]) if name in known]
+    rows = [_compared(name, result, other) for name in names[: capacity.rows]]
     head = ["Metric", "Champion", "This model", "Change"]
     return table(head, rows, capacity, showing(len(rows), len(names), "metrics"))
 
@@ -151,8 +153,10 @@ def _changes_by_class(other: Comparison, capacity: Capacity) -> ReportTable:
     )
 
 
-def _compared(term: Term, ours: float | None, theirs: float | None) -> Row:
-    label = TableCell(title(term), clipped(str(term)) if term.classes else "")
+def _compared(name: str, result: Evaluation, other: Comparison) -> Row:
+    term = term_of(result.metrics[name])
+    ours, theirs = value_of(other.model_metrics or result.metrics, name), value_of(other.metrics, name)
+    label = TableCell(_title(term, result), clipped(name) if term.classes == (result.positive,) else "")
     return [label, _short(term.metric, theirs), _short(term.metric, ours), _change(term.metric, ours, theirs)]
 
 

@@ -80,7 +80,8 @@ def _of_each_class(result: Evaluation, capacity: Capacity) -> Section:
         for label in lowest(result, "roc_auc", scored, capacity.rows)
     ]
     head = [noun.capitalize(), *(METRICS[name].title for name in _AREAS)]
-    left_out = showing(len(rows), len(scored), f"{nouns}: those with the lowest ROC AUC")
+    which = "with the lowest ROC AUC" if len(scored) == len(result.classes) else "worst among the ones that rules name"
+    left_out = showing(len(rows), len(result.classes), f"{nouns}: those {which}")
     about = f"How well each {noun}’s score sets it apart from the rest, the worst first; 1 is perfect." if rows else ""
     charts = list(_class_charts(result, capacity)) if capacity.full else []
     if capacity.full and result.curves and result.curves.calibration:
@@ -97,8 +98,10 @@ def _class_charts(result: Evaluation, capacity: Capacity) -> Iterator[Chart]:
         worst, *others = lowest(result, name, curves, capacity.classes)
         about = f"{'Area' if name == 'roc_auc' else 'Average'} {_shown(result, name, worst)} for {class_name(worst)}"
         if others:
-            which = "the others" if len(others) == len(curves) - 1 else f"the next {len(others)}"
-            about += f", the lowest; grey is {which}"
+            which = "" if len(curves) == len(result.classes) else f" of {len(curves)}"
+            about += (
+                f", the lowest{which}; grey is {'the rest' if len(others) == len(curves) - 1 else 'the next lowest'}"
+            )
         if name == "roc_auc":
             yield with_others(_roc(about, curves[worst].roc), [curves[label].roc for label in others])
         else:

@@ -41,13 +41,18 @@ def sections(result: Evaluation, capacity: Capacity) -> list[Section]:
     if result.positive in result.classes and not result.multilabel:
         missed, alarms = (meaning(Term(METRICS[name]), result.positive) for name in ("fnr", "fpr"))
         about += f" The miss rate is {missed}" + (f"; the false alarm rate, {alarms}." if capacity.full else ".")
-    caveat = " A row is an error if any of its labels is wrong." if result.multilabel else ""
-    caveat += " Only the rows that the model answered count." if result.rows.abstained else ""
     left_out = showing(capacity.groups, len(groups), "ways to slice")
-    return [
-        Section("Slices", about + caveat, tables=by_value, left_out=left_out),
-        Section("Over time", f"Each period’s figures, with 95% intervals.{caveat}", charts=charts, tables=by_period),
+    found = [
+        Section("Slices", about, tables=by_value, left_out=left_out),
+        Section("Over time", "Each period’s figures, with 95% intervals.", charts=charts, tables=by_period),
     ]
+    return [section._replace(texts=_caveats(result)) for section in found if section]
+
+
+def _caveats(result: Evaluation) -> list[str]:
+    if result.multilabel:
+        return ["A row is an error if any of its labels is wrong."]
+    return ["Only the rows that the model answered count here."] if result.rows.abstained else []
 
 
 def _overall(result: Evaluation) -> dict[str, float | None]:

@@ -7,7 +7,7 @@ from pipeline_eval.metrics.metric import Metric
 from pipeline_eval.metrics.term import quoted
 
 UNDEFINED = "–"
-NO_CUTOFF = "The scores are no probabilities and the gate has no `cutoff`, so only their ranking is measured."
+NO_CUTOFF = "The scores are not probabilities and the gate has no cutoff, so only their ranking is measured."
 
 
 def clipped(text: str, most: int = 60) -> str:

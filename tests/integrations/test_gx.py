@@ -299,6 +299,64 @@ def test_a_suite_succeeds_when_its_gate_passes(gate, checkpoint, folder, passed,
         assert reported[part] == direct[part]
 
 
+OUTPUTS = """\
+a,text,p_cat,p_dog,p_fox,tags,guessed,y_x,y_z,s_x,s_z,fraud,risk
+cat,It is a cat,0.7,0.2,0.1,x|z,x|z,1,1,0.9,0.4,1,0.9
+cat,It is a dog,0.4,0.4,0.2,x,x|z,1,0,0.8,0.2,1,0.5
+dog,It is a dog,0.1,0.6,0.3,z,z,0,1,0.1,0.7,0,0.1
+fox,unsure,0.5,0.3,0.2,x|z,z,1,1,0.6,0.35,0,0.2
+"""
+SCORES = "actual: a\nscores: p_*\n"
+TAGS = "multilabel: true\nseparator: '|'\nactual: tags\npredicted: guessed\n"
+SCORED_TAGS = "multilabel: true\nactual: y_*\nscores: s_*\n"
+TEXT = "actual: a\npredicted: text\nextract: 'is a (\\w+)$'\n"
+BAND = "actual: fraud\nscore: risk\ncutoff: [0.3, 0.8]\n"
+MODELS = {
+    "top-k": ("pass", SCORES + "rules: [top_k_accuracy(2) >= 75%, roc_auc(dog) >= 1, log_loss <= 1]"),
+    "each class's area": ("fail", SCORES + "rules: [top_k_accuracy(2) >= 75%, roc_auc(*) >= 0.9]"),
+    "a tie in a map": ("fail", "actual: a\nscores: {fox: p_fox, dog: p_dog, cat: p_cat}\nrules: [accuracy >= 75%]"),
+    "a class without a score": ("inconclusive", "actual: a\nscores: {cat: p_cat, dog: p_dog}\nrules: [rows >= 1]"),
+    "ordered": ("pass", SCORES + "ordered: true\nclasses: [cat, fox, dog]\nrules: [within(2) >= 100%]"),
+    "tags": ("pass", TAGS + "rules: [micro_f1 >= 0.8, exact_match >= 50%]"),
+    "a missed tag": ("fail", TAGS + "rules: [micro_f1 >= 0.8, recall(*) >= 70%]"),
+    "tags with confidence": ("inconclusive", TAGS + "confidence: 95%\nrules: [macro_f1 >= 0.8, rows >= 1]"),
+    "one cutoff": ("fail", SCORED_TAGS + "rules: [exact_match >= 100%]"),
+    "a cutoff per label": ("pass", SCORED_TAGS + "cutoff: {z: 0.3, x: 0.5}\nrules: [exact_match >= 100%]"),
+    "abstaining within a limit": ("pass", TEXT + "rules: [accuracy >= 60%, abstain_rate <= 25%]"),
+    "abstaining without a limit": ("inconclusive", TEXT + "rules: [accuracy >= 60%]"),
+    "a limit that only warns": ("inconclusive", BAND + "rules: [fn == 0, {rule: abstain_rate <= 25%, severity: warn}]"),
+    "a listed abstention": ("fail", TEXT + "abstain: [dog]\nrules: [accuracy >= 60%, abstain_rate <= 25%]"),
+    "a band": ("pass", BAND + "rules: [fn == 0, abstain_rate <= 25%]"),
+}
+
+
+@pytest.mark.parametrize(("verdict", "text"), MODELS.values(), ids=MODELS)
+def test_a_saved_suite_judges_any_model_output_as_the_command_does(context, frames, command, folder, verdict, text):
+    (folder / "p.csv").write_text(OUTPUTS)
+    (folder / "gate.yaml").write_text(f"source: p.csv\n{text}\n")
+    command("check", "gate.yaml", "--json", "direct.json")
+    suite = gx.ExpectationSuite(**json.loads(json.dumps(gate_suite("gate.yaml").to_json_dict(), sort_keys=True)))
+    action = ReportAction(name="report", keys={"json": "suite.json", "html": "suite.html"})
+    result = checkpoint_of(context, frames, suite, action).run({"dataframe": pd.read_csv("p.csv")})
+    direct, reported = (json.loads((folder / name).read_text()) for name in ("direct.json", "suite.json"))
+    assert (direct["verdict"], result.success) == (verdict, verdict == "pass")
+    for part in ("verdict", "reason", "checks", "rows", "matrix"):
+        assert reported[part] == direct[part]
+
+
+@pytest.mark.parametrize(
+    ("keys", "start"),
+    [
+        ({"scores": "p_*"}, "Scores in $scores, against"),
+        ({"predicted": "p", "score": "s"}, "Predictions in $predicted and scores in $score, against"),
+    ],
+)
+def test_a_rule_s_sentence_names_the_model_s_columns(keys, start):
+    expectation = ExpectPredictionsToMeetRule(rule="accuracy >= 1%", actual="a", **keys)
+    [text] = expectation._prescriptive_renderer(configuration=expectation.configuration)
+    assert text.string_template["template"].startswith(start)
+
+
 @pytest.mark.parametrize(("confidence", "passed"), [("99%", False), ("51%", True), (None, True)])
 @pytest.mark.parametrize("written", [{}, {"confidence": "95%"}])
 def test_a_keyword_replaces_the_gates_confidence(gate, validate, written, confidence, passed):

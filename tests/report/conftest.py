@@ -93,12 +93,12 @@ def _scored(prefix, names, actual, draw, skill):
             for at, name in enumerate(names)}  # fmt: skip
 
 
-def per_class(names=("cat", "dog", "fox", "owl"), rows=600):
+def per_class(names=("cat", "dog", "fox", "owl"), rows=600, rules=()):
     """A score for each class, from a model and its champion."""
     draw, actual = random.Random(2), [names[n % len(names)] for n in range(rows)]
     columns = {"a": actual, "site": [draw.choice("NS") for _ in actual]}
     columns |= _scored("p_", names, actual, draw, 2) | _scored("live_", names, actual, draw, 1)
-    rules = ["top_k_accuracy(2) >= 99%", "roc_auc(*) >= 0.8", "ece <= 0.2", "log_loss <= champion"]
+    rules = rules or ["top_k_accuracy(2) >= 99%", "roc_auc(*) >= 0.8", "ece <= 0.2", "log_loss <= champion"]
     return pe.check(columns, actual="a", scores="p_*", champion={"scores": "live_*"}, slices=["site"], rules=rules)
 
 
@@ -144,6 +144,12 @@ def judged():
 
 
 BUDGETS = ["precision_at_top(50) >= 99%", "recall_at_top(10%) >= 50%", "recall_at_precision(90%) >= 20%"]
+LARGE = {
+    "500 labels": lambda: tagged(500, 3000),
+    "1,000 classes": lambda: per_class([f"kind {n}" for n in range(1000)], 1000, ["top_k_accuracy(5) >= 99%"]),
+    "30 classes": lambda: per_class([f"kind {n}" for n in range(30)], 6000, ["roc_auc(*) >= 0.99", "ece <= 0.1"]),
+    "20 grades": lambda: graded([f"grade {n}" for n in range(20, 0, -1)]),
+}
 LOCAL = {
     "spam": spam,
     "inconclusive": lambda: spam(rules=["accuracy >= 90%", {"rule": "fpr <= 3%", "confidence": "95%"}]),
@@ -188,7 +194,7 @@ OUTSIDE = {
 
 @cache
 def _made(name, *data):
-    return (LOCAL | OUTSIDE)[name](*data)
+    return (LOCAL | LARGE | OUTSIDE)[name](*data)
 
 
 @pytest.fixture

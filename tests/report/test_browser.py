@@ -44,7 +44,7 @@ def test_it_never_scrolls_sideways(tab, any_result, layout):
 
 
 @layouts
-@pytest.mark.parametrize("name", ["fraud", "inconclusive", "error", "hpc", "weighted"])  # Every verdict and section.
+@pytest.mark.parametrize("name", ["fraud", "inconclusive", "error", "hpc", "weighted", "per class", "band"])
 def test_it_is_accessible(tab, case, name, layout):
     tab.set_content(layout(case(name)))
     for size, scheme in (PHONE, "dark"), (DESKTOP, "light"):
@@ -77,6 +77,21 @@ def test_a_phone_shows_each_rate_of_a_slice(tab, case):
     tab.set_content(to_html(case("fraud")))
     box = tab.get_by_role("columnheader", name="False alarm rate").first.bounding_box()
     assert box["x"] + box["width"] <= PHONE["width"] - 16
+
+
+@pytest.mark.parametrize("name", ["per class", "tagged"])
+def test_a_phone_shows_every_digit_of_each_f1(tab, case, name):
+    tab.set_content(to_html(case(name)))
+    box = tab.get_by_role("columnheader", name="F1").bounding_box()
+    assert box["x"] + box["width"] <= PHONE["width"] - 16
+
+
+@layouts
+@pytest.mark.parametrize(("name", "text"), [("band", "did not answer 139 of"), ("reversed", "of the other class")])
+def test_a_phone_shows_a_caution_without_scrolling(tab, case, layout, name, text):
+    tab.set_content(layout(case(name)))
+    box = tab.get_by_text(text).first.bounding_box()
+    assert box["y"] + box["height"] <= PHONE["height"]
 
 
 @layouts
