@@ -18,7 +18,7 @@ _MARGIN = 0.15
 
 def for_first_screen(check: Check) -> CheckLine:
     term = term_of(check)
-    heading = title(term, with_class=bool(check.rule_args[: len(term.classes)]))
+    heading = title(term, with_class=bool(term._replace(args=check.rule_args).classes))
     if check.slice:
         heading += f" for {clipped(slice_name(check.slice), 120)}"
     heading += f" {_distance(check)}"

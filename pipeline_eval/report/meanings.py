@@ -7,6 +7,7 @@ from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.metric import Averaged, Metric
 from pipeline_eval.metrics.term import Term, quoted
 from pipeline_eval.report.words import class_name, clipped
+from pipeline_eval.rules.rule import EVERY
 
 # A title and a meaning, where a metric's own have no place for its level or its class. {of} is such as ` of cat`.
 _WORDS = {
@@ -57,9 +58,9 @@ def _about(metric: Metric) -> str:
 
 
 def _classes(term: Term) -> str:
-    if len(term.classes) == 1:
-        return class_name(quoted(term.classes[0]))
-    return clipped(term.argument)
+    if term.metric.scope == "pair":
+        return clipped(term.argument)
+    return "each class" if term.classes[0] is EVERY else class_name(quoted(term.classes[0]))
 
 
 def _level(term: Term) -> dict[str, str]:

@@ -315,6 +315,10 @@ MODELS = {
     "top-k": ("pass", SCORES + "rules: [top_k_accuracy(2) >= 75%, roc_auc(dog) >= 1, log_loss <= 1]"),
     "each class's area": ("fail", SCORES + "rules: [top_k_accuracy(2) >= 75%, roc_auc(*) >= 0.9]"),
     "a tie in a map": ("fail", "actual: a\nscores: {fox: p_fox, dog: p_dog, cat: p_cat}\nrules: [accuracy >= 75%]"),
+    "a champion's tie": (
+        "pass",
+        SCORES + "champion: {scores: {dog: p_dog, cat: p_cat}}\nrules: [accuracy > champion]",
+    ),
     "a class without a score": ("inconclusive", "actual: a\nscores: {cat: p_cat, dog: p_dog}\nrules: [rows >= 1]"),
     "ordered": ("pass", SCORES + "ordered: true\nclasses: [cat, fox, dog]\nrules: [within(2) >= 100%]"),
     "tags": ("pass", TAGS + "rules: [micro_f1 >= 0.8, exact_match >= 50%]"),
@@ -322,6 +326,10 @@ MODELS = {
     "tags with confidence": ("inconclusive", TAGS + "confidence: 95%\nrules: [macro_f1 >= 0.8, rows >= 1]"),
     "one cutoff": ("fail", SCORED_TAGS + "rules: [exact_match >= 100%]"),
     "a cutoff per label": ("pass", SCORED_TAGS + "cutoff: {z: 0.3, x: 0.5}\nrules: [exact_match >= 100%]"),
+    "cutoffs in a map's order": (
+        "pass",
+        "multilabel: true\nactual: y_*\nscores: {z: s_z, x: s_x}\ncutoff: [0.3, 0.5]\nrules: [exact_match >= 100%]",
+    ),
     "abstaining within a limit": ("pass", TEXT + "rules: [accuracy >= 60%, abstain_rate <= 25%]"),
     "abstaining without a limit": ("inconclusive", TEXT + "rules: [accuracy >= 60%]"),
     "a limit that only warns": ("inconclusive", BAND + "rules: [fn == 0, {rule: abstain_rate <= 25%, severity: warn}]"),
@@ -335,9 +343,11 @@ def test_a_saved_suite_judges_any_model_output_as_the_command_does(context, fram
     (folder / "p.csv").write_text(OUTPUTS)
     (folder / "gate.yaml").write_text(f"source: p.csv\n{text}\n")
     command("check", "gate.yaml", "--json", "direct.json")
-    suite = gx.ExpectationSuite(**json.loads(json.dumps(gate_suite("gate.yaml").to_json_dict(), sort_keys=True)))
+    suite = context.suites.get(context.suites.add(gate_suite("gate.yaml")).name)
     action = ReportAction(name="report", keys={"json": "suite.json", "html": "suite.html"})
-    result = checkpoint_of(context, frames, suite, action).run({"dataframe": pd.read_csv("p.csv")})
+    validation = context.validation_definitions.add(gx.ValidationDefinition(name="v", data=frames, suite=suite))
+    checkpoint = context.checkpoints.add(gx.Checkpoint(name="c", validation_definitions=[validation], actions=[action]))
+    result = checkpoint.run({"dataframe": pd.read_csv("p.csv")})
     direct, reported = (json.loads((folder / name).read_text()) for name in ("direct.json", "suite.json"))
     assert (direct["verdict"], result.success) == (verdict, verdict == "pass")
     for part in ("verdict", "reason", "checks", "rows", "matrix"):

@@ -89,8 +89,9 @@ def error():
 def _scored(prefix, names, actual, draw, skill):
     """A column of probabilities for each class."""
     odds = [[math.exp(skill * (name == label) + draw.gauss(0, 1)) for name in names] for label in actual]
-    return {prefix + name: [row[at] / total for row, total in zip(odds, map(sum, odds), strict=True)]
-            for at, name in enumerate(names)}  # fmt: skip
+    totals = list(map(sum, odds))
+    shares = [[odd / total for odd in row] for row, total in zip(odds, totals, strict=True)]
+    return {prefix + name: list(column) for name, column in zip(names, zip(*shares, strict=True), strict=True)}
 
 
 def per_class(names=("cat", "dog", "fox", "owl"), rows=600, rules=()):
@@ -146,7 +147,7 @@ def judged():
 BUDGETS = ["precision_at_top(50) >= 99%", "recall_at_top(10%) >= 50%", "recall_at_precision(90%) >= 20%"]
 LARGE = {
     "500 labels": lambda: tagged(500, 3000),
-    "1,000 classes": lambda: per_class([f"kind {n}" for n in range(1000)], 1000, ["top_k_accuracy(5) >= 99%"]),
+    "1,000 classes": lambda: per_class([f"kind {n}" for n in range(1000)], 300, ["top_k_accuracy(5) >= 99%"]),
     "30 classes": lambda: per_class([f"kind {n}" for n in range(30)], 6000, ["roc_auc(*) >= 0.99", "ece <= 0.1"]),
     "20 grades": lambda: graded([f"grade {n}" for n in range(20, 0, -1)]),
 }

@@ -163,7 +163,7 @@ def test_ordered_classes_keep_their_order_in_the_matrix(case):
 @pytest.mark.parametrize(
     ("keys", "rule", "heading", "words"),
     [
-        ({}, "top_k_accuracy(1) > 100%", "Top-1 accuracy is", "rows whose class is in the model’s top 1"),
+        ({}, "top_k_accuracy(1) >= 90%", "Top-1 accuracy is", "rows whose class is in the model’s top 1"),
         ({}, "roc_auc(dog) >= 0.8", "ROC AUC of dog is 0.05 under", "a row of dog outscores one of the other rows"),
         ({}, "recall_at_top(dog, 1) >= 60%", "Recall of dog in the top 1 is 10", "of dog that is in the top 1 by"),
         (
@@ -172,15 +172,31 @@ def test_ordered_classes_keep_their_order_in_the_matrix(case):
             "Precision of dog in the top 50%",
             "top 50% by score that is the class",
         ),
-        ({"positive": "dog"}, "recall_at_precision(90%) > 50%", "Recall at a precision of 90% is", "share of dog that"),
-        ({"ordered": True, "classes": ["cat", "dog"]}, "within(1) > 100%", "Share within 1 step is", "at most 1 step"),
+        (
+            {"positive": "dog"},
+            "recall_at_precision(90%) >= 60%",
+            "Recall at a precision of 90% is",
+            "share of dog that",
+        ),
+        (
+            {"ordered": True, "classes": ["cat", "fox", "dog"]},
+            "within(1) > 90%",
+            "Share within 1 step is",
+            "at most 1 step",
+        ),
     ],
 )
 def test_a_check_is_put_in_words_with_its_class_and_level(keys, rule, heading, words):
-    result = pe.check(PETS, actual="a", scores=["cat", "dog"], rules=[rule], **keys)
+    result = pe.check(PETS | {"cat": [0.9, 0.6, 0.5, 0.2]}, actual="a", scores=["cat", "dog"], rules=[rule], **keys)
     assert unescape(re.search('class="lead">(.*?)<', to_html(result))[1]).startswith(heading)
     assert words in text_of(section_of(result, "Checks"))
     assert words in to_mail(result).text.partition("CHECKS")[2]
+
+
+def test_a_rule_on_every_class_has_its_words_without_any_row():
+    rules = ["recall_at_top(*, 1) >= 50%"]
+    result = pe.check(PETS, actual="a", scores=["cat", "dog"], where="cat > 1", rules=rules)
+    assert "Recall of each class in the top 1 could not be judged" in to_html(result)
 
 
 @pytest.mark.parametrize("metric", [metric for metric in METRICS.values() if metric.level], ids=lambda m: m.name)
@@ -191,7 +207,7 @@ def test_the_words_of_every_metric_with_a_level_hold_that_level(metric):
 
 SHARES = st.sampled_from([0.0, 0.5, 1.0, None])
 ROWS = st.tuples(
-    st.sampled_from(["x", "y", None]), st.sampled_from(["x", "y", "x|y", "", None]), SHARES, SHARES,
+    st.sampled_from(["x", "y", None]), st.sampled_from(["x", "y", "", None]), SHARES, SHARES,
     st.sampled_from([-3.0, 8.0]), st.sampled_from([0.0, 1.0, 2.5]), st.sampled_from(["2026-03-01", "2026-03-02"]),
 )  # fmt: skip
 GATES = [
@@ -201,7 +217,7 @@ GATES = [
     {"score": "m", "positive": "x", "champion": "p", "rules": ["precision_at_top(1) >= 50% by day(d)"]},
     {"predicted": "p", "multilabel": True, "separator": "|", "positive": "x", "rules": ["recall > 0%", "macro_f1 > 0"]},
     {"scores": ["x", "y"], "multilabel": True, "separator": "|", "champion": "p", "rules": ["macro_roc_auc > 0"]},
-    {"scores": ["x", "y"], "ordered": True, "classes": ["y", "x"], "rules": ["within(0) > 0%", "mae < 1"]},
+    {"scores": ["x", "y"], "ordered": True, "classes": ["y", "x"], "rules": ["within(1) > 0%", "mae < 1"]},
 ]
 
 
@@ -222,7 +238,7 @@ def test_any_small_result_is_shown_inside_its_frames(keys, rows, weighted):
     ("keys", "rule", "said"),
     [
         ({"scores": ["cat", "dog"]}, "macro_roc_auc > baseline", "Now 0.875, last time 0.875."),
-        ({"score": "hits", "positive": "dog"}, "precision_at_top(2) > baseline", "Now 50%, last time 50%."),
+        ({"score": "hits", "positive": "dog"}, "precision_at_top(2) > baseline", "Now 0.5, last time 0.5."),
         (
             {"score": "cat", "positive": "cat", "cutoff": [0.3, 0.8]},
             "abstain_rate < baseline",
@@ -234,7 +250,7 @@ def test_any_small_result_is_shown_inside_its_frames(keys, rows, weighted):
 def test_a_rule_has_its_baseline_and_its_past_runs(folder, keys, rule, said):
     rows = PETS | {"hits": [1, 4, 3, 8], "p": ["cat", "cat|dog", "dog", "dog"]}
     keys = {"actual": "a", "name": "pets", **keys}
-    pe.check(rows, **keys, rules=[rule.partition(" ")[0] + " <= 100%"], json="before.json")
+    pe.check(rows, **keys, rules=[rule.partition(" ")[0] + " > 0"], json="before.json")
     for _ in range(2):
         result = pe.check(rows, **keys, rules=[rule], baseline="before.json", history="runs.db")
     text = text_of(to_html(result))

@@ -15,6 +15,7 @@ from pipeline_eval.config.keys import GATE
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.settings import validate
 from pipeline_eval.integrations.gx.metric import METRIC, BatchRun, Keys, enrol
+from pipeline_eval.integrations.gx.score_order import with_mappings, with_pairs
 from pipeline_eval.integrations.outcomes import outcome_of
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.rules.rule import UNMET
@@ -40,13 +41,14 @@ class ExpectPredictionsToMeetRule(_WithKeys):  # type: ignore[misc, valid-type]
     def __init__(self, **fields: Any) -> None:
         if fields.get("severity") in ("block", "warn"):
             fields["rule_severity"] = fields.pop("severity")
-        super().__init__(**fields)
+        super().__init__(**with_pairs(fields))
         if not any(map(is_suite_parameter, fields.values())):
             keys = {**self._keys(GATE_KEYS), "rules": [self._keys(RULE_KEYS)]}
             validate(RawSettings().overridden(keys), judging=True, reading=False)
 
     def _keys(self, names: tuple[str, ...]) -> Keys:
-        return {key: value for key in names if (value := getattr(self, RENAMED.get(key, key))) is not None}
+        values = {key: getattr(self, RENAMED.get(key, key)) for key in names}
+        return with_mappings({key: value for key, value in values.items() if value is not None})
 
     def get_validation_dependencies(self, execution_engine: Any = None, runtime_configuration: Any = None) -> Any:
         dependencies = super().get_validation_dependencies(execution_engine, runtime_configuration)
@@ -73,7 +75,7 @@ class ExpectPredictionsToMeetRule(_WithKeys):  # type: ignore[misc, valid-type]
     @classmethod
     @renderer(renderer_type=LegacyRendererType.PRESCRIPTIVE)  # type: ignore[untyped-decorator]
     def _prescriptive_renderer(cls, configuration: Any = None, result: Any = None, **_: Any) -> list[Any]:
-        fields = (configuration or result.expectation_config).kwargs
+        fields = with_mappings((configuration or result.expectation_config).kwargs)
         warns = str(fields.get("rule_severity")).lower() == "warn"
         scores = " and scores" if fields.get("predicted") is not None else "Scores"
         parts = {
