@@ -14,8 +14,12 @@ from sklearn import metrics as sk
 
 import pipeline_eval as pe
 from pipeline_eval.config.settings import validate
+from pipeline_eval.counting import views
 from pipeline_eval.counting.run import CountRun, gate_session
 from pipeline_eval.engines.connect import connect
+
+# Scores are counted exactly, since the tolerance of bins would hide bounds that are too narrow.
+views.MOST_EXACT = 0
 
 
 def top_class_error(actual, scores, sample_weight):

@@ -1,16 +1,17 @@
 """Write the SQL that reads rows with several labels. Whatever their shape, each label becomes a flag: 1 or 0."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pipeline_eval.counting.bind_models import BoundModels, class_scores, cutoff_sql
-from pipeline_eval.counting.nested import labels_in, scores_in
+from pipeline_eval.counting.nested import SEPARATOR, in_joined, labels_in, scores_in
 from pipeline_eval.counting.tables import Subquery, Tables
 from pipeline_eval.counts.labels import read_columns
 from pipeline_eval.counts.model import MODEL_NAMES, MOST_SCORED_CLASSES
-from pipeline_eval.counts.values import canonical_text, label_key
+from pipeline_eval.counts.values import label_key
 from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.query.expressions import LOWEST, greatest, total
@@ -119,9 +120,10 @@ def _flags(tables: Tables, table: Subquery, name: str) -> _Flags:
     if tables.is_pattern(name):
         return _of_bits(tables, table, tables.matching(table, name), name)
     ref, classes = table.require(name), tables.request.labels.classes
-    conditions = labels_in(tables, ref) if ref.column.kind == "nested" else _in_text(tables, ref)
+    in_text = None if ref.column.kind in ("nested", "other") else _in_text(tables, ref)
+    conditions, known = labels_in(tables, ref) if in_text is None else (in_text, f"{ref.sql} IS NOT NULL")
     if conditions and set(map(label_key, conditions)) <= {"0", "1"} and not set(classes) >= conditions.keys():
-        if not classes or ref.column.kind != "nested":
+        if not classes or in_text is not None:
             raise DataError(
                 f"The column {ref.column.name!r} holds only 0 and 1. If it is a list with a place for each label, name"
                 " those in order under `classes`. If these are the labels, write `classes: [0, 1]`."
@@ -129,7 +131,7 @@ def _flags(tables: Tables, table: Subquery, name: str) -> _Flags:
         return _of_bits(tables, table, scores_in(tables, ref, classes), name)
     # In a text file, a row without labels has an empty field.
     is_field = ref.table.delimited and ref.column.kind == "text"
-    return _Flags(conditions, "1 = 1" if is_field else f"{ref.sql} IS NOT NULL", ref.column.name, complete=False)
+    return _Flags(conditions, "1 = 1" if is_field else known, ref.column.name, complete=False)
 
 
 def _of_bits(tables: Tables, table: Subquery, refs: Mapping[str, ColumnRef], name: str) -> _Flags:
@@ -156,8 +158,11 @@ def _bit(tables: Tables, ref: ColumnRef) -> str:
     return bit
 
 
-def _in_text(tables: Tables, ref: ColumnRef) -> dict[str, str]:
-    """For each label in joined text, or in printed lists such as ['a', 'b'], the condition that a row has it."""
+def _in_text(tables: Tables, ref: ColumnRef) -> dict[str, str] | None:
+    """For each label in joined text, or in printed lists such as ['a', 'b'], the condition that a row has it.
+
+    None if the text is lists in JSON.
+    """
     engine, dialect, separator = tables.engine, tables.dialect, tables.request.separator
     text = ref.sql if ref.column.kind == "text" else dialect.cast(ref.sql, "TEXT")
     query = render(
@@ -168,16 +173,18 @@ def _in_text(tables: Tables, ref: ColumnRef) -> dict[str, str]:
     ]
     if len(values) > _MOST_TEXTS:
         raise DataError(f"The column {ref.column.name!r} has over {_MOST_TEXTS:,} sets of labels. Save them as lists.")
+    if not separator and values and dialect.nested and all(map(_is_json_list, values)):
+        return None
     if not separator and values and all(map(_PRINTED_LIST.fullmatch, values)):
         separator, values = ",", [value.translate(dict.fromkeys(map(ord, _LIST_MARKS))) for value in values]
         for mark in _LIST_MARKS:
             text = f"REPLACE({text}, {dialect.literal(mark)}, '')"
-    mark = dialect.literal(separator := separator or "\x1f")
-    padded = dialect.concat.format(mark, text, mark)
-    spellings: dict[str, list[str]] = {}
-    for item in sorted({item for value in values for item in value.split(separator)}):
-        if label := canonical_text(item):
-            spellings.setdefault(label, []).append(
-                dialect.contains.format(padded, dialect.literal(separator + item + separator))
-            )
-    return {label: " OR ".join(conditions) for label, conditions in spellings.items()}
+    separator = separator or SEPARATOR
+    return in_joined(dialect, text, separator, {item for value in values for item in value.split(separator)})
+
+
+def _is_json_list(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), list | None)
+    except ValueError:
+        return False

@@ -4,15 +4,17 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from pipeline_eval.counting.nested_column import NestedColumn
 from pipeline_eval.counts.slices import ByValue
 from pipeline_eval.counts.values import as_printed, canonical_text, column_key
-from pipeline_eval.engines.base import ColumnRef, ColumnRequest, Engine, ParsedColumn
+from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef, ColumnRequest, Engine, ParsedColumn
 from pipeline_eval.engines.embedded.files.non_rows import is_row
 from pipeline_eval.engines.errors import attribute_to_user_sql
 from pipeline_eval.errors import DataError, listed
+from pipeline_eval.query.paths import roots
 from pipeline_eval.query.request import Request, Source
 from pipeline_eval.query.scan import Fault, Field, KeyColumn, render
-from pipeline_eval.query.table import Column, picks_columns
+from pipeline_eval.query.table import Column, find_path, picks_columns, require_path
 from pipeline_eval.query.variables import with_values
 
 _BY_ROW = re.compile(r"random|uuid|nextval|#", re.IGNORECASE)
@@ -22,8 +24,13 @@ _DECIMAL_COMMA = re.compile(r"^(\s*-?[0-9]+),([0-9]+\s*)$")
 class Subquery:
     """The source or the truth, opened and filtered, as a named subquery."""
 
-    def __init__(self, engine: Engine, alias: str, source: Source, needs: ColumnRequest, *, only_rows: bool) -> None:
+    def __init__(
+        self, engine: Engine, alias: str, source: Source, needs: ColumnRequest, faults: list[Fault], *, only_rows: bool
+    ) -> None:
         self.alias, self.source, self._dialect = alias, source, engine.dialect
+        self._engine, self._faults = engine, faults
+        self._paths: dict[str, ColumnRef] = {}  # By name, since following a path may take a query.
+        self._nested: dict[str, NestedColumn] = {}  # Where they lead, by the name of their column.
         with attribute_to_user_sql("query", source.query):
             self.table = engine.open(source, needs)
         filters = []
@@ -42,7 +49,24 @@ class Subquery:
         return ColumnRef(f"{self.alias}.{self._dialect.column(column)}", column, self.relation, self.table, self.source)
 
     def require(self, name: str) -> ColumnRef:
-        return self.ref(self.table.require(name))
+        """The column of this name or, failing that, what it leads to as a path."""
+        column, steps = require_path(name, self.table.columns, self.table.label)
+        if not steps:
+            return self.ref(column)
+        if name not in self._paths:
+            part = self.nested(self.ref(column)).follow(steps)
+            self._paths[name], self._nested[part.name] = part.ref(), part
+        return self._paths[name]
+
+    def nested(self, ref: ColumnRef) -> NestedColumn:
+        """One of its columns, to look into."""
+        is_path = ref in self._paths.values()
+        return self._nested[ref.column.name] if is_path else NestedColumn.of(self._engine, self._faults, ref)
+
+    def computed(self, refs: Sequence[ColumnRef]) -> list[ColumnRef]:
+        """The same columns, computed once for each row."""
+        added = self.add_columns(f"part_{self.layers}", [ref.sql for ref in refs])
+        return [ref._replace(sql=sql, relation=self._widened) for ref, sql in zip(refs, added, strict=True)]
 
     def matching(self, pattern: str, taken: Collection[str]) -> dict[str, ColumnRef]:
         """The columns that a pattern such as p_* matches, by what its * stands for. Those in `taken` are left out."""
@@ -88,13 +112,13 @@ class Tables:
         by_row = request.truth or request.id or request.count or request.cost_columns or _needs_rows(where)
         grouped = preaggregate and not (by_row or request.by_class or request.extract)
         needs = self._needs(required, optional)._replace(where=where, window=request.window, may_preaggregate=grouped)
-        self.source = Subquery(engine, "p", request.source, needs, only_rows=only_rows)
+        self.faults: list[Fault] = []
+        self.source = Subquery(engine, "p", request.source, needs, self.faults, only_rows=only_rows)
         self.truth = None
         if truth := request.truth:
             elsewhere = [name for name in optional if not self.source.table.find(name)]
             needs = self._needs([request.actual, *truth.key], elsewhere)
-            self.truth = Subquery(engine, "t", truth.source, needs, only_rows=True)
-        self.faults: list[Fault] = []
+            self.truth = Subquery(engine, "t", truth.source, needs, self.faults, only_rows=True)
 
     def is_pattern(self, name: str) -> bool:
         return self.request.by_class and "*" in name
@@ -108,16 +132,27 @@ class Tables:
 
     def _needs(self, required: list[str], optional: list[str]) -> ColumnRequest:
         names = [name for name in required if not self.is_pattern(name)]
-        return ColumnRequest(names, optional, shown=_shown_columns(self.request), everything=names != required)
+        paths = [name for name in names if roots(name)]
+        return ColumnRequest(
+            [name for name in names if name not in paths],
+            [*optional, *paths, *(root for name in (*paths, *optional) for root in roots(name))],
+            shown=_shown_columns(self.request),
+            everything=names != required,
+            paths=paths,
+        )
 
     def find(self, name: str) -> ColumnRef:
-        """A column of the source or, failing that, of the truth."""
-        if self.truth and not self.source.table.find(name) and (column := self.truth.table.find(name)):
-            return self.truth.ref(column)
-        return self.source.require(name)
+        """A column of the source or, failing that, of the truth. A column of the whole name wins over a path."""
+        sides = [side for side in (self.source, self.truth) if side]
+        having = [side for side in sides if side.table.find(name)]
+        having += [side for side in sides if find_path(name, side.table.columns, side.table.label)]
+        return (having or sides)[0].require(name)
+
+    def side_of(self, ref: ColumnRef) -> Subquery:
+        return self.truth if self.truth and ref.relation.endswith(f" AS {self.truth.alias}") else self.source
 
     def field(self, name: str, ref: ColumnRef, sql: str | None = None) -> Field:
-        from_truth = ref.relation != self.source.relation
+        from_truth = self.side_of(ref) is not self.source
         return Field(name, sql or self.engine.exact(ref), ref.column.name, _decoder(ref), from_truth)
 
     def fault(self, condition: str | None, ref: ColumnRef, message: str) -> None:
@@ -126,10 +161,15 @@ class Tables:
             self.faults.append(Fault(condition, ref.sql, named + message))
 
     def number(self, ref: ColumnRef) -> ParsedColumn:
-        parsed = self.engine.as_number(ref)
+        parsed = self._json_number(ref) if ref.column.in_json else self.engine.as_number(ref)
         cure = "Correct it, remove any unit, or set `decimal`."
         self.fault(parsed.unreadable, ref, "holds {}, which cannot be read as a number. " + cure)
         return parsed
+
+    def _json_number(self, ref: ColumnRef) -> ParsedColumn:
+        assert self.dialect.nested
+        sql = self.dialect.nested.number.format(ref.sql)
+        return ParsedColumn(sql, "float", f"({sql} IS NULL AND LOWER(TRIM({ref.sql})) NOT IN ({MISSING_WORDS}))")
 
     def number_or_null(self, number: ParsedColumn) -> str:
         return number.sql if number.kind == "number" else self.dialect.unless_nan(number.sql)

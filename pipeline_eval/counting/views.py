@@ -19,7 +19,7 @@ from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import NO_WEIGHT, USABLE, Field, ModelFields, Scan, render
 
 _MOST_FOR_A_REPORT = 100  # Classes whose scores are counted although no rule asks for them.
-_MOST_EXACT = 1_000_000  # Rows times views.
+MOST_EXACT = 1_000_000  # Rows times views.
 _MOST_SCANS, MANY_ROWS = 40, 200_000  # Beyond these, planning a scan for each view takes longer than it saves.
 _MOST_SUM = 1.05  # Of a row's probabilities, which may each be rounded.
 _NO_SCORE = "NULL"
@@ -74,7 +74,7 @@ class ViewScan:
             for by in wanted.groupings
             for at, part in enumerate(by)
         }
-        distinct = self._total if self._total * len(self.names) <= _MOST_EXACT else _MOST_EXACT
+        distinct = self._total if self._total * len(self.names) <= MOST_EXACT else MOST_EXACT
         seen = Cardinalities({VIEW: len(self.names), **sizes}, dict.fromkeys(range(counts.models), distinct), True)
         return first_plan(
             replace(

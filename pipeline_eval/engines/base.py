@@ -12,7 +12,17 @@ from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.filters import with_nan_as_null
 from pipeline_eval.query.request import DEFAULT_TIMEOUT, Source
 from pipeline_eval.query.scan import KeyColumn, KeyTotals
-from pipeline_eval.query.table import Column, ColumnKind, Table, find_column, mentions, picks_columns, require_column
+from pipeline_eval.query.shapes import OPAQUE, Shape
+from pipeline_eval.query.table import (
+    Column,
+    ColumnKind,
+    Table,
+    find_column,
+    mentions,
+    picks_columns,
+    require_column,
+    require_path,
+)
 from pipeline_eval.query.variables import with_values
 from pipeline_eval.query.window import Window
 
@@ -56,6 +66,7 @@ class ColumnRequest(NamedTuple):
     window: Window = Window()  # Rows outside it may be left out.
     may_preaggregate: bool = False  # Whether rows that are alike in these columns may come as one.
     everything: bool = False  # Whether all other columns are needed too.
+    paths: Sequence[str] = ()  # Required names that may be paths. They and their possible columns are `optional`.
 
     @property
     def names(self) -> list[str]:
@@ -64,6 +75,7 @@ class ColumnRequest(NamedTuple):
     def positions_in(self, columns: Sequence[Column], label: str) -> list[int]:
         """The positions of these columns among a table's, and of those that the filter may need."""
         named = [require_column(name, columns, label) for name in self.required]
+        named += [require_path(name, columns, label)[0] for name in self.paths]
         named += filter(None, (find_column(name, columns, label) for name in self.optional))
         where = self.where or ""
         if self.everything or picks_columns(where):
@@ -164,6 +176,10 @@ class Engine(ABC):
             return source.table
         return f"(\n{with_values(source.query, self.options.vars, self.dialect)}\n) AS pe_query"
 
+    def shape(self, ref: ColumnRef) -> Shape:
+        """The type of a column that may be nested."""
+        return OPAQUE
+
     def as_number(self, ref: ColumnRef) -> ParsedColumn:
         """The column as 64-bit floats."""
         kind = ref.column.kind
@@ -201,7 +217,9 @@ class Engine(ABC):
     def exact(self, ref: ColumnRef) -> str:
         """The column in a form whose distinct values the engine keeps apart."""
         if ref.column.kind == "nested":
-            raise DataError(f"The column {ref.column.name!r} holds lists or records. Give one plain value per row.")
+            raise DataError(
+                f"The column {ref.column.name!r} holds lists or records. Give one plain value per row, or a path to one."
+            )
         if ref.column.kind in ("float32", "bits"):  # Some drivers would round the one, and give bytes for the other.
             return self.dialect.cast(ref.sql, "DOUBLE")
         return self.dialect.exact_text.format(ref.sql) if ref.column.kind == "text" else ref.sql

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from pipeline_eval.query.nested_sql import DUCKDB_NESTED, NestedSql
 from pipeline_eval.query.table import Column, ColumnKind, kind_of
 
 
@@ -30,6 +31,7 @@ class Dialect:
     greatest: str = "GREATEST"
     unnest: str = ""  # A row for each of some values, where that is quicker than a cross join.
     any_type: str = "{}"  # A value in a form that a UNION can put beside a number or a time of another type.
+    nested: NestedSql | None = None  # None where the gate cannot look into lists, records and JSON.
     joins_by_index: bool = False  # Whether a join on `exact_text` alone would compare all pairs of rows.
     grouping_sets: bool = True
     upper_case_names: bool = False  # Whether a name that was created without quotes is kept in upper case.
@@ -104,4 +106,5 @@ DUCKDB = StandardDialect(
     is_nan="ISNAN({})",
     composed_text="NFC_NORMALIZE({})",
     unnest="UNNEST([{}])",
+    nested=DUCKDB_NESTED,
 )

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError, nearest
+from pipeline_eval.query.paths import Step, readings
 
 # `naive` is a time without a zone and `instant` one with. `unknown` is for engines that do not say.
 ColumnKind = Literal[
@@ -39,6 +40,7 @@ class Column(NamedTuple):
     name: str  # As the data spells it.
     kind: ColumnKind
     stored_as: str | None = None  # The name to select, if it is another.
+    in_json: bool = False  # Whether it is a plain value within JSON, which comes as text even if it is a number.
 
     @property
     def stored_name(self) -> str:
@@ -65,9 +67,6 @@ class Table:
     def find(self, name: str) -> Column | None:
         return find_column(name, self.columns, self.label)
 
-    def require(self, name: str) -> Column:
-        return require_column(name, self.columns, self.label)
-
 
 def find_column(name: str, columns: Sequence[Column], label: str) -> Column | None:
     """The column of this name, whatever its letter case and the spaces around it. An exact spelling wins."""
@@ -83,6 +82,16 @@ def require_column(name: str, columns: Sequence[Column], label: str) -> Column:
     if column := find_column(name, columns, label):
         return column
     raise DataError(f"{label} has no column {name!r}. {nearest(name, [c.name for c in columns if c.name.strip()])}")
+
+
+def find_path(name: str, columns: Sequence[Column], label: str) -> tuple[Column, list[Step]] | None:
+    """The column that a name starts with, and the steps that lead into it. A column of the whole name wins."""
+    found = ((find_column(start, columns, label), steps) for start, steps in [(name, []), *readings(name)])
+    return next(((column, steps) for column, steps in found if column), None)
+
+
+def require_path(name: str, columns: Sequence[Column], label: str) -> tuple[Column, list[Step]]:
+    return find_path(name, columns, label) or (require_column(name, columns, label), [])
 
 
 def mentions(sql: str, name: str) -> bool:

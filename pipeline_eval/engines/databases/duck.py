@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pipeline_eval.engines.base import ColumnRef
 from pipeline_eval.engines.databases.dbapi import Database
 from pipeline_eval.engines.embedded.duckdb_base import DuckDBEngine
 
@@ -15,6 +16,9 @@ class DuckDB(DuckDBEngine, Database):
         [(before,)] = self.rows("SELECT current_setting('parquet_can_have_nan')")
         self._prepare("SET parquet_can_have_nan = true")
         self.on_session_end.callback(self.rows, f"SET parquet_can_have_nan = {before}")
+
+    def type_of(self, ref: ColumnRef) -> Any:
+        return Database.type_of(self, ref)
 
     def new_cursor(self) -> Any:
         return self.raw  # A cursor would be a new session, without the temporary tables and registered frames.

@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from threading import Thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from pipeline_eval.engines.base import BATCH, ColumnRequest, Engine, Row
+from pipeline_eval.engines.base import BATCH, ColumnRef, ColumnRequest, Engine, Row
 from pipeline_eval.engines.causes import Stage
 from pipeline_eval.engines.errors import attribute_to_source, retry
 from pipeline_eval.engines.libraries import requires_extra
 from pipeline_eval.errors import ConnectionLost
 from pipeline_eval.query.request import Source
+from pipeline_eval.query.shapes import Shape, parse_shape
 from pipeline_eval.query.table import Column, Table
 
 T = TypeVar("T")
@@ -44,6 +45,16 @@ class RemoteEngine(Engine):
         types = self._guarded(lambda: self.describe(empty), "describing", source)
         columns = [Column(name, self.dialect.kind(code)) for name, code in types]
         return Table(sql, columns, "The query" if source.query else source.table or "The frame")
+
+    def shape(self, ref: ColumnRef) -> Shape:
+        if not (self.dialect.nested and self.dialect.nested.typed):
+            return super().shape(ref)
+        return parse_shape(str(self.type_of(ref)), self.dialect.name, self.dialect.kind)
+
+    def type_of(self, ref: ColumnRef) -> Any:
+        """A column's type, as `describe` gives it."""
+        empty = f"SELECT {ref.sql} AS pe_value FROM {ref.relation} WHERE 1 = 0 LIMIT 0 {self.dialect.suffix}"
+        return self._guarded(lambda: self.describe(empty), "describing", ref.source)[0][1]
 
     def fetch(self, sql: str) -> Iterator[Sequence[Row]]:
         rows = self._guarded(lambda: self.rows(sql), self._stage)

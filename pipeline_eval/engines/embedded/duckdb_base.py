@@ -1,11 +1,16 @@
 """Read numbers, times and keys in any DuckDB, whether it is embedded or the caller's."""
 
+from abc import abstractmethod
+from typing import Any
+
 from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef, Engine, ParsedColumn
 from pipeline_eval.engines.embedded.text_columns.numbers import parse_numbers
 from pipeline_eval.engines.embedded.text_columns.survey import FIRST_ROWS
 from pipeline_eval.engines.embedded.text_columns.times import parse_times
 from pipeline_eval.engines.embedded.text_columns.zones import Conversion
 from pipeline_eval.query.scan import KeyColumn, KeyTotals, render
+from pipeline_eval.query.shapes import OPAQUE, Shape, list_of, map_of, plain
+from pipeline_eval.query.table import kind_of
 
 _MOST_BITS = 400_000_000  # 50 MB for each thread.
 
@@ -14,6 +19,13 @@ class DuckDBEngine(Engine):
     """An engine that runs DuckDB's SQL, and so can read numbers, times and keys from text."""
 
     reads_text = joins_text_to_numbers = True
+
+    def shape(self, ref: ColumnRef) -> Shape:
+        return _shape(self.type_of(ref))
+
+    @abstractmethod
+    def type_of(self, ref: ColumnRef) -> Any:
+        """A column's type, as DuckDB's own object."""
 
     def as_number(self, ref: ColumnRef) -> ParsedColumn:
         return parse_numbers(self, ref) if ref.column.kind == "text" else super().as_number(ref)
@@ -45,3 +57,14 @@ class DuckDBEngine(Engine):
             return None
         total, unique = self.fetch_one(render("key_bits", key=key[0].value, low=low, high=high, rows=rows))
         return KeyTotals(total) if unique else None
+
+
+def _shape(kind: Any) -> Shape:
+    match kind.id:
+        case "list" | "array":
+            return list_of(_shape(kind.children[0][1]))
+        case "map":
+            return map_of(*(_shape(part) for _, part in kind.children))
+        case "struct":
+            return Shape("record", {name: _shape(part) for name, part in kind.children})
+    return OPAQUE if str(kind) in ("JSON", "VARIANT") else plain(kind_of(str(kind)))

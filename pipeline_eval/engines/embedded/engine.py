@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from threading import Timer
+from typing import Any
 
 import duckdb
 
-from pipeline_eval.engines.base import BATCH, ColumnRequest, Row, SourceRepaired
+from pipeline_eval.engines.base import BATCH, ColumnRef, ColumnRequest, Row, SourceRepaired
 from pipeline_eval.engines.embedded.database import database_for_frames, keep_to_share, new_database
 from pipeline_eval.engines.embedded.duckdb_base import DuckDBEngine
 from pipeline_eval.engines.embedded.files.view import READER_ERRORS, FileView
@@ -121,6 +122,10 @@ class Embedded(DuckDBEngine):
     def filter(self, table: Table, where: str) -> str:
         """The filter as it is, since the table was opened with NULL for NaN."""
         return where
+
+    def type_of(self, ref: ColumnRef) -> Any:
+        with self._errors():
+            return self._workspace.connection.sql(f"SELECT {ref.sql} FROM {ref.relation}").types[0]
 
     def in_zone(self, conversion: Conversion, time: str) -> str:
         """The call of a macro, so that the zone's rules are written out only once."""
