@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pipeline_eval.counting.bind_models import BoundModels, class_scores, cutoff_sql
+from pipeline_eval.counting.bind_models import BoundModels, class_scores, cutoff_sql, top_score
 from pipeline_eval.counting.nested import SEPARATOR, in_joined, labels_in, scores_in
 from pipeline_eval.counting.tables import Subquery, Tables
 from pipeline_eval.counts.labels import read_columns
@@ -14,7 +14,7 @@ from pipeline_eval.counts.model import MODEL_NAMES, MOST_SCORED_CLASSES
 from pipeline_eval.counts.values import label_key
 from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef
 from pipeline_eval.errors import DataError, listed
-from pipeline_eval.query.expressions import LOWEST, greatest, total
+from pipeline_eval.query.expressions import LOWEST, total
 from pipeline_eval.query.request import Model
 from pipeline_eval.query.scan import Fault, Field, ModelFields, render
 
@@ -95,7 +95,7 @@ def _predicted(tables: Tables, model: Model, name: str) -> _Flags:
     scores = {label: sql for label, (sql, _) in numbers.items()}
     if model.predicted:
         return _flags(tables, tables.source, model.predicted)._replace(scores=scores)
-    (top,) = tables.source.add_columns(f"{name}_top", [greatest(tables.dialect, [*scores.values()])])
+    top = top_score(tables, model, name, [*scores.values()])
     cutoffs, column = _cutoffs(model, [*scores]), model.columns[0]
     if model.cutoff is None:
         outside = total([f"CASE WHEN {score} NOT BETWEEN 0 AND 1 THEN 1 ELSE 0 END" for score in scores.values()])

@@ -11,7 +11,7 @@ from pipeline_eval.counts.values import as_printed, canonical_text, float32
 from pipeline_eval.engines.base import ParsedColumn
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import double
-from pipeline_eval.query.expressions import first_where, greatest
+from pipeline_eval.query.expressions import LOWEST, first_where, greatest, total
 from pipeline_eval.query.request import Model
 from pipeline_eval.query.scan import Field, ModelFields
 
@@ -43,11 +43,19 @@ def _model(tables: Tables, model: Model, position: int) -> ModelFields:
         assert labels
         return ModelFields(labels)
     scores = {label: sql for label, (sql, _) in class_scores(tables, model, name).items()}
-    (top,) = tables.source.add_columns(f"{name}_top", [greatest(tables.dialect, list(scores.values()))])
+    top = top_score(tables, model, name, list(scores.values()))
     # Of equal scores the first wins, as with NumPy's argmax.
     highest, classes = first_where([(f"{score} = {top}", at) for at, score in enumerate(scores.values())]), list(scores)
     predicted = Field(name, highest, model.columns[0], lambda at: None if at is None else classes[int(at)])
     return ModelFields(labels or predicted, scores=scores, top=top)
+
+
+def top_score(tables: Tables, model: Model, name: str, scores: list[str]) -> str:
+    """A row's highest score, or LOWEST if it has none. Columns must all have one; a map may leave some out."""
+    top = greatest(tables.dialect, scores)
+    if isinstance(model.scores, Mapping) or tables.is_pattern(str(model.scores)):
+        top = f"CASE WHEN {total(scores)} IS NULL THEN {LOWEST} ELSE {top} END"
+    return tables.source.add_columns(f"{name}_top", [top])[0]
 
 
 def _labels(tables: Tables, column: str, name: str) -> Field:

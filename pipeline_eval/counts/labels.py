@@ -135,9 +135,10 @@ def steps_of(classes: Sequence[str], policy: LabelPolicy) -> dict[str, int]:
     """Each class's position. Under `ordered` without `classes`, numbers give the order only if none is left out."""
     if policy.ordered and not policy.classes:
         numbers = [Decimal(label_key(name).replace(",", ".")) for name in classes if is_number(name)]
-        if len(numbers) < len(classes) or len({high - low for low, high in pairwise(numbers)}) > 1:
+        gaps = {high - low for low, high in pairwise(numbers)}
+        if len(numbers) < len(classes) or len(gaps) > 1 or max(gaps, default=1) > 1:
             raise DataError(
-                f"`ordered` needs the order of the classes, and {listed(classes)} are not evenly spaced numbers. List"
+                f"`ordered` needs the order of the classes, and {listed(classes)} are not consecutive numbers. List"
                 " them all under `classes`, from the lowest to the highest."
             )
     return {name: at for at, name in enumerate(classes)}

@@ -1,5 +1,6 @@
 """Readings of the data that may be wrong. A doubt keeps a check from passing, and names the key that settles it."""
 
+import re
 from collections.abc import Sequence
 from itertools import chain
 
@@ -7,11 +8,14 @@ from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION
 from pipeline_eval.errors import listed
 from pipeline_eval.formatting import plural
+from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.matrix import Binary, Matrix
 from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.rules.rule import EVERY, Rule
+
+_FAILURE = re.compile(r"^-[0-9]+$|error|fail|timeout|refus|unknown", re.IGNORECASE)
 
 
 def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -> str:
@@ -20,8 +24,10 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
     It does so where the rule looks at named classes only, and where it makes the champion or the baseline look worse.
     """
     metric, matrices = rule.metric, {}
-    if evidence.policy.classes or evidence.context.multilabel:
+    if evidence.policy.classes:
         return ""
+    if metric.needs == "ordered" or (evidence.context.multilabel and metric.uses_cutoff):
+        return _doubt("the", _like_failures(evidence))
     # With `*` as the predicted class, the label gets a check of its own.
     if metric.scope in ("class", "pair", "costs") and EVERY not in rule.args[-1:]:
         matrices["the"] = evidence.whole.matrix()
@@ -36,11 +42,20 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
     named |= set(evidence.context.scored_classes)  # So is a class that has a score.
     for whose, matrix in matrices.items():
         if strangers := _strangers(matrix, named) or (whose == "the" and _escapes(rule, evidence, errors, named)):
-            return (
-                f"but {whose} labels have {strangers}, which may be no class. List the real ones under `classes`, or"
-                " use `rename`, `missing` or `abstain`"
-            )
+            return _doubt(whose, strangers)
     return ""
+
+
+def _doubt(whose: str, strangers: str) -> str:
+    cure = "List the real ones under `classes`, or use `rename`, `missing` or `abstain`"
+    return f"but {whose} labels have {strangers}, which may be no class. {cure}" if strangers else ""
+
+
+def _like_failures(evidence: Evidence) -> str:
+    """Where a real label is often only predicted, as among tags or grades: those that read like a failed call."""
+    support = (Term(METRICS["support"], (label,)) for label in evidence.labels.classes if _FAILURE.search(label))
+    only = [term.args[0] for term in support if not term.value(evidence.whole).number]
+    return f"{listed(only, 3)} only as predicted" if only else ""
 
 
 def _strangers(matrix: Matrix, named: set[str | None]) -> str:

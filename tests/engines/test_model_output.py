@@ -28,10 +28,11 @@ def test_figures_by_slice_with_weights_and_a_champion(load, shape):
         assert [check.value, check.reference] == pytest.approx(expected, abs=1e-9), check.rule
 
 
-def test_classes_are_told_apart_as_they_are_spelled_and_a_missing_score_ranks_last(load):
-    source = load({"a": ["it's", "b", "b", "b"], "x": [0.9, 0.2, None, 0.6], "y": [0.1, 0.8, 0.7, None]})
+def test_classes_are_told_apart_as_they_are_spelled_and_a_gap_is_no_prediction(load):
+    source = load({"a": ["it's", "b", "b", "b"], "x": [0.9, 0.2, None, 0.6], "y": [0.1, 0.8, 0.7, 0.4]})
     rules = rules_on(["accuracy", "top_k_accuracy(1)"])
-    assert values(pe.check(source, actual="a", scores={"it's": "x", "b": "y"}, rules=rules)) == [0.75, 0.75]
+    result = pe.check(source, actual="a", scores={"it's": "x", "b": "y"}, rules=rules)
+    assert (result.verdict, values(result)) == ("inconclusive", pytest.approx([2 / 3, 2 / 3]))
 
 
 def test_labels_joined_in_text(load):

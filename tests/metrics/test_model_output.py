@@ -254,3 +254,26 @@ def test_a_thousand_classes(folder):
     pl.DataFrame({"a": actual} | spread("p", scores)).write_parquet("rows.parquet")
     result = pe.check("rows.parquet", actual="a", scores="p*", rules=rules_on(["top_k_accuracy(5)"]))
     assert values(result) == [sk.top_k_accuracy_score(actual, scores, k=5, labels=range(1000))]
+
+
+@pytest.mark.parametrize("grades", [[1, 3], [1, 3, 5], [1, 2, 4]])
+def test_grades_that_leave_one_out_need_their_classes(grades):
+    with pytest.raises(DataError, match="not consecutive"):
+        pe.check({"a": grades, "p": grades[::-1]}, actual="a", predicted="p", ordered=True, rules=["within(1) >= 1%"])
+
+
+@pytest.mark.parametrize(
+    ("table", "keys", "rule"),
+    [
+        ({"a": [0, 1, 2], "p": [-1, 1, 2]}, {"predicted": "p", "ordered": True}, "within(1) >= 99%"),
+        ({"a": [["x"], []], "p": [["x"], ["ERROR"]]}, {"predicted": "p", "multilabel": True}, "fpr(x) <= 1%"),
+        ({"a": ["x", "y"], "x": [0.0, 1.0], "y": [1.0, 0.0]}, {"scores": ["x", "y"]}, "top_k_accuracy(2) >= 99%"),
+        (
+            {"a": [["x"], ["y"], []], "px": [0.9, 0.1, None], "py": [0.1, 0.9, 0.1]},
+            {"scores": "p*", "multilabel": True},
+            "fpr(x) <= 1%",
+        ),
+    ],
+)
+def test_a_failed_call_or_an_idle_rule_is_no_pass(table, keys, rule):
+    assert pe.check(table, actual="a", rules=[rule], **keys).verdict == "inconclusive"
