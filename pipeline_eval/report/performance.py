@@ -135,7 +135,8 @@ def _both_models(result: Evaluation, other: Comparison, capacity: Capacity) -> R
     single = [check.metric for check in whole if EVERY not in check.rule_args]
     of_each = [check.metric for check in sorted(whole, key=rank) if EVERY in check.rule_args]
     headline = [str(term) for term, _ in _headline(result)]
-    known = result.metrics.keys() & other.metrics.keys()
+    theirs = {name for name, each in other.metrics.items() if not (each.reason and term_of(each).metric.on_scores)}
+    known = theirs & result.metrics.keys()
     names = [name for name in dict.fromkeys([*single, *headline, *of_each]) if name in known]
     rows = [_compared(name, result, other) for name in names[: capacity.rows]]
     head = ["Metric", "Champion", "This model", "Change"]

@@ -300,11 +300,11 @@ def test_a_suite_succeeds_when_its_gate_passes(gate, checkpoint, folder, passed,
 
 
 OUTPUTS = """\
-a,text,p_cat,p_dog,p_fox,tags,guessed,y_x,y_z,s_x,s_z,fraud,risk
-cat,It is a cat,0.7,0.2,0.1,x|z,x|z,1,1,0.9,0.4,1,0.9
-cat,It is a dog,0.4,0.4,0.2,x,x|z,1,0,0.8,0.2,1,0.5
-dog,It is a dog,0.1,0.6,0.3,z,z,0,1,0.1,0.7,0,0.1
-fox,unsure,0.5,0.3,0.2,x|z,z,1,1,0.6,0.35,0,0.2
+a,text,p_cat,p_dog,p_fox,tags,guessed,y_x,y_z,s_x,s_z,fraud,risk,p
+cat,It is a cat,0.7,0.2,0.1,x|z,x|z,1,1,0.9,0.4,1,0.9,cat
+cat,It is a dog,0.4,0.4,0.2,x,x|z,1,0,0.8,0.2,1,0.5,cat
+dog,It is a dog,0.1,0.6,0.3,z,z,0,1,0.1,0.7,0,0.1,dog
+fox,unsure,0.5,0.3,0.2,x|z,z,1,1,0.6,0.35,0,0.2,cat
 """
 SCORES = "actual: a\nscores: p_*\n"
 TAGS = "multilabel: true\nseparator: '|'\nactual: tags\npredicted: guessed\n"
@@ -317,7 +317,8 @@ MODELS = {
     "a tie in a map": ("fail", "actual: a\nscores: {fox: p_fox, dog: p_dog, cat: p_cat}\nrules: [accuracy >= 75%]"),
     "a champion's tie": (
         "pass",
-        SCORES + "champion: {scores: {dog: p_dog, cat: p_cat}}\nrules: [accuracy > champion]",
+        "actual: a\npredicted: p\nclasses: [cat, dog, fox]\n"
+        "champion: {scores: {fox: p_fox, dog: p_dog, cat: p_cat}}\nrules: [accuracy > champion]",
     ),
     "a class without a score": ("inconclusive", "actual: a\nscores: {cat: p_cat, dog: p_dog}\nrules: [rows >= 1]"),
     "ordered": ("pass", SCORES + "ordered: true\nclasses: [cat, fox, dog]\nrules: [within(2) >= 100%]"),

@@ -126,6 +126,13 @@ def test_a_champion_is_compared_by_scores_alone_if_a_model_has_no_cutoff(case, n
     assert re.match(r"[^\d]*ROC AUC\D+0.\d+\D+0.97", comparison)
 
 
+def test_a_champion_without_scores_is_not_compared_by_them():
+    rows, keys = PETS | {"live": ["cat"] * 4}, {"scores": ["cat", "dog"], "champion": "live"}
+    comparison = text_of(section_of(pe.check(rows, actual="a", rules=["macro_roc_auc > 0.5"], **keys), "Champion"))
+    assert "Accuracy 50%" in comparison
+    assert "ROC AUC" not in comparison
+
+
 @outputs
 def test_every_output_says_how_many_rows_were_not_answered(case, layout):
     assert case("judged").verdict == "pass"
