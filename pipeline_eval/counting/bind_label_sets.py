@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pipeline_eval.counting.bind_models import BoundModels, class_scores, cutoff_sql, top_score
-from pipeline_eval.counting.nested import SEPARATOR, in_joined, labels_in, scores_in
+from pipeline_eval.counting.nested import SEPARATOR, containing, in_joined, labels_in, scores_in
 from pipeline_eval.counting.tables import Subquery, Tables
 from pipeline_eval.counts.labels import read_columns
 from pipeline_eval.counts.model import MODEL_NAMES, MOST_SCORED_CLASSES
 from pipeline_eval.counts.values import label_key
 from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef
 from pipeline_eval.errors import DataError, listed
+from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.expressions import LOWEST, total
 from pipeline_eval.query.request import Model
 from pipeline_eval.query.scan import Fault, Field, ModelFields, render
@@ -22,6 +23,7 @@ _PAIRING = 10_000  # More than the most labels, so that one number can hold two 
 _MOST_TEXTS = 1_000_000
 _LIST_MARKS = "[]'\""
 _PRINTED_LIST = re.compile(r"\s*(\[.*\])?\s*", re.DOTALL)
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
 class _Flags(NamedTuple):
@@ -120,18 +122,18 @@ def _flags(tables: Tables, table: Subquery, name: str) -> _Flags:
     if tables.is_pattern(name):
         return _of_bits(tables, table, tables.matching(table, name), name)
     ref, classes = table.require(name), tables.request.labels.classes
-    in_text = None if ref.column.kind in ("nested", "other") else _in_text(tables, ref)
-    conditions, known = labels_in(tables, ref) if in_text is None else (in_text, f"{ref.sql} IS NOT NULL")
+    texts = [] if ref.column.kind in ("nested", "other") else _texts(tables, ref)
+    as_lists = bool(texts) and not tables.request.separator and all(map(_PRINTED_LIST.fullmatch, texts))
+    nested = ref.column.kind in ("nested", "other") or (as_lists and tables.dialect.nested and all(map(_is_json, texts)))
+    conditions, known = labels_in(tables, ref) if nested else _in_text(tables, ref, texts, as_lists=as_lists)
     if conditions and set(map(label_key, conditions)) <= {"0", "1"} and not set(classes) >= conditions.keys():
-        if not classes or in_text is not None:
+        if not classes or not nested:
             raise DataError(
                 f"The column {ref.column.name!r} holds only 0 and 1. If it is a list with a place for each label, name"
                 " those in order under `classes`. If these are the labels, write `classes: [0, 1]`."
             )
         return _of_bits(tables, table, scores_in(tables, ref, classes), name)
-    # In a text file, a row without labels has an empty field.
-    is_field = ref.table.delimited and ref.column.kind == "text"
-    return _Flags(conditions, "1 = 1" if is_field else known, ref.column.name, complete=False)
+    return _Flags(conditions, known, ref.column.name, complete=False)
 
 
 def _of_bits(tables: Tables, table: Subquery, refs: Mapping[str, ColumnRef], name: str) -> _Flags:
@@ -158,32 +160,47 @@ def _bit(tables: Tables, ref: ColumnRef) -> str:
     return bit
 
 
-def _in_text(tables: Tables, ref: ColumnRef) -> dict[str, str] | None:
-    """For each label in joined text, or in printed lists such as ['a', 'b'], the condition that a row has it.
+def _as_text(tables: Tables, ref: ColumnRef) -> str:
+    return ref.sql if ref.column.kind == "text" else tables.dialect.cast(ref.sql, "TEXT")
 
-    None if the text is lists in JSON.
-    """
-    engine, dialect, separator = tables.engine, tables.dialect, tables.request.separator
-    text = ref.sql if ref.column.kind == "text" else dialect.cast(ref.sql, "TEXT")
-    query = render(
-        "distinct", value=dialect.exact_text.format(text), relation=ref.relation, most=_MOST_TEXTS + 1, dialect=dialect
-    )
-    values = [
-        value if isinstance(value, str) else bytes(value).decode() for (value,) in engine.fetch_all(query) if value
-    ]
-    if len(values) > _MOST_TEXTS:
+
+def _texts(tables: Tables, ref: ColumnRef) -> list[str]:
+    """The distinct values of a column, other than empty ones."""
+    dialect = tables.dialect
+    value = dialect.exact_text.format(_as_text(tables, ref))
+    query = render("distinct", value=value, relation=ref.relation, most=_MOST_TEXTS + 1, dialect=dialect)
+    found = [text for (text,) in tables.engine.fetch_all(query) if text]
+    if len(found) > _MOST_TEXTS:
         raise DataError(f"The column {ref.column.name!r} has over {_MOST_TEXTS:,} sets of labels. Save them as lists.")
-    if not separator and values and dialect.nested and all(map(_is_json_list, values)):
-        return None
-    if not separator and values and all(map(_PRINTED_LIST.fullmatch, values)):
-        separator, values = ",", [value.translate(dict.fromkeys(map(ord, _LIST_MARKS))) for value in values]
-        for mark in _LIST_MARKS:
-            text = f"REPLACE({text}, {dialect.literal(mark)}, '')"
-    separator = separator or SEPARATOR
-    return in_joined(dialect, text, separator, {item for value in values for item in value.split(separator)})
+    return [text if isinstance(text, str) else bytes(text).decode() for text in found]
 
 
-def _is_json_list(text: str) -> bool:
+def _in_text(tables: Tables, ref: ColumnRef, texts: list[str], *, as_lists: bool) -> tuple[dict[str, str], str]:
+    """For each label in joined text or printed lists, the condition that a row has it. And that its labels are known."""
+    dialect, text = tables.dialect, _as_text(tables, ref)
+    if as_lists:
+        return _in_printed_lists(dialect, text, texts), f"TRIM({text}) <> ''"
+    separator = tables.request.separator or SEPARATOR
+    conditions = in_joined(dialect, text, separator, {item for value in texts for item in value.split(separator)})
+    # In a text file, a row without labels has an empty field.
+    return conditions, "1 = 1" if ref.table.delimited and ref.column.kind == "text" else f"{ref.sql} IS NOT NULL"
+
+
+def _in_printed_lists(dialect: Dialect, text: str, texts: list[str]) -> dict[str, str]:
+    """From lists as Python prints them, ['a', 'b'], as NumPy does, ['a' 'b'], or as Spark does, [a, b]."""
+    if all(re.fullmatch(r"[][,\s]*", _QUOTED.sub("", value)) for value in texts):
+        quoted = {item for value in texts for item in _QUOTED.findall(value)}
+        return containing(dialect, text, {item: re.sub(r"\\([\\'\"])", r"\1", item[1:-1]) for item in quoted})
+    for mark in _LIST_MARKS:
+        text, texts = f"REPLACE({text}, {dialect.literal(mark)}, '')", [value.replace(mark, "") for value in texts]
+    numbers = all(re.fullmatch(r"[-0-9.\s]*", value) for value in texts)  # NumPy has only spaces between those.
+    if numbers:
+        text, texts = f"REPLACE({text}, {dialect.literal(chr(10))}, ' ')", [value.replace("\n", " ") for value in texts]
+    separator = " " if numbers else ","
+    return in_joined(dialect, text, separator, {item for value in texts for item in value.split(separator)})
+
+
+def _is_json(text: str) -> bool:
     try:
         return isinstance(json.loads(text), list | None)
     except ValueError:

@@ -64,11 +64,15 @@ def in_joined(dialect: Dialect, text: str, separator: str, items: Iterable[str])
     """For the label of each item, by its canonical text, the condition that some joined text has it."""
     mark = dialect.literal(separator)
     padded = dialect.concat.format(mark, text, mark)
+    return containing(dialect, padded, {separator + item + separator: item for item in items})
+
+
+def containing(dialect: Dialect, text: str, labels: Mapping[str, str]) -> dict[str, str]:
+    """By each label's canonical text, the condition that a text holds one of the pieces that stand for it."""
     spellings: dict[str, list[str]] = {}
-    for item in sorted(items):
-        if label := canonical_text(item):
-            has = dialect.contains.format(padded, dialect.literal(separator + item + separator))
-            spellings.setdefault(label, []).append(has)
+    for piece in sorted(labels):
+        if label := canonical_text(labels[piece]):
+            spellings.setdefault(label, []).append(dialect.contains.format(text, dialect.literal(piece)))
     return {label: " OR ".join(conditions) for label, conditions in spellings.items()}
 
 

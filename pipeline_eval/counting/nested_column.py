@@ -54,7 +54,12 @@ class NestedColumn:
             if is_field := at.value.shape.form == "record" and isinstance(step, str):
                 step = at.value.field_named(str(step)) or step
             at, promised = replace(at, name=at.name + spelled(step), value=part), promised and is_field
-        if not promised and at.first("1", at.value.present) is None and self.first("1", "1 = 1"):
+        if (
+            self.engine.reads_rows
+            and not promised
+            and at.first("1", at.value.present) is None
+            and self.first("1", "1 = 1")
+        ):
             raise DataError(
                 f"{self._path(steps)} leads to no value in any row. Check its spelling and letter case. Positions start"
                 " at 0."
@@ -88,7 +93,9 @@ class NestedColumn:
     def ref(self) -> ColumnRef:
         """As a column. JSON is plain if its first value is, and every other row's must then be too."""
         value = self.value
-        if value.shape.form not in ("plain", "json") or self.first_is(value, "list", "map"):
+        if value.shape.form not in ("plain", "json") or (
+            self.engine.reads_rows and self.first_is(value, "list", "map")
+        ):
             return self.origin._replace(sql=value.sql, column=Column(self.name, "nested"))
         if value.shape == JSON:
             self.fault(value.is_json("list", "map"), "holds a list or a record in some rows. Give one plain value.")

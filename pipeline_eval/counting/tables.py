@@ -42,7 +42,7 @@ class Subquery:
             filters.append(is_row(self.table))
         where = f" WHERE {' AND '.join(filters)}" if filters else ""
         self.relation = f"(SELECT * FROM {self.table.sql}{where}) AS {alias}"
-        self._widened = self.relation  # With the columns that `add_columns` gives it.
+        self._added: list[dict[str, str]] = []  # The columns that `add_columns` gives it, by subquery from within.
         self.layers = 0  # How often it has been given some.
 
     def ref(self, column: Column) -> ColumnRef:
@@ -66,7 +66,8 @@ class Subquery:
     def computed(self, refs: Sequence[ColumnRef]) -> list[ColumnRef]:
         """The same columns, computed once for each row."""
         added = self.add_columns(f"part_{self.layers}", [ref.sql for ref in refs])
-        return [ref._replace(sql=sql, relation=self._widened) for ref, sql in zip(refs, added, strict=True)]
+        relation = self._widened()
+        return [ref._replace(sql=sql, relation=relation) for ref, sql in zip(refs, added, strict=True)]
 
     def matching(self, pattern: str, taken: Collection[str]) -> dict[str, ColumnRef]:
         """The columns that a pattern such as p_* matches, by what its * stands for. Those in `taken` are left out."""
@@ -81,17 +82,30 @@ class Subquery:
         return dict(found)
 
     def add_columns(self, prefix: str, values: Sequence[str]) -> list[str]:
-        """Compute some values once for each row, and give the SQL that refers to them."""
+        """Compute some values once for each row, and give the SQL that refers to them.
+
+        They go just outside the added columns that they use, since SQLite allows few subqueries within each other.
+        """
         named = {f"pe_{prefix}_{at}": value for at, value in enumerate(values, 1)}
         if named:
             self.layers += 1
-            self._widened = render("with_columns", relation=self._widened, alias=self.alias, columns=named)
+            used = set(re.findall(r"\bpe_\w+", " ".join(values)))
+            depth = max((at for at, layer in enumerate(self._added, 1) if used & layer.keys()), default=0)
+            if depth == len(self._added):
+                self._added.append({})
+            self._added[depth] |= named
         return [f"{self.alias}.{name}" for name in named]
 
+    def _widened(self) -> str:
+        relation = self.relation
+        for columns in self._added:
+            relation = render("with_columns", relation=relation, alias=self.alias, columns=columns)
+        return relation
+
     def with_key(self, key: list[KeyColumn]) -> tuple[str, list[KeyColumn]]:
-        """The subquery with all its added columns, the key's values last, and the key as those columns."""
+        """The subquery with all its added columns, among them the key's values, and the key as those columns."""
         names = self.add_columns("key", [column.value for column in key])
-        return self._widened, [column._replace(value=name) for name, column in zip(names, key, strict=True)]
+        return self._widened(), [column._replace(value=name) for name, column in zip(names, key, strict=True)]
 
 
 class Tables:

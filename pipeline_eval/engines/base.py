@@ -106,6 +106,7 @@ class Engine(ABC):
 
     # Whether a look at the first rows costs so little that every run may take one.
     looks_cheaply = False
+    reads_rows = True  # False for one that only writes SQL.
     reads_text = False  # Whether it reads numbers and times from text.
     joins_text_to_numbers = False  # Whether a key may be text in one table and of another type in the other.
 

@@ -4,12 +4,18 @@ from collections.abc import Iterator, Sequence
 
 from pipeline_eval.engines.base import ColumnRequest, Engine, Row
 from pipeline_eval.errors import SourceError
+from pipeline_eval.query.paths import roots
 from pipeline_eval.query.request import Source
 from pipeline_eval.query.table import Column, Table
 
 
 class Offline(Engine):
-    """An engine that runs nothing. It takes each table to have the columns that it is opened for, named as typed."""
+    """An engine that runs nothing. It takes each table to have the columns that it is opened for, named as typed.
+
+    A name with a dot or a bracket is taken for a path into JSON.
+    """
+
+    reads_rows = False
 
     def connect(self) -> None:
         """There is nothing to reach."""
@@ -19,7 +25,9 @@ class Offline(Engine):
 
     def open(self, source: Source, needs: ColumnRequest) -> Table:
         stand_in = "predictions" if source is self.options.source else "truth"
-        columns = [Column(name, "unknown", self._stored_as(name)) for name in dict.fromkeys(needs.names)]
+        starts = {root for name in needs.names for root in roots(name)}
+        names = [name for name in dict.fromkeys(needs.names) if not roots(name)]
+        columns = [Column(name, "nested" if name in starts else "unknown", self._stored_as(name)) for name in names]
         return Table(self.relation(source) or stand_in, columns, str(source))
 
     def _stored_as(self, name: str) -> str:
@@ -29,4 +37,4 @@ class Offline(Engine):
         """There is nothing to try it on."""
 
     def fetch(self, sql: str) -> Iterator[Sequence[Row]]:
-        raise SourceError("A dialect without a connection cannot run a query.")
+        raise SourceError("This gate's SQL depends on its rows, so it needs a connection. Leave out --dialect.")

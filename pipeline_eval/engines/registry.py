@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from pipeline_eval.engines import nested_syntax
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.query import dialects
 from pipeline_eval.query.dialects import STANDARD_TIMES, Dialect, StandardDialect
@@ -45,6 +46,7 @@ DUCKDB = EngineSpec(
 SQLITE = EngineSpec(
     Dialect(
         "sqlite",
+        nested=nested_syntax.SQLITE,
         time_literal={"naive": "'{}'"},
         day="FLOOR(JULIANDAY(SUBSTR({}, 1, 10)) - 2440587.5)",
         exact_text="{} COLLATE BINARY",
@@ -64,6 +66,7 @@ SQLITE = EngineSpec(
 POSTGRES = EngineSpec(
     StandardDialect(
         "postgres",
+        nested=nested_syntax.POSTGRES,
         time_literal=STANDARD_TIMES,
         day="(CAST({} AS DATE) - DATE '1970-01-01')",
         epoch="DATE_PART('epoch', {})",
@@ -88,6 +91,7 @@ POSTGRES = EngineSpec(
 MYSQL = EngineSpec(
     Dialect(
         "mysql",
+        nested=nested_syntax.MYSQL,
         time_literal=STANDARD_TIMES | {"instant": "TIMESTAMP '{}'"},  # The session is in UTC.
         day="DATEDIFF({}, DATE '1970-01-01')",
         epoch="UNIX_TIMESTAMP({})",
@@ -126,6 +130,7 @@ MYSQL = EngineSpec(
 TRINO = EngineSpec(
     Dialect(
         "trino",
+        nested=nested_syntax.TRINO,
         time_literal=STANDARD_TIMES | {"instant": "TIMESTAMP '{} UTC'"},
         day="DATE_DIFF('day', DATE '1970-01-01', CAST({} AS DATE))",
         epoch="TO_UNIXTIME({})",
@@ -138,6 +143,7 @@ TRINO = EngineSpec(
 CLICKHOUSE = EngineSpec(
     Dialect(
         "clickhouse",
+        nested=nested_syntax.CLICKHOUSE,
         time_literal={
             "date": "toDate32('{}')",
             "naive": "toDateTime64('{}', 6)",
@@ -165,6 +171,7 @@ CLICKHOUSE = EngineSpec(
 SPARK = EngineSpec(
     Dialect(
         "spark",
+        nested=nested_syntax.SPARK,
         time_literal=STANDARD_TIMES | {"naive": "TIMESTAMP_NTZ '{}'", "instant": "TIMESTAMP '{}Z'"},
         day="UNIX_DATE(CAST({} AS DATE))",
         epoch="UNIX_SECONDS({})",
@@ -172,7 +179,7 @@ SPARK = EngineSpec(
         exact_text="CAST({} AS BINARY)",
         lower_text="LOWER(CAST(CAST({} AS BINARY) AS STRING))",
         composed_text="COLLATE({}, 'UNICODE')",
-        kinds={"timestamp": "instant"},
+        kinds={"timestamp": "instant", "vector": "nested"},
     ),
     "pipeline_eval.engines.databases.spark:Spark",
     schemes=("sc",),
@@ -182,6 +189,7 @@ SPARK = EngineSpec(
 SNOWFLAKE = EngineSpec(
     Dialect(
         "snowflake",
+        nested=nested_syntax.SNOWFLAKE,
         time_literal={
             "date": "DATE '{}'", "naive": "CAST('{}' AS TIMESTAMP_NTZ)", "instant": "CAST('{} +00:00' AS TIMESTAMP_TZ)",
         },
@@ -208,6 +216,7 @@ SNOWFLAKE = EngineSpec(
 BIGQUERY = EngineSpec(
     Dialect(
         "bigquery",
+        nested=nested_syntax.BIGQUERY,
         time_literal=STANDARD_TIMES | {"naive": "DATETIME '{}'", "instant": "TIMESTAMP '{}+00'"},
         day="UNIX_DATE(CAST({} AS DATE))",
         epoch="UNIX_SECONDS({})",

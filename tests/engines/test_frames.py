@@ -90,7 +90,7 @@ def test_a_callers_duckdb_connection_is_left_as_it_was():
     ("source", "says"),
     [
         ({"a": [1, 0], "p": [1]}, "differ in length"),
-        ({"a": [1, 0], "p": np.eye(2)}, "one-dimensional"),
+        ({"a": [1, 0], "p": np.ones((2, 2, 2))}, "one-dimensional"),
         ({"a": [1, 0], "p": [[1], [0]]}, "lists or records"),
         ({"a": [1], "q": [1]}, "no column 'p'"),
         (pd.DataFrame([[1, 1, 0]], columns=["a", "p", "p"]), "2 columns named 'p'"),

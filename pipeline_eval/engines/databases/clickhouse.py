@@ -53,7 +53,12 @@ class ClickHouse(RemoteEngine):
 
     def describe(self, query: str) -> list[tuple[str, object]]:
         described = self.rows(f"DESCRIBE ({query})")
-        return [(name, re.sub(r"^((Nullable|LowCardinality)\()+|\)+$", "", kind)) for name, kind, *_ in described]
+        return [(name, _unwrapped(kind)) for name, kind, *_ in described]
 
     def cancel(self) -> None:
         self._client.command(f"KILL QUERY WHERE query_id = '{self._query_id}'")
+
+
+def _unwrapped(kind: str) -> str:
+    inner = re.fullmatch(r"(?:Nullable|LowCardinality)\((.*)\)", kind, re.DOTALL)
+    return _unwrapped(inner[1]) if inner else kind

@@ -8,7 +8,7 @@ from pipeline_eval.engines.databases.dbapi import Database
 from pipeline_eval.errors import DataError
 
 # MySQL's warnings that it truncated a value, or took another for one that it could not convert.
-_MISREAD = {1264, 1265, 1292, 1300, 1366, 1411, 1525, 1916, 1918, 1977}
+_MISREAD = {1260, 1264, 1265, 1292, 1300, 1366, 1411, 1525, 1916, 1918, 1977}
 
 
 class MySQL(Database):

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from threading import get_ident
 from typing import Any
 from uuid import uuid4
 
-from pipeline_eval.engines.base import Row
+from pipeline_eval.engines.base import ColumnRef, Row
 from pipeline_eval.engines.databases.remote import RemoteEngine
 from pipeline_eval.query.request import Source
+from pipeline_eval.query.shapes import OPAQUE, Shape, list_of, map_of, plain
 
 
 @contextmanager
@@ -73,6 +75,23 @@ class Spark(RemoteEngine):
 
     def describe(self, query: str) -> list[tuple[str, object]]:
         return list(self._spark.sql(query).dtypes)
+
+    def shape(self, ref: ColumnRef) -> Shape:
+        """The names of its types do not quote their fields, so the schema is read."""
+        query = f"SELECT {ref.sql} FROM {ref.relation}"
+        return self._shape(self._guarded(lambda: self._spark.sql(query).schema[0].dataType, "describing", ref.source))
+
+    def _shape(self, kind: Any) -> Shape:
+        if kind.simpleString() == "vector":
+            return replace(self._shape(kind.sqlType()), form="wrapped")
+        match kind.typeName():
+            case "array":
+                return list_of(self._shape(kind.elementType))
+            case "map":
+                return map_of(self._shape(kind.keyType), self._shape(kind.valueType))
+            case "struct":
+                return Shape("record", {field.name: self._shape(field.dataType) for field in kind})
+        return OPAQUE if kind.typeName() == "variant" else plain(self.dialect.kind(kind.simpleString()))
 
     def rows(self, sql: str) -> list[Row]:
         self._add_tag(self._tag)

@@ -1,5 +1,6 @@
 """Run queries on SQLite, in which any column may hold anything."""
 
+import json
 import re
 import sqlite3
 import time
@@ -49,6 +50,7 @@ class SQLite(Database):
             "PE_EXTRACT", 2, lambda text, pattern: text and (found := re.search(pattern, text, re.ASCII)) and found[1]
         )
         define("PE_NUMBER", 2, _number)
+        define("PE_PART", 2, partial(_part, lru_cache(16)(json.loads)))
         define("PE_TIME", 2, lru_cache(4096)(self._wall_clock))
         define("PE_LOWER", 1, lambda text: text and text.lower())
         define("PE_COMPOSED", 1, lambda text: text and normalize("NFKC", text))
@@ -68,7 +70,7 @@ class SQLite(Database):
             raise (self.options.timed_out() if time.monotonic() > self._deadline else KeyboardInterrupt()) from None
 
     def exact(self, ref: ColumnRef) -> str:
-        return self.dialect.exact_text.format(ref.sql)
+        return self.dialect.exact_text.format(super().exact(ref))
 
     def as_number(self, ref: ColumnRef) -> ParsedColumn:
         value, mark = ref.sql, self.dialect.literal(ref.source.decimal or ".")
@@ -102,6 +104,14 @@ class SQLite(Database):
 def _number(value: Any, mark: str) -> float | None:
     with suppress(ValueError, TypeError):
         return float(value.translate(str.maketrans(",.", ".,")) if mark == "," and isinstance(value, str) else value)
+    return None
+
+
+def _part(parse: Callable[[str], Any], text: str | None, step: str | int) -> str | None:
+    """The JSON that an object has for a key, or an array at a position."""
+    with suppress(ValueError, TypeError, LookupError, RecursionError):
+        whole = parse(text or "")
+        return None if isinstance(whole, str) else json.dumps(whole[step])
     return None
 
 

@@ -71,6 +71,8 @@ def _arrow(columns: list[tuple[str, Any]]) -> ArrowStream:
 
 
 def _array(name: str, values: Any) -> Any:
+    if "numpy" in packages_of(values) and values.ndim == 2 and values.shape[1]:  # As `predict_proba` gives.
+        return pa.FixedSizeListArray.from_arrays(_array(name, values.ravel()), values.shape[1])
     if (
         isinstance(values, str | bytes | Mapping | set)
         or not hasattr(values, "__len__")
