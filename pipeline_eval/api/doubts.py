@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.counts.values import label_key
+from pipeline_eval.counts.views import VIEW
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
@@ -24,8 +25,8 @@ def refuse_doubtful(settings: Settings, evidence: Evidence) -> None:
             raise DataError(f"A score needs `positive`, the class that high scores mean. The labels are {labels}.")
         if (span := _span_without_cutoff(model, evidence, position)) and any(rule.metric.uses_cutoff for rule in rules):
             raise DataError(
-                f"The scores in {model.score!r} run from {span[0]:g} to {span[1]:g}, so they are no probabilities and"
-                " the default cutoff of 0.5 does not apply. Give `cutoff`."
+                f"The scores in {model.columns[0]!r} run from {span[0]:g} to {span[1]:g}, so they are no"
+                " probabilities and the default cutoff of 0.5 does not apply. Give `cutoff`."
             )
         if any(rule.depends_on_cutoff for rule in rules):
             _refuse_confidences(model, evidence, position)
@@ -38,7 +39,10 @@ def which_predict(settings: Settings, evidence: Evidence) -> list[bool]:
 
 def _span_without_cutoff(model: Model, evidence: Evidence, position: int) -> tuple[float, float] | None:
     """The lowest and highest score of a model that relies on the default cutoff, unless they are probabilities."""
-    if not model.by_cutoff or model.cutoff is not None or not (bins := evidence.counts.whole_bins(position)):
+    if model.predicted or model.cutoff is not None:
+        return None
+    counts = evidence.counts.views if evidence.policy.multilabel else evidence.counts
+    if not (counts and (bins := counts.whole_bins(position, (VIEW,) if evidence.policy.multilabel else ()))):
         return None
     low, high = float(bins.low().min()), float(bins.high().max())
     return (low, high) if low < 0 or high > 1 else None

@@ -132,6 +132,8 @@ class RawSettings:
         rules = []
         for rule in self.get("rules", ()):
             metric = find_metric(rule.metric_name, multilabel=self.get("multilabel", False)) or rule.metric
+            if metric.kind != rule.metric.kind:  # Under `multilabel`, micro_f1 is no longer a share of rows.
+                rule = rule._replace(percent="%" in rule.text or "pp" in rule.text)
             inherits = rule.confidence is None and metric.kind != "count"
             rules.append(
                 rule._replace(metric=metric, confidence=self.get("confidence") if inherits else rule.confidence)

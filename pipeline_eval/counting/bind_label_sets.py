@@ -99,7 +99,7 @@ def _predicted(tables: Tables, model: Model, name: str) -> _Flags:
         return _flags(tables, tables.source, model.predicted)._replace(scores=scores)
     top = top_score(tables, model, name, [*scores.values()])
     cutoffs, column = _cutoffs(model, [*scores]), model.columns[0]
-    if model.cutoff is None:
+    if model.cutoff is None and not tables.request.views.score_keys:  # Otherwise the counts of the scores tell.
         outside = total([f"CASE WHEN {score} NOT BETWEEN 0 AND 1 THEN 1 ELSE 0 END" for score in scores.values()])
         message = f"The scores in {column!r} are no probabilities, so the default cutoff does not apply. Give `cutoff`."
         tables.faults.append(Fault(f"{outside} > 0", top, message.replace("{}", "{ }")))
@@ -124,7 +124,9 @@ def _flags(tables: Tables, table: Subquery, name: str) -> _Flags:
     ref, classes = table.require(name), tables.request.labels.classes
     texts = [] if ref.column.kind in ("nested", "other") else _texts(tables, ref)
     as_lists = bool(texts) and not tables.request.separator and all(map(_PRINTED_LIST.fullmatch, texts))
-    nested = ref.column.kind in ("nested", "other") or (as_lists and tables.dialect.nested and all(map(_is_json, texts)))
+    nested = ref.column.kind in ("nested", "other") or (
+        as_lists and tables.dialect.nested and all(map(_is_json, texts))
+    )
     conditions, known = labels_in(tables, ref) if nested else _in_text(tables, ref, texts, as_lists=as_lists)
     if conditions and set(map(label_key, conditions)) <= {"0", "1"} and not set(classes) >= conditions.keys():
         if not classes or not nested:

@@ -82,10 +82,10 @@ class Counts:
         """The cells of all rows."""
         return self.cells[()].get((), {})
 
-    def whole_bins(self, model: int = CANDIDATE) -> ScoreBins | None:
-        """One model's bins of all rows, if any row has a score."""
-        by_cell = self.bins.get(ScoreKey((), (model,)), {}).get(())
-        return ScoreBins.join(list(by_cell.values())) if by_cell else None
+    def whole_bins(self, model: int = CANDIDATE, grouping: Grouping = ()) -> ScoreBins | None:
+        """One model's bins in all slices of a grouping, if any row has a score."""
+        slices = self.bins.get(ScoreKey(grouping, (model,)), {}).values()
+        return ScoreBins.join(bins) if (bins := [each for by_cell in slices for each in by_cell.values()]) else None
 
 
 def add_counts(parts: Sequence[Counts]) -> Counts:

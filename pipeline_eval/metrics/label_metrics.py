@@ -144,7 +144,7 @@ LABEL_METRICS = [
                 "the share of labelled rows that the model does not answer", "{n} of {d} rows not answered",
                 needs="abstain", view=ANSWERED),
     _proportion("top_k_accuracy", "right", "higher", lambda c: (c.tp, c.tp + c.fn),
-                "the share of rows whose class is among so many highest scores", "{n} of {d} rows among them",
+                "the share of rows whose class is among so many highest scores", "{n} of {d} rows with their class that high",
                 level="whole", needs="scores", view=TOP_K, long_name="Top-k accuracy"),
     Metric("cost", "costs", "index", "lower", lambda m: (m.cost, m.total), "the mean cost of errors per row",
            "{n} over {d} rows", high=math.inf, bounds="costs", long_name="Cost per row"),

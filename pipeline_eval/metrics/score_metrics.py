@@ -224,6 +224,16 @@ def _hits_effect(scores: Scores, level: Level) -> RowEffect:
     return lambda s, positive: (s >= edge) * (positive - at_edge) + at_edge * budget / total
 
 
+def _edge_slack(scores: Scores, level: Level, whole: float) -> tuple[float, float]:
+    """Among tied scores at a budget's edge, the hits rise in a step. This is its noise, as a share of `whole`."""
+    r, total = scores.ranking, scores.ranking.positives + scores.ranking.negatives
+    budget, tied = r.budget(level), r.hits + r.alarms
+    noise = _level_noise(budget / total, sum(scores.sizes)) * total
+    near = (r.tp + r.fp >= budget - noise) & (r.tp + r.fp - tied <= budget + noise)
+    step = float((r.hits * r.alarms / np.maximum(tied, 1e-300))[near].max(initial=0))
+    return (min(step, noise / 2) / 4 / whole,) * 2
+
+
 def _precision_at_top_effect(scores: Scores, level: Level) -> RowEffect:
     r, hits = scores.ranking, _hits_effect(scores, level)
     budget = r.budget(level)
@@ -281,9 +291,11 @@ SCORE_METRICS = [
     score_metric("recall_at_precision", "higher", _recall_at_precision,
                  Influence(_recall_at_precision_effect, _recall_at_precision_slack),
                  "the best recall at a cutoff whose precision is at least the level", level="share"),
-    score_metric("precision_at_top", "higher", _precision_at_top, Influence(_precision_at_top_effect),
+    score_metric("precision_at_top", "higher", _precision_at_top,
+                 Influence(_precision_at_top_effect, lambda s, level: _edge_slack(s, level, s.ranking.budget(level))),
                  "the share of the highest-scoring rows that are positive", level="budget", undefined=_NO_BUDGET),
-    score_metric("recall_at_top", "higher", _recall_at_top, Influence(_recall_at_top_effect),
+    score_metric("recall_at_top", "higher", _recall_at_top,
+                 Influence(_recall_at_top_effect, lambda s, level: _edge_slack(s, level, s.ranking.positives)),
                  "the share of positive rows that are among the highest-scoring", level="budget"),
 ]
 # fmt: on

@@ -57,7 +57,7 @@ class Term(NamedTuple):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A formula cannot be pickled, so a result that is sent to another process has the metric's name."""
-        return _term_named, (self.metric.name, self.metric.multilabel, self.args, self.shown_as)
+        return _term_named, (self.metric.name, self.metric.multilabel, self.metric.view, self.args, self.shown_as)
 
     def rows_in(self, counts: SliceCounts) -> SliceCounts:
         """What it is computed on: a slice's counts, or one of their two-class views."""
@@ -143,10 +143,10 @@ class Term(NamedTuple):
         return Value(max((min(ends) + max(ends)) / 2, 0.0), tolerance=(max(ends) - min(ends)) / 2)
 
 
-def _term_named(name: str, multilabel: bool, args: tuple[Any, ...], shown_as: str) -> Term:
+def _term_named(name: str, multilabel: bool, view: str, args: tuple[Any, ...], shown_as: str) -> Term:
     metric = find_metric(name, multilabel=multilabel)
     assert metric
-    return Term(metric, args, shown_as)
+    return Term(metric.over_classes if view and metric.over_classes else metric, args, shown_as)
 
 
 def _divide(numerator: Amount, denominator: Amount) -> Number:

@@ -277,3 +277,19 @@ def test_grades_that_leave_one_out_need_their_classes(grades):
 )
 def test_a_failed_call_or_an_idle_rule_is_no_pass(table, keys, rule):
     assert pe.check(table, actual="a", rules=[rule], **keys).verdict == "inconclusive"
+
+
+def test_margins_of_labels_rank_without_a_cutoff(folder):
+    actual, scores, _ = per_label(1)
+    table, keys = (
+        spread("a", actual) | spread("p", 9 * scores - 3),
+        {"actual": "a*", "scores": "p*", "multilabel": True},
+    )
+    result = pe.check(table, rules=["macro_roc_auc >= 0.5"], html="report.html", json="result.json", **keys)
+    assert values(result) == pytest.approx([sk.roc_auc_score(actual, scores)])
+    assert "macro_f1" not in result.metrics and not result.undelivered
+    for rules in (["macro_f1 >= 0.1"], ["macro_f1 >= 0.1", "macro_roc_auc >= 0.5"]):
+        with pytest.raises(DataError, match="Give `cutoff`"):
+            pe.check(table, rules=rules, **keys)
+    with pytest.raises(DataError, match="Give `cutoff`"):
+        pe.check(table, counts=["result.json"], rules=["macro_f1 >= 0.1"], **keys)

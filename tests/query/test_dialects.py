@@ -9,9 +9,13 @@ import sqlglot
 import pipeline_eval as pe
 from pipeline_eval.config.settings import validate
 from pipeline_eval.counting.run import CountRun, gate_session
+from pipeline_eval.counting.views import ViewScan
+from pipeline_eval.counts.model import Cell, Counts
+from pipeline_eval.counts.tally import Tally
 from pipeline_eval.engines.offline import Offline
 from pipeline_eval.engines.registry import engines_by_dialect, find_dialect
 from pipeline_eval.errors import GateError
+from pipeline_eval.query.counting import counting_query
 from pipeline_eval.query.plan import Cardinalities, first_plan
 from pipeline_eval.query.table import Column, Table
 
@@ -74,3 +78,16 @@ def test_sql_is_written_for_any_dialect_without_a_connection(name):
 def test_an_unknown_dialect_is_named_with_the_nearest():
     with pytest.raises(GateError, match="Did you mean 'snowflake'"):
         pe.Gate(**GATE).sql("snowflak")
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_the_scan_of_each_class_is_sql_of_the_dialect(name):
+    keys = {"actual": "a", "scores": ["x", "y", "z"], "rules": ["macro_roc_auc >= 0.9", "top_k_accuracy(2) >= 90%"]}
+    settings = validate(pe.Gate({"table": "predictions"}, **keys).raw, judging=True)
+    request = settings.request(datetime.now(UTC))
+    with gate_session(Offline(find_dialect(name)), request) as engine:
+        scan = CountRun(engine, request, look=False).scan
+    counts = Counts({(): {(): {Cell(label, (label,)): Tally(1, 1, 1) for label in "xyz"}}}, classes=("x", "y", "z"))
+    views = ViewScan(request, scan, settings.evidence(counts), "xyz", by_column=False)
+    parsed = sqlglot.parse_one(counting_query(views.scans[0], views.plan()).sql, name)
+    assert {"x", "y", "z"} <= {column.name.lower() for column in parsed.find_all(sqlglot.exp.Column)}
