@@ -178,7 +178,7 @@ def _texts(tables: Tables, ref: ColumnRef) -> list[str]:
 
 
 def _in_text(tables: Tables, ref: ColumnRef, texts: list[str], *, as_lists: bool) -> tuple[dict[str, str], str]:
-    """For each label in joined text or printed lists, the condition that a row has it. And that its labels are known."""
+    """For each label in joined text or printed lists, the condition that a row has it. And that it has a value."""
     dialect, text = tables.dialect, _as_text(tables, ref)
     if as_lists:
         return _in_printed_lists(dialect, text, texts), f"TRIM({text}) <> ''"

@@ -97,9 +97,11 @@ class Subquery:
         return [f"{self.alias}.{name}" for name in named]
 
     def _widened(self) -> str:
-        relation = self.relation
+        relation, fence = self.relation, self._dialect.nested and self._dialect.nested.fence
         for columns in self._added:
             relation = render("with_columns", relation=relation, alias=self.alias, columns=columns)
+            if fence and any(name.startswith("pe_part_") for name in columns):
+                relation = f"(SELECT * FROM {relation} {fence}) AS {self.alias}"
         return relation
 
     def with_key(self, key: list[KeyColumn]) -> tuple[str, list[KeyColumn]]:

@@ -218,9 +218,7 @@ class Engine(ABC):
     def exact(self, ref: ColumnRef) -> str:
         """The column in a form whose distinct values the engine keeps apart."""
         if ref.column.kind == "nested":
-            raise DataError(
-                f"The column {ref.column.name!r} holds lists or records. Give one plain value per row, or a path to one."
-            )
+            raise DataError(f"The column {ref.column.name!r} holds lists or records. Give a path to one plain value.")
         if ref.column.kind in ("float32", "bits"):  # Some drivers would round the one, and give bytes for the other.
             return self.dialect.cast(ref.sql, "DOUBLE")
         return self.dialect.exact_text.format(ref.sql) if ref.column.kind == "text" else ref.sql

@@ -32,16 +32,23 @@ POSTGRES = NestedSql(
     json_list="CASE JSONB_TYPEOF({0}) WHEN 'array' THEN {0} END",
     json_map="CASE JSONB_TYPEOF({0}) WHEN 'object' THEN {0} END",
     number="CAST({} AS DOUBLE PRECISION)",
+    fence="OFFSET 0",
 )
 
+_MYSQL_EXACT = "CAST(CONVERT({} USING utf8mb4) AS BINARY)"
 MYSQL = NestedSql(
     with_subqueries(
         "JSON_TABLE({list}, '$[*]' COLUMNS (pe_item JSON PATH '$')) AS pe_items",
         joined="GROUP_CONCAT({text} SEPARATOR {mark})",
-        exact="CAST(CONVERT({} USING utf8mb4) AS BINARY)",
+        exact=_MYSQL_EXACT,
     ),
     item="JSON_EXTRACT({list}, '$[{position}]')",
-    entry="JSON_EXTRACT({map}, {path})",
+    # MariaDB's paths find a key only if they spell it with the same escapes.
+    entry=(
+        "(SELECT JSON_EXTRACT({map}, CONCAT('$.', pe_key))"
+        " FROM JSON_TABLE(JSON_KEYS({map}), '$[*]' COLUMNS (pe_key JSON PATH '$')) AS pe_keys"
+        f" WHERE {_MYSQL_EXACT.format('JSON_UNQUOTE(pe_key)')} = {_MYSQL_EXACT.format('{key}')} LIMIT 1)"
+    ),
     length="JSON_LENGTH({})",
     keys="JSON_KEYS({})",
     parse="IF(JSON_VALID({0}), CONVERT({0} USING utf8mb4), NULL)",

@@ -37,4 +37,4 @@ class Offline(Engine):
         """There is nothing to try it on."""
 
     def fetch(self, sql: str) -> Iterator[Sequence[Row]]:
-        raise SourceError("This gate's SQL depends on its rows, so it needs a connection. Leave out --dialect.")
+        raise SourceError("This gate's SQL depends on its rows, so it needs a connection.")

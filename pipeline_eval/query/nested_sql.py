@@ -20,7 +20,7 @@ class NestedSql:
 
     loops: Loops
     item: str  # What a {list} has at a {position} from 0, else NULL.
-    entry: str  # What a {map} has for a {key}, which {path} gives as a JSON path, else NULL.
+    entry: str  # What a {map} has for a {key}, else NULL.
     length: str
     keys: str  # A map's, as a list.
     parse: str  # Text as JSON. Other text is NULL or an error.
@@ -35,6 +35,7 @@ class NestedSql:
     field: str = "({record}).{name}"  # Its {key} is the name as a literal.
     index_of: str = ""  # The position from 1 of a value in a list, else 0 or NULL.
     unwrap: str = ""  # A Spark ML vector as a record.
+    fence: str = ""  # What ends a subquery whose columns would otherwise be computed again for each use.
     # Where `item` and `entry` give a default in the place of NULL, the conditions that they do not.
     has_item: str = ""
     has_entry: str = ""

@@ -1,6 +1,5 @@
 """Write the SQL of the parts of a nested value, from its shape and its dialect's syntax."""
 
-import json
 import re
 from dataclasses import dataclass, replace
 
@@ -89,8 +88,7 @@ class Value:
         spelling = _KEY_SPELLINGS.get(self.shape.parts["key"].kind)
         if spelling and not re.fullmatch(spelling, key):
             return None
-        path = self.dialect.literal(f"$.{json.dumps(key, ensure_ascii=False)}")
-        slots = {"map": self.sql, "key": key if spelling else self.dialect.literal(key), "path": path}
+        slots = {"map": self.sql, "key": key if spelling else self.dialect.literal(key)}
         sql, guard = self.syntax.entry.format(**slots), self.syntax.has_entry.format(**slots)
         return self.to(sql, self.shape.parts["item"], guard)
 

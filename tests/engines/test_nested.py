@@ -43,11 +43,12 @@ def records(labels, scores):
 @on(*NESTED)
 def test_paths_stand_wherever_a_column_is_named(load):
     gold, guess, probs = [1, 1, 0, 0], ["1", "0", "0", "0"], [0.9, 0.3, 0.4, 0.1]
+    weights = [3.0, 1.0, 1.0, 1.0]
     source = load({
         "gold": [{"label": label} for label in gold],
         "reply": [{"choices": [{"label": label}, {"label": "1"}]} for label in guess],
         "probs": [[1 - p, p] for p in probs],
-        "meta": [{"id": at, "w": w, "the region": r} for at, (w, r) in enumerate(zip([3.0, 1, 1, 1], "EEUU", strict=True))],
+        "meta": [{"id": at, "w": w, "the region": r} for at, w, r in zip(range(4), weights, "EEUU", strict=True)],
     })  # fmt: skip
     result = pe.check(
         source,
@@ -60,7 +61,7 @@ def test_paths_stand_wherever_a_column_is_named(load):
         slices=["meta['the region']"],
         rules=["recall > 0", "roc_auc > 0", "accuracy >= champion"],
     )
-    area = roc_auc_score(gold, probs, sample_weight=[3, 1, 1, 1])
+    area = roc_auc_score(gold, probs, sample_weight=weights)
     assert [check.value for check in result.checks] == pytest.approx([3 / 4, area, 5 / 6])
     assert result.checks[2].limit == pytest.approx(4 / 6)
     assert {(*part.slice.values(), part.rows) for part in result.slices if part.slice} == {("E", 2), ("U", 2)}
@@ -133,13 +134,13 @@ def test_a_class_that_a_row_leaves_out_has_no_score(load):
 def test_lists_of_labels(load):
     x, y, z = CLASSES
     actual, predicted = [[x, y], [], [z], [y, y], [], ["X"]], [[y], [z], [z, x], [y], [], ["x"]]
-    source = load({"a": actual, "p": [{"tags": tags} for tags in predicted]})
+    source = load({"a": actual, "reply": [{"tags": tags} for tags in predicted]})
     rules = ["micro_f1 > 0", "macro_f1 > 0", "exact_match > 0"]
     keys = {"classes": [*CLASSES, "X", "x"], "multilabel": True, "rules": rules}
     bits = MultiLabelBinarizer().fit([*actual, *predicted]).transform
     a, p = bits(actual), bits(predicted)
     known = [f1_score(a, p, average="micro"), f1_score(a, p, average="macro"), accuracy_score(a, p)]
-    assert figures(source, actual="a", predicted="p.tags", **keys) == pytest.approx(known)
+    assert figures(source, actual="a", predicted="reply.tags", **keys) == pytest.approx(known)
 
 
 @on(*(loader for loader in NESTED if loader is not loading.clickhouse))  # Its lists cannot be NULL.
@@ -160,8 +161,8 @@ def test_lists_with_a_place_for_each_label(load):
 @on(*NESTED)
 def test_keys_and_slices_in_the_truth(load):
     source = load({"m": [{"id": key} for key in "abc"], "p": [1, 1, 0]})
-    truth = load({"m": [{"id": key} for key in "cab"], "t": [{"y": y, "by": "me"} for y in (0, 1, 0)]})
-    keys = {"actual": "t.y", "predicted": "p", "rules": ["accuracy > 0 by t.by"]}
+    truth = load({"m": [{"id": key} for key in "cab"], "gold": [{"y": y, "by": "me"} for y in (0, 1, 0)]})
+    keys = {"actual": "gold.y", "predicted": "p", "rules": ["accuracy > 0 by gold.by"]}
     assert figures(source, truth={"source": truth, "key": "m.id"}, **keys) == pytest.approx([2 / 3])
 
 
