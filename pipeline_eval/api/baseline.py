@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline_eval.config.settings import Settings
+from pipeline_eval.config.settings import LABEL_KEYS, Settings
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError, GateError, PipelineEvalError, redact
 from pipeline_eval.metrics.evidence import Evidence
@@ -56,6 +56,12 @@ def baseline_evidence(settings: Settings, run: Run) -> Baseline:
         return Baseline(why_none=settings.delivery.hide(str(error)).rstrip("."))
     if column_key(actual := stored.run.settings.get("actual", "")) != column_key(settings.counting.actual):
         return Baseline(why_none=f"the baseline's labels are from {actual!r}, which is not this gate's `actual`")
+    both_by_class = stored.counts.classes and settings.counting.by_class
+    for key in ("multilabel", *(LABEL_KEYS if both_by_class else ())):
+        if stored.run.settings.get(key) != run.settings.get(key):
+            return Baseline(why_none=f"the baseline was counted with another `{key}`")
+    if not stored.run.predicts and any(rule.metric.uses_cutoff for rule in rules):
+        return Baseline(why_none="the baseline's scores had no cutoff")
     try:
         evidence = settings.evidence(stored.counts)
     except DataError as error:

@@ -20,7 +20,7 @@ from pipeline_eval.query.request import DEFAULT_CUTOFF, Model, Request, Source, 
 from pipeline_eval.query.window import Timing, Window
 from pipeline_eval.rules.rule import Rule
 
-_LABEL_KEYS = ("classes", "missing", "rename", "no_actual")
+LABEL_KEYS = ("classes", "missing", "rename", "no_actual")
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,7 +79,7 @@ class Settings:
             "multilabel": request.multilabel or None,
             "separator": request.separator,
             # Two-class views are counted with their labels already read.
-            **{key: getattr(self.labels, key) or None for key in _LABEL_KEYS if request.by_class},
+            **{key: getattr(self.labels, key) or None for key in LABEL_KEYS if request.by_class},
             "truth": request.truth and list(request.truth.key),
             "source.query": request.source.query,
             "truth.query": request.truth and request.truth.source.query,
@@ -152,7 +152,10 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
     return Request(
         **raw.given("where", "vars", "count", "weight", "id", "repeats"),
         **raw.given("extract", "separator"),
-        labels=LabelPolicy(**raw.given(*(field.name for field in fields(LabelPolicy)))),
+        labels=LabelPolicy(
+            **raw.given(*(field.name for field in fields(LabelPolicy))),
+            labels_have_columns="*" in get("actual") or any(m.scores or "*" in (m.predicted or "") for m in models),
+        ),
         source=source,
         actual=get("actual"),
         models=models,

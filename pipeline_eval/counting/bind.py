@@ -92,8 +92,10 @@ class ColumnBinder:
                 "holds {} in several rows. It may stand for no key, and `repeats` would keep only one of them. Make it"
                 " NULL or another value in a `query`, or set `repeats` to `all`.",
             )
+        outputs = [sql for model in scan.models for sql in (*model.scores.values(), *model.flags.values())]
+        outputs += [] if self.truth else scan.actual_flags.values()
         self.tables.fault(
-            repeats.tied([field.sql for field in scan.fields if not field.from_truth]),
+            repeats.tied([*(field.sql for field in scan.fields if not field.from_truth), *outputs]),
             self.source.require(str(request.window.column)),
             f"holds {{}} in two rows of one key that differ, so neither is the {request.repeats}. Name a finer"
             " `time`, or keep one of them with a `query`.",

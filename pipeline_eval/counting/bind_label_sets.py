@@ -11,7 +11,6 @@ from pipeline_eval.counting.nested import SEPARATOR, containing, in_joined, labe
 from pipeline_eval.counting.tables import Subquery, Tables
 from pipeline_eval.counts.labels import read_columns
 from pipeline_eval.counts.model import MODEL_NAMES, MOST_SCORED_CLASSES
-from pipeline_eval.counts.values import label_key
 from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.query.dialects import Dialect
@@ -21,6 +20,7 @@ from pipeline_eval.query.scan import Fault, Field, ModelFields, render
 
 _PAIRING = 10_000  # More than the most labels, so that one number can hold two counts of them.
 _MOST_TEXTS = 1_000_000
+_BIT = re.compile(r"-?[01](\.0*)?|true|false", re.IGNORECASE)
 _LIST_MARKS = "[]'\""
 _PRINTED_LIST = re.compile(r"\s*(\[.*\])?\s*", re.DOTALL)
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
@@ -46,28 +46,35 @@ def bind_label_sets(tables: Tables) -> BoundModels:
     classes = request.labels.classes or [name for name in labels.classes if any(name in r.values() for r in readings)]
     _refuse_odd_labels(classes, sides, readings)
 
-    def flags(table: Subquery, name: str, side: _Flags, reading: Mapping[Any, str | None]) -> dict[str, str]:
+    def add_flags(
+        table: Subquery, name: str, side: _Flags, reading: Mapping[Any, str | None]
+    ) -> tuple[dict[str, str], str]:
+        """Each label's flag, and the condition that they are known. A row with only `missing` labels has none."""
         has: dict[str | None, list[str]] = {}
         for label in side.conditions:
             has.setdefault(reading[label], []).append(label)
-        values = [_flag(side, has.get(label, [])) for label in classes]
-        return dict(zip(classes, table.add_columns(f"{name}_flag", values), strict=True))
+        flags = table.add_columns(f"{name}_flag", [_has_any(side, has.get(label, [])) for label in classes])
+        known = side.known
+        if None in has and not side.complete:
+            known += f" AND ({_has_any(side, has[None])} = 0 OR {total(flags)} > 0)"
+        return dict(zip(classes, flags, strict=True)), known
 
-    def counted(name: str, side: _Flags, pair: str) -> Field:
-        return Field(name, f"CASE WHEN {side.known} THEN {pair} END", side.column, _pair, joined)
+    def counted(name: str, side: _Flags, known: str, pair: str) -> Field:
+        return Field(name, f"CASE WHEN {known} THEN {pair} END", side.column, _pair, bool(tables.truth))
 
-    actual, joined = flags(truth, "actual", sides[0], readings[0]), bool(tables.truth)
+    actual, labelled = add_flags(truth, "actual", sides[0], readings[0])
     models = []
     for name, side, reading in zip(MODEL_NAMES, sides[1:], readings[1:], strict=False):
-        predicted = flags(tables.source, name, side, reading)
+        predicted, known = add_flags(tables.source, name, side, reading)
         found = total([f"{actual[label]} * {predicted[label]}" for label in classes])
-        pair = counted(name, side, f"COALESCE({found}, 0) * {_PAIRING} + {total([*predicted.values()])}")
+        pair = counted(name, side, known, f"COALESCE({found}, 0) * {_PAIRING} + {total([*predicted.values()])}")
         scores = {str(reading[label]): sql for label, sql in side.scores.items()}
         models.append(ModelFields(pair, scores=scores, flags=predicted))
-    return BoundModels(counted("actual", sides[0], f"{total([*actual.values()])} * {_PAIRING + 1}"), actual, models)
+    perfect = counted("actual", sides[0], labelled, f"{total([*actual.values()])} * {_PAIRING + 1}")
+    return BoundModels(perfect, actual, models)
 
 
-def _flag(side: _Flags, labels: Sequence[str]) -> str:
+def _has_any(side: _Flags, labels: Sequence[str]) -> str:
     """1 if a row has any of these labels. A column of 0 and 1 is taken as it is, which is much faster."""
     if len(labels) == 1 and side.bits:
         return side.bits[labels[0]]
@@ -97,7 +104,7 @@ def _predicted(tables: Tables, model: Model, name: str) -> _Flags:
     scores = {label: sql for label, (sql, _) in numbers.items()}
     if model.predicted:
         return _flags(tables, tables.source, model.predicted)._replace(scores=scores)
-    top = top_score(tables, model, name, [*scores.values()])
+    top = top_score(tables, model, name, numbers)
     cutoffs, column = _cutoffs(model, [*scores]), model.columns[0]
     if model.cutoff is None and not tables.request.views.score_keys:  # Otherwise the counts of the scores tell.
         outside = total([f"CASE WHEN {score} NOT BETWEEN 0 AND 1 THEN 1 ELSE 0 END" for score in scores.values()])
@@ -128,11 +135,11 @@ def _flags(tables: Tables, table: Subquery, name: str) -> _Flags:
         as_lists and tables.dialect.nested and all(map(_is_json, texts))
     )
     conditions, known = labels_in(tables, ref) if nested else _in_text(tables, ref, texts, as_lists=as_lists)
-    if conditions and set(map(label_key, conditions)) <= {"0", "1"} and not set(classes) >= conditions.keys():
-        if not classes or not nested:
+    if conditions and all(map(_BIT.fullmatch, conditions)):
+        if not (classes and nested):
             raise DataError(
-                f"The column {ref.column.name!r} holds only 0 and 1. If it is a list with a place for each label, name"
-                " those in order under `classes`. If these are the labels, write `classes: [0, 1]`."
+                f"The column {ref.column.name!r} holds only 0 and 1, so it seems to have a place for each label. Save it"
+                " as lists, in JSON if it is text, and name the labels in their order under `classes`."
             )
         return _of_bits(tables, table, scores_in(tables, ref, classes), name)
     return _Flags(conditions, known, ref.column.name, complete=False)

@@ -42,19 +42,26 @@ def _model(tables: Tables, model: Model, position: int) -> ModelFields:
     if not model.scores:
         assert labels
         return ModelFields(labels)
-    scores = {label: sql for label, (sql, _) in class_scores(tables, model, name).items()}
-    top = top_score(tables, model, name, list(scores.values()))
+    numbers = class_scores(tables, model, name)
+    scores, top = {label: sql for label, (sql, _) in numbers.items()}, top_score(tables, model, name, numbers)
     # Of equal scores the first wins, as with NumPy's argmax.
     highest, classes = first_where([(f"{score} = {top}", at) for at, score in enumerate(scores.values())]), list(scores)
     predicted = Field(name, highest, model.columns[0], lambda at: None if at is None else classes[int(at)])
     return ModelFields(labels or predicted, scores=scores, top=top)
 
 
-def top_score(tables: Tables, model: Model, name: str, scores: list[str]) -> str:
-    """A row's highest score, or LOWEST if it has none. Columns must all have one; a map may leave some out."""
-    top = greatest(tables.dialect, scores)
-    if isinstance(model.scores, Mapping) or tables.is_pattern(str(model.scores)):
-        top = f"CASE WHEN {total(scores)} IS NULL THEN {LOWEST} ELSE {top} END"
+def top_score(tables: Tables, model: Model, name: str, scores: Mapping[str, tuple[str, ParsedColumn]]) -> str:
+    """A row's highest score, or LOWEST if it has none or has a gap. A class that a map leaves out is no gap."""
+    values, column = [sql for sql, _ in scores.values()], model.scores
+    if (
+        isinstance(column, str)
+        and not tables.is_pattern(column)
+        and tables.source.require(column).sql not in tables.positional
+    ):
+        whole = tables.dialect.unless_nan(total([f"COALESCE({number.sql}, 0e0)" for _, number in scores.values()]))
+    else:
+        whole = total(values)
+    top = f"CASE WHEN {whole} IS NULL THEN {LOWEST} ELSE {greatest(tables.dialect, values)} END"
     return tables.source.add_columns(f"{name}_top", [top])[0]
 
 

@@ -28,6 +28,8 @@ def _look(engine: Engine, scan: Scan, most: int) -> Cardinalities:
     scores = {position: model.score for position, model in enumerate(scan.models) if model.score}
     models = [field for model in scan.models for field in model.fields]
     fields = [field for field in (scan.actual, *models, *scan.slices.values()) if not field.from_truth]
+    if not fields:
+        return Cardinalities()
     rows, *found = engine.fetch_one(render("cardinalities", scan=scan, fields=fields, rows=most, joined=False))
     distinct = dict(zip(fields, found, strict=True))
     for field in fields:

@@ -30,6 +30,7 @@ def scores_in(tables: Tables, ref: ColumnRef, classes: Sequence[str]) -> dict[st
         scores = _by_label(column)
     elif shape.form == "list" or shape.is_vector:
         scores = _by_position(column, classes)
+        tables.positional.add(ref.sql)
     elif shape.form == "map":
         keys = _distinct_in_each_row(column, value.keys(), value.keys().each())
         scores = {key: entry for key in keys if (entry := value.entry(key))}

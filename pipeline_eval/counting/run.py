@@ -14,7 +14,7 @@ from pipeline_eval.counting.first_rows import cardinalities
 from pipeline_eval.counting.key_check import KeyCheck
 from pipeline_eval.counting.refine import refinements
 from pipeline_eval.counting.tables import Tables
-from pipeline_eval.counting.views import ViewScan
+from pipeline_eval.counting.views import ViewScan, with_views
 from pipeline_eval.counts.model import MOST_CLASSES, Counts
 from pipeline_eval.counts.values import canonical_text, column_key
 from pipeline_eval.engines.base import Engine, SessionOptions, SourceRepaired
@@ -98,8 +98,9 @@ class CountRun:
             else:
                 evidence = read_labels(self._counts(answer))
                 if not refinements_left or not (finer := refinements(evidence)):
+                    validate.refuse_unscored_champion(self.scan, evidence)
                     views = self._views(evidence, answer)
-                    return read_labels(replace(evidence.counts, views=views)) if views else evidence
+                    return read_labels(with_views(evidence, views)) if views else evidence
                 refinements_left -= 1
                 self.plan = replace(self.plan, refinements=(*self.plan.refinements, *finer))
 
@@ -107,9 +108,7 @@ class CountRun:
         """Count the two-class views that the request needs, as coarsely as it takes."""
         if not (self.request.views.names and evidence.rows_in_views()):
             return None
-        views = ViewScan(
-            self.request, self.scan, evidence, answer.distinct(self.scan.actual), by_column=self._by_column
-        )
+        views = ViewScan(self.request, self.scan, evidence, answer, by_column=self._by_column)
         plan = views.plan() if views.names else None
         while plan:
             queries = [counting_query(scan, plan) for scan in views.scans]

@@ -71,9 +71,8 @@ class Subquery:
 
     def matching(self, pattern: str, taken: Collection[str]) -> dict[str, ColumnRef]:
         """The columns that a pattern such as p_* matches, by what its * stands for. Those in `taken` are left out."""
-        before, _, after = map(re.escape, pattern.strip().partition("*"))
         columns = [column for column in self.table.columns if column_key(column.name) not in taken]
-        matches = ((re.fullmatch(f"{before}(.+){after}", c.name.strip(), re.I | re.S), c) for c in columns)
+        matches = ((_match(pattern, c.name), c) for c in columns)
         found = [(canonical_text(match[1]) or match[1], self.ref(column)) for match, column in matches if match]
         if not found or len(dict(found)) < len(found):
             problem = "two columns for one class" if found else "no column"
@@ -129,6 +128,8 @@ class Tables:
         grouped = preaggregate and not (by_row or request.by_class or request.extract)
         needs = self._needs(required, optional)._replace(where=where, window=request.window, may_preaggregate=grouped)
         self.faults: list[Fault] = []
+        self.positional: set[str] = set()  # The columns whose lists have turned out to hold a value for each class.
+        only_rows = only_rows or request.multilabel  # Its counts would not show an empty line or a header.
         self.source = Subquery(engine, "p", request.source, needs, self.faults, only_rows=only_rows)
         self.truth = None
         if truth := request.truth:
@@ -140,11 +141,17 @@ class Tables:
         return self.request.by_class and "*" in name
 
     def matching(self, side: Subquery, pattern: str) -> dict[str, ColumnRef]:
-        """The columns of a pattern, without those that the gate names for something else."""
+        """The columns of a pattern, without those that the gate names for something else or by a longer pattern."""
         request = self.request
-        return side.matching(
-            pattern, set(map(column_key, (request.actual, *request.source_columns, *request.other_columns)))
-        )
+        named = {request.actual, *request.source_columns, *request.other_columns}
+        taken = set(map(column_key, named))
+        on_this_side = {request.actual} if side is self.truth else named - ({request.actual} if self.truth else set())
+        for other in filter(self.is_pattern, on_this_side - {pattern}):
+            shared = [c.name for c in side.table.columns if _match(pattern, c.name) and _match(other, c.name)]
+            if shared and len(other) == len(pattern):
+                raise DataError(f"Both {pattern!r} and {other!r} match {listed(shared, 3)}. Give each its own columns.")
+            taken |= set(map(column_key, shared)) if len(other) > len(pattern) else set()
+        return side.matching(pattern, taken)
 
     def _needs(self, required: list[str], optional: list[str]) -> ColumnRequest:
         names = [name for name in required if not self.is_pattern(name)]
@@ -194,6 +201,11 @@ class Tables:
         parsed = self.engine.as_time(ref)
         self.fault(parsed.unreadable, ref, "holds {}, which is no date or time. Correct it, or set `time_format`.")
         return parsed
+
+
+def _match(pattern: str, name: str) -> re.Match[str] | None:
+    before, _, after = map(re.escape, pattern.strip().partition("*"))
+    return re.fullmatch(f"{before}(.+){after}", name.strip(), re.IGNORECASE | re.DOTALL)
 
 
 def _shown_columns(request: Request) -> list[str]:

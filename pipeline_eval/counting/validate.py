@@ -76,6 +76,18 @@ def _refuse_odd_scores(model: Model, low: float, high: float) -> None:
             )
 
 
+def refuse_unscored_champion(scan: Scan, evidence: Evidence) -> None:
+    """A champion whose scores are read under the wrong names would be easy to beat."""
+    scored = {evidence.labels.find(label) for champion in scan.models[1:] for label in champion.scores}
+    if not scored or evidence.policy.classes or evidence.policy.multilabel:
+        return
+    if unscored := evidence.whole.matrix().actual.keys() - scored:
+        raise DataError(
+            f"The champion has no score for {listed(sorted(unscored), 3)}. Use `rename`, or, if it really lacks them,"
+            " list every class under `classes`."
+        )
+
+
 def refuse_odd_views(views: Counts, evidence: Evidence) -> None:
     """Refuse infinite scores, and views of other rows than were counted before."""
     tables = (bins for slices in views.bins.values() for by_cell in slices.values() for bins in by_cell.values())

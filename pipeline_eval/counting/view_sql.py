@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from pipeline_eval.counting.decode import Answer
 from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.counts.views import ACTUAL_SCORE, EVERY_CLASS, EVERY_CLASS_IF_FEW, SQUARED_ERROR, TOP_SCORE
 from pipeline_eval.errors import DataError
@@ -30,9 +31,9 @@ class View(NamedTuple):
 
 
 class Views:
-    """The views that a request needs, `by_name`. `raw_labels` are the actual labels as the engine gave them."""
+    """The views that a request needs, `by_name`. `answer` is that of the first count."""
 
-    def __init__(self, request: Request, scan: Scan, evidence: Evidence, raw_labels: Collection[Any]) -> None:
+    def __init__(self, request: Request, scan: Scan, evidence: Evidence, answer: Answer) -> None:
         self._request, self._rows, self._evidence, self._dialect = request, scan, evidence, scan.dialect
         self.read: dict[str, str] = {}  # By name, what they select from the tables.
         self.derived: dict[str, str] = {}  # And what they compute from that.
@@ -42,10 +43,10 @@ class Views:
             self.by_name = dict(self._label_views())
             self.judged = "pe_v_labels IS NOT NULL AND pe_v_pair_0 IS NOT NULL"  # The rows that they hold.
         else:
-            self._spellings = self._spelled(raw_labels)
+            self._spellings = self._spelled(answer.distinct(scan.actual))
             self.read |= {"pe_v_label": scan.actual.sql, "pe_v_class": self._position()}
             self.by_name = {name: self._score_view(name) for name in self._names()}
-            self.judged = "pe_v_class IS NOT NULL"
+            self.judged = "pe_v_class IS NOT NULL" + self._is_predicted(answer.distinct(scan.models[0].prediction))
 
     def _names(self) -> list[str]:
         """Those that the request stands for. The view of a class is counted if the model has a score for it."""
@@ -79,6 +80,15 @@ class Views:
             if name := classes.get(decode(value)):
                 literals.setdefault(name, []).append(self._literal(value))
         return {name: f"({', '.join(sorted(literals[name]))})" for name in self._classes if name in literals}
+
+    def _is_predicted(self, raw_labels: Collection[Any]) -> str:
+        """A further condition, if the model that is judged has no prediction for some rows."""
+        field, classes = self._rows.models[CANDIDATE].prediction, self._evidence.labels.predictions[CANDIDATE]
+        known = sorted(self._literal(value) for value in raw_labels if classes.get(field.decode(value)))
+        if len(known) == len(raw_labels):
+            return ""
+        self.read["pe_v_prediction"] = field.sql
+        return f" AND pe_v_prediction IN ({', '.join(known)})"
 
     def _position(self) -> str:
         """The position of a row's actual class among the classes."""
@@ -148,7 +158,7 @@ class Views:
             return "NULL"
         steps, top = self._evidence.context.steps, self._top(model)
         highest = first_where(
-            [(f"{score} = {top}", steps.get(label, -1)) for label, score in self._scores[model].items()]
+            [(f"{each} = {top}", steps.get(label, -1)) for label, each in self._scores[model].items()]
         )
         return f"CASE WHEN {highest} = pe_v_class THEN 1 WHEN {score} IS NOT NULL THEN 0 END"
 

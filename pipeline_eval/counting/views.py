@@ -1,11 +1,12 @@
 """Turn the two-class views of each row into rows of their own, which the counting query counts like any others."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from pipeline_eval.counting.decode import Answer
 from pipeline_eval.counting.view_sql import View, Views
-from pipeline_eval.counts.model import MODEL_NAMES, ScoreKey
+from pipeline_eval.counts.model import MODEL_NAMES, Counts, ScoreKey
 from pipeline_eval.counts.views import VIEW
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.expressions import numbers, one_by_one
@@ -20,17 +21,15 @@ _MOST_SCANS, MANY_ROWS = 40, 200_000  # Beyond these, planning a scan for each v
 class ViewScan:
     """The rows of some views, as one or more Scans that share a plan. `by_column` says how the source is stored."""
 
-    def __init__(
-        self, request: Request, scan: Scan, evidence: Evidence, raw_labels: Collection[Any], *, by_column: bool
-    ) -> None:
+    def __init__(self, request: Request, scan: Scan, evidence: Evidence, answer: Answer, *, by_column: bool) -> None:
         self._request, self._evidence = request, evidence
         self._rows = replace(scan, faults=())  # The first count has found none.
         self._total = sum(tally.rows for tally in evidence.counts.whole.values())
-        self._views = views = Views(request, scan, evidence, raw_labels)
+        self._views = views = Views(request, scan, evidence, answer)
         self.names, numbered = list(views.by_name), list(enumerate(views.by_name.values()))
         # A scan for each view is faster than one that unpivots them, if each reads only a column or two.
-        is_whole = not evidence.whole.left_out
-        reads_little = is_whole if request.multilabel else not any(name.startswith(" ") for name in self.names)
+        is_whole = evidence.rows_in_views() == self._total
+        reads_little = set(self.names) <= set(evidence.labels.classes) and (is_whole or not request.multilabel)
         if by_column and reads_little and len(numbered) <= _MOST_SCANS and self._total >= MANY_ROWS:
             self.scans = [self._scan([view], "1 = 1" if is_whole else views.judged) for view in numbered]
         else:
@@ -93,3 +92,12 @@ class ViewScan:
 
 def _yes_or_no(value: Any) -> bool | None:
     return None if value is None else bool(value)
+
+
+def with_views(evidence: Evidence, views: Counts) -> Counts:
+    """The counts and their views. Labels that were found only in rows which are not judged are left out."""
+    counts = replace(evidence.counts, views=views)
+    if not evidence.policy.finds_labels_in_rows:
+        return counts
+    met = {name for (name,), cells in views.cells[VIEW,].items() for c in cells if c.actual or any(c.predictions)}
+    return replace(counts, classes=tuple(name for name in counts.classes if name in met))

@@ -44,6 +44,12 @@ class LabelPolicy:
     abstain: tuple[str, ...] = ()
     ordered: bool = False
     multilabel: bool = False
+    labels_have_columns: bool = False  # Whether a pattern of columns, or `scores`, says which labels there are.
+
+    @property
+    def finds_labels_in_rows(self) -> bool:
+        """Whether, under `multilabel`, any text in a row's list becomes a label."""
+        return self.multilabel and not (self.classes or self.labels_have_columns)
 
 
 @dataclass(frozen=True)
@@ -115,6 +121,8 @@ def read_columns(raw: Sequence[set[Any]], policy: LabelPolicy) -> Labels:
 
 def _read_label_sets(labels: Sequence[str], raw: list[set[Any]], policy: LabelPolicy) -> Labels:
     """Under `multilabel`, the labels were read before they were counted, and the cells hold numbers of them."""
+    if not policy.classes:
+        read_columns([set(labels)] * 2, LabelPolicy())  # Stored runs may each spell a label in their own way.
     classes = policy.classes or tuple(sorted(labels, key=sort_key))
     aliases = {label_key(old): new for old, new in policy.rename.items()}
     actual, *predictions = ({value: value for value in values} for values in raw)

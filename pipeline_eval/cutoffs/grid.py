@@ -51,7 +51,7 @@ class _RunningSums:
             for side, sums in zip(self._sides, (below, running[-1] - below), strict=True):
                 if sums.any():
                     add_tally(cells, Cell(cell.actual, (side, *cell.predictions[1:])), self._tally(sums))
-        return SliceCounts(self._counts.context, cells, left_out=self._counts.left_out)
+        return SliceCounts(self._counts.context, cells, views=self._counts.views, left_out=self._counts.left_out)
 
     def values(self, term: Term, cutoffs: Array) -> Array:
         """A term's value at each cutoff, or NaN where it is undefined."""

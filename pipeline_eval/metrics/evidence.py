@@ -97,11 +97,11 @@ class Evidence:
         return rows
 
     def rows_in_views(self) -> int:
-        """How many rows each two-class view has: under `multilabel` the evaluated ones, else all that have a label."""
-        whole, filled = self.whole, self.labels.no_actual is not None
-        return (
-            whole.rows if self.policy.multilabel else whole.rows + whole.left_out - (0 if filled else whole.no_actual)
-        )
+        """How many rows each two-class view has: those with a label that the model itself answers or abstains on."""
+        cells = [
+            cell for cell, (classes, lacks, _) in self._read_cells.items() if classes and "prediction" not in lacks
+        ]
+        return sum(self.counts.whole[cell].rows for cell in cells)
 
     def without_weight(self) -> int:
         """How many of the evaluated rows lack a weight."""
@@ -148,7 +148,9 @@ class Evidence:
                 add_tally(view.cells, answered, tally)
             if classes is None or classes.predicted == ABSTAINED:
                 counts.left_out += tally.rows
-                counts.abstained += tally.rows if classes else 0
+                if classes:
+                    counts.abstained += tally.rows
+                    counts.abstained_classes |= {classes.actual}
                 continue
             add_tally(counts.cells, classes, tally)
             if "prediction" in lacks:

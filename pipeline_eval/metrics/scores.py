@@ -40,7 +40,8 @@ class Ranking:
     `tp` and `fp` are their running sums: what a cutoff at each score would give.
     """
 
-    def __init__(self, scores: Array, positive: Array, weights: Array) -> None:
+    def __init__(self, scores: Array, positive: Array, weights: Array, *, weighted: bool) -> None:
+        self._weighted = weighted
         self._negated, place = np.unique(-scores, return_inverse=True)
         self.scores = -self._negated
         self.hits, self.alarms = (np.bincount(place, weights * side) for side in (positive, ~positive))
@@ -74,7 +75,7 @@ class Ranking:
         total = self.positives + self.negatives
         if isinstance(level, int):
             return min(level, total)
-        return math.floor(level * int(total)) if total.is_integer() else float(level) * total
+        return float(level) * total if self._weighted else math.floor(level * int(total))
 
     def hits_in_top(self, budget: float) -> float:
         """The weight of the positives among the highest scores. Of rows that tie at the edge, negatives come first."""
@@ -122,10 +123,14 @@ class Scores:
         """The effective numbers of rows."""
         return ByClass(*map(effective_size, self.by_class(self.weights), self.by_class(self.squares)))
 
+    @property
+    def _weighted(self) -> bool:
+        return not self.rows == self.weights.sum() == self.squares.sum()
+
     @cached_property
     def ranking(self) -> Ranking:
         """With each row in the middle of its bin."""
-        return Ranking(self.middle, self.positive, self.weights)
+        return Ranking(self.middle, self.positive, self.weights, weighted=self._weighted)
 
     @cached_property
     def _placings(self) -> tuple[Array, Array]:
@@ -135,7 +140,7 @@ class Scores:
     @cached_property
     def extremes(self) -> list[Ranking]:
         """With each row placed as badly as its bin allows, and as well."""
-        return [Ranking(placing, self.positive, self.weights) for placing in self._placings]
+        return [Ranking(placing, self.positive, self.weights, weighted=self._weighted) for placing in self._placings]
 
     def unordered(self) -> Array:
         """For each bin, the share of the other class whose order against its rows is unknown."""

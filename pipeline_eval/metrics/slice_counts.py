@@ -66,6 +66,7 @@ class SliceCounts:
     no_actual: int = 0
     no_prediction: int = 0
     abstained: int = 0
+    abstained_classes: frozenset[str] = frozenset()  # The actual classes of those rows.
     left_out: int = 0  # Mature rows that are in no cell.
     filled: int = 0  # Rows that `no_prediction` gives a class.
     filled_errors: int = 0  # Those of them that are wrong by it.

@@ -142,6 +142,7 @@ class Run(NamedTuple):
     timezone: str = "UTC"
     settings: Mapping[str, Any] = {}  # The keys that decide what is counted. Runs add up only if these agree.
     scored_class: str | None = None  # The class that high scores mean, if the model gives scores.
+    predicts: bool = True  # False for scores that had no cutoff.
     parts: Sequence[Mapping[str, Any]] = ()  # For added-up runs: the id, source, start, end and digest of each.
     digests: Mapping[str, str] = {}  # Of the source and of each setting, if part of it is hidden.
     origin: str | None = None  # For a gate without a `name`, a digest of where it is defined.

@@ -1,7 +1,6 @@
 """Readings of the data that may be wrong. A doubt keeps a check from passing, and names the key that settles it."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 
 from pipeline_eval.counts.labels import EXCLUDE
@@ -11,11 +10,10 @@ from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.matrix import Binary, Matrix
+from pipeline_eval.metrics.metric import Metric, Resampled
 from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.rules.rule import EVERY, Rule
-
-_FAILURE = re.compile(r"^-[0-9]+$|error|fail|timeout|refus|unknown", re.IGNORECASE)
 
 
 def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -> str:
@@ -26,15 +24,20 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
     metric, matrices = rule.metric, {}
     if evidence.policy.classes:
         return ""
-    if metric.needs == "ordered" or (evidence.context.multilabel and metric.uses_cutoff):
-        return _doubt("the", _like_failures(evidence))
+    if evidence.context.multilabel:
+        return _doubt("the", _made_up_labels(rule, evidence))
+    if metric.needs == "ordered":  # The classes are numbers, and -1 is one step from 0.
+        matrix = evidence.whole.matrix()
+        return _doubt(
+            "the", _only_predicted({name for name in matrix.predicted.keys() - matrix.actual if name[0] == "-"})
+        )
     # With `*` as the predicted class, the label gets a check of its own.
     if metric.scope in ("class", "pair", "costs") and EVERY not in rule.args[-1:]:
         matrices["the"] = evidence.whole.matrix()
     if metric.scope == "class" or metric.uses_cutoff:
         if rule.bound.reference == "champion" and evidence.has_champion:
             matrices["the champion's"] = evidence.whole.paired().matrix(CHAMPION)
-        if rule.bound.reference == "baseline" and baseline and not baseline.context.multilabel:
+        if rule.bound.reference == "baseline" and baseline:
             matrices["the baseline's"] = baseline.whole.matrix()
     # An error that the gate names or prices is between real classes.
     errors = {"pair": [rule.args], "costs": list(evidence.context.prices)}.get(metric.scope, [])
@@ -47,15 +50,28 @@ def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -
 
 
 def _doubt(whose: str, strangers: str) -> str:
-    cure = "List the real ones under `classes`, or use `rename`, `missing` or `abstain`"
+    cure = "List the real ones under `classes`, or use `rename` or `missing`"
     return f"but {whose} labels have {strangers}, which may be no class. {cure}" if strangers else ""
 
 
-def _like_failures(evidence: Evidence) -> str:
-    """Where a real label is often only predicted, as among tags or grades: those that read like a failed call."""
-    support = (Term(METRICS["support"], (label,)) for label in evidence.labels.classes if _FAILURE.search(label))
-    only = [term.args[0] for term in support if not term.value(evidence.whole).number]
-    return f"{listed(only, 3)} only as predicted" if only else ""
+def _only_predicted(labels: Collection[str]) -> str:
+    return f"{listed(sorted(labels), 3)} only as predicted" if labels else ""
+
+
+def _made_up_labels(rule: Rule, evidence: Evidence) -> str:
+    """Under `multilabel`, a label that no row really has may stand for a named one, and it thins out `hamming_loss`."""
+    metric = rule.metric
+    is_named = metric.scope == "class" and EVERY not in rule.args and _counts_false_positives(metric)
+    if not (evidence.policy.finds_labels_in_rows and (is_named or metric.name == "hamming_loss")):
+        return ""
+    support = (Term(METRICS["support"], (label,)) for label in evidence.labels.classes)
+    return _only_predicted([term.args[0] for term in support if not term.value(evidence.whole).number])
+
+
+def _counts_false_positives(metric: Metric) -> bool:
+    """One that does not, such as recall, already counts a stray label as a miss."""
+    without, with_one = (metric.formula(Binary(tp=1, fn=1, fp=fp, tn=1 - fp)) for fp in (0, 1))
+    return without != with_one
 
 
 def _strangers(matrix: Matrix, named: set[str | None]) -> str:
@@ -73,13 +89,11 @@ def _escapes(rule: Rule, evidence: Evidence, errors: Sequence[tuple[str | None, 
     if not (only := set(matrix.predicted) - set(matrix.actual) - named):
         return ""
     if metric.scope == "class":
-        # A metric that is blind to false positives, such as recall, already counts such a label as a miss.
-        without, with_one = (metric.formula(Binary(tp=1, fn=1, fp=fp, tn=1 - fp)) for fp in (0, 1))
-        watched: set[str | None] = {EVERY} if without != with_one else set()
+        watched: set[str | None] = {EVERY} if _counts_false_positives(metric) else set()
     else:
         watched = {evidence.labels.find(actual) if actual else EVERY for actual, _ in errors}
     found = {cell.predicted for cell in evidence.whole.cells if EVERY in watched or cell.actual in watched} & only
-    return f"{listed(sorted(found), 3)} only as predicted" if found else ""
+    return _only_predicted(found)
 
 
 def doubt_on_rows(rule: Rule, term: Term, evidence: Evidence, counts: SliceCounts) -> str:
@@ -90,6 +104,9 @@ def doubt_on_rows(rule: Rule, term: Term, evidence: Evidence, counts: SliceCount
             f"but it leaves out {plural(rows, 'row')} with no prediction by the champion. To accept that, set"
             " `no_prediction` to `exclude`"
         )
+    is_average = isinstance(term.metric.bounds, Resampled) and term.metric.bounds.equal_classes
+    if is_average and (unanswered := counts.abstained_classes - counts.matrix().actual.keys()):
+        return f"but it leaves out {listed(sorted(unanswered), 3)}, on which the model always abstains"
     if term.metric.on_scores and (rows := _without_score(term, counts)):
         return f"but it leaves out {plural(rows, 'row')} with no score for it. Give those a score, or leave them out"
     if term.metric.on_scores and counts.filled_errors:
@@ -112,7 +129,7 @@ def _without_champion(term: Term, counts: SliceCounts) -> int:
 def _without_score(term: Term, counts: SliceCounts) -> int:
     """The most evaluated rows that lack a score which the term needs."""
     scored = [
-        view.rows if view.context.view else (scores.rows if (scores := view.scores(CANDIDATE)) else 0)
+        view.rows if term.metric.scope == "right" else (scores.rows if (scores := view.scores(CANDIDATE)) else 0)
         for view in _views_of(term, counts)
     ]
     return max(counts.rows + counts.abstained - counts.filled - min(scored, default=0), 0)

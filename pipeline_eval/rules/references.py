@@ -42,10 +42,6 @@ def in_baseline(baseline: Evidence | str, term: Term, grouping: Grouping, values
         return "the baseline does not have this class"
     if term.metric.scope == "scores" and not term.classes and not term.metric.view and baseline.context.scored_classes:
         return "the baseline has a score for each class"
-    if baseline.context.multilabel and term.metric.scope in ("right", "matrix", "pair") and not term.metric.multilabel:
-        return "the baseline's rows have several labels"
-    if term.metric.multilabel and not baseline.context.multilabel:
-        return "the baseline's rows have one label each"
     counts = in_run(baseline, grouping, values)
     return Measured(term, counts, term.value(counts)) if counts else "the baseline does not have this slice"
 

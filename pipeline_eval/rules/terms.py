@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pipeline_eval.counts.views import TOP_K
+from pipeline_eval.counts.views import TOP_K, WITHIN
 from pipeline_eval.errors import GateError, listed
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.term import Term, quoted
@@ -26,6 +26,8 @@ def targets(rule: Rule, evidence: Evidence, baseline: Evidence | None) -> list[T
         return [Target(Term(metric.over_classes))]
     if metric.view == TOP_K and levels[0] >= len(scored_classes) > 0:
         return [Target(Term(metric, levels), f"only {len(scored_classes):,} classes have a score, so it cannot fail")]
+    if metric.view == WITHIN and levels[0] + 1 >= len(evidence.policy.classes) > 0:
+        return [Target(Term(metric, levels), "no two classes are further apart, so it cannot fail")]
     of_one_score = metric.scope == "scores" and not scored_classes
     if metric.scope not in ("class", "pair", "scores") or (of_one_score and not rule.classes):
         return [Target(Term(metric, rule.args))]

@@ -30,7 +30,12 @@ def gaps_in(evidence: Evidence, rules: Sequence[Rule]) -> list[str]:
         )
     if evidence.whole.abstained and not any(map(_limits_abstaining, rules)):
         rows = plural(evidence.whole.abstained, "row")
-        gaps.append(f"the model abstained on {rows}; add a rule that limits that, such as `abstain_rate <= 5%`")
+        gaps.append(
+            f"the model abstained on {rows}; add a rule that limits that on all rows, such as `abstain_rate <= 5%`"
+        )
+    compares = any(rule.bound.reference == "champion" and rule.metric.view == ANSWERED for rule in rules)
+    if compares and evidence.has_champion and evidence.whole.rows and not evidence.whole.paired().rows:
+        gaps.append("the champion answers no row that the model does; check its column, and any `extract`")
     if not evidence.whole.cells:
         immature = evidence.counts.immature
         return [
@@ -41,8 +46,8 @@ def gaps_in(evidence: Evidence, rules: Sequence[Rule]) -> list[str]:
 
 
 def _limits_abstaining(rule: Rule) -> bool:
-    """A limit that other slices set would let all of them abstain alike."""
-    is_fixed = rule.bound.reference not in ("overall", "min", "max")
+    """A limit that other slices set would let all of them abstain alike, and a skipped slice could abstain freely."""
+    is_fixed = rule.bound.reference not in ("overall", "min", "max") and not (rule.by and rule.min_support)
     return rule.metric.view == ANSWERED and rule.severity == "block" and rule.op[0] != ">" and is_fixed
 
 

@@ -34,7 +34,7 @@ def known(actual, score, weight=None):
     fpr, tpr, _ = sk.roc_curve(actual, score, sample_weight=weight, drop_intermediate=False)
     precision, recall, _ = sk.precision_recall_curve(actual, score, sample_weight=weight)
     tenths = sum(score > edge / 10 for edge in range(1, 10))
-    budget = weight.sum() // 4 if weight.sum().is_integer() else weight.sum() / 4
+    budget = weight.sum() // 4 if (weight == 1).all() else weight.sum() / 4
     return [
         sk.roc_auc_score(actual, score, sample_weight=weight),
         sk.average_precision_score(actual, score, sample_weight=weight),

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import sqlglot
@@ -88,6 +89,7 @@ def test_the_scan_of_each_class_is_sql_of_the_dialect(name):
     with gate_session(Offline(find_dialect(name)), request) as engine:
         scan = CountRun(engine, request, look=False).scan
     counts = Counts({(): {(): {Cell(label, (label,)): Tally(1, 1, 1) for label in "xyz"}}}, classes=("x", "y", "z"))
-    views = ViewScan(request, scan, settings.evidence(counts), "xyz", by_column=False)
+    first_count = SimpleNamespace(distinct=lambda field: set("xyz") if field is scan.actual else {0, 1, 2})
+    views = ViewScan(request, scan, settings.evidence(counts), first_count, by_column=False)
     parsed = sqlglot.parse_one(counting_query(views.scans[0], views.plan()).sql, name)
     assert {"x", "y", "z"} <= {column.name.lower() for column in parsed.find_all(sqlglot.exp.Column)}
