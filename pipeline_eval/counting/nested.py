@@ -94,6 +94,8 @@ def _by_position(column: NestedColumn, classes: Sequence[str]) -> dict[str, Valu
     length = len(classes) or int(column.first(value.length, f"{value.present} AND {value.length} > 0") or 0)
     if not 0 < length <= MOST_SCORED_CLASSES:
         column.refuse(f"holds lists of {length:,} scores, and may hold from 1 to {MOST_SCORED_CLASSES:,}.")
+    if length == 1 and column.first_is(value.item(0), "list"):
+        column.refuse(f"holds lists within lists. Give a path to the scores, as in {column.name}[0].")
     expected = f"`classes` names {length:,}" if classes else f"another row has {length:,}"
     column.fault(
         f"{value.present} AND COALESCE({value.length}, -1) <> {length}",

@@ -87,7 +87,11 @@ class NestedColumn:
                 differs = f"{value.present} AND NOT ({value.is_json(form)})"
                 self.fault(differs, f"holds a {form} in some rows and something else in others. Write all rows alike.")
                 same = value.to(value.sql, JSON, value.is_json(form))
-                return replace(self, value=same.as_list() if form == "list" else same.as_map())
+                if form == "list":
+                    return replace(self, value=same.as_list())
+                twice = f"{value.is_json(form)} AND {same.as_map().sql} IS NULL"
+                self.fault(twice, "names a key twice in one row. Give each key once.")
+                return replace(self, value=same.as_map())
         return self
 
     def ref(self) -> ColumnRef:

@@ -31,6 +31,7 @@ class NestedSql:
     to_json: str = "{}"
     json_list: str = "{}"  # A JSON array as a list of JSON values.
     json_map: str = "{}"  # A JSON object as a map from text to JSON values.
+    json_entry: str = ""  # What a JSON object has for a key, where that is quicker than to make it a map.
     typed: bool = False
     field: str = "({record}).{name}"  # Its {key} is the name as a literal.
     index_of: str = ""  # The position from 1 of a value in a list, else 0 or NULL.
@@ -83,5 +84,6 @@ DUCKDB_NESTED = NestedSql(
     json_text="JSON_EXTRACT_STRING({}, '$')",
     json_list="JSON_TRANSFORM({}, '[\"JSON\"]')",
     json_map="JSON_TRANSFORM({}, '\"MAP(VARCHAR, JSON)\"')",
+    json_entry="JSON_EXTRACT({}, '/' || REPLACE(REPLACE({}, '~', '~0'), '/', '~1'))",
     number="TRY_CAST({} AS DOUBLE)",
 )

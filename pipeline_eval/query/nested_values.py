@@ -67,6 +67,8 @@ class Value:
 
     def step(self, step: Step) -> "Value | None":
         """The part that one step of a path leads to. None if the type has no such part."""
+        if self.shape == JSON and isinstance(step, str) and self.syntax.json_entry:
+            return self.to(self.syntax.json_entry.format(self.sql, self.dialect.literal(step)), JSON)
         value = self.as_list() if isinstance(step, int) else self.as_map()
         if isinstance(step, int) and (value.shape.form == "list" or value.shape.is_vector):
             return value.item(step) if step >= 0 else None

@@ -67,6 +67,9 @@ class Table:
     def find(self, name: str) -> Column | None:
         return find_column(name, self.columns, self.label)
 
+    def require(self, name: str) -> Column:
+        return require_column(name, self.columns, self.label)
+
 
 def find_column(name: str, columns: Sequence[Column], label: str) -> Column | None:
     """The column of this name, whatever its letter case and the spaces around it. An exact spelling wins."""

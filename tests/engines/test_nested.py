@@ -204,6 +204,13 @@ def test_printed_lists_of_labels(labels, printed):
 
 
 @on(json_in_csv, sqlite_text)
+def test_a_key_twice_in_an_object_of_scores_is_an_error(load):
+    source = load({"a": ["x", "x"], "s": ['{"x": 0.9, "y": 0.1}', '{"x": 0.9, "y": 0.5, "x": 0.1}']})
+    with pytest.raises(DataError, match="twice in one row"):
+        pe.check(source, actual="a", scores="s", no_prediction="exclude", rules=["accuracy > 0"])
+
+
+@on(json_in_csv, sqlite_text)
 def test_text_that_is_no_json_is_an_error(load):
     source = load({"a": [1, 0], "m": ['{"p": 1}', "{'p': 0}"]})
     with pytest.raises(DataError, match="'m' holds text that is no JSON"):
@@ -286,9 +293,9 @@ def test_sparse_vectors_have_0_where_they_have_no_entry(spark, tmp_path):
     frame = spark[0].createDataFrame(list(zip([2, 1, 0], [0, 1, 1], vectors, strict=True)), ["a", "is_1", "s"])
     frame.write.parquet(path := str(tmp_path / "output"))
     for source in (frame, path):
-        assert figures(source, actual="a", scores="s", rules=["brier <= 9"]) == pytest.approx([(0.08 + 0.26 + 2) / 3])
-        assert figures(source, actual="is_1", score="s[1]", rules=["brier <= 9"]) == pytest.approx([0.16 / 3])
+        assert figures(source, actual="a", scores="s", rules=["brier < 0.9"]) == pytest.approx([(0.08 + 0.26 + 2) / 3])
+        assert figures(source, actual="is_1", score="s[1]", rules=["brier < 0.9"]) == pytest.approx([0.16 / 3])
         with pytest.raises(DataError, match="`classes` names 4"):
-            pe.check(source, actual="a", scores="s", classes=[0, 1, 2, 3], rules=["brier <= 9"])
+            pe.check(source, actual="a", scores="s", classes=[0, 1, 2, 3], rules=["brier < 0.9"])
         with pytest.raises(DataError, match="leads to no value"):
-            pe.check(source, actual="is_1", score="s[3]", rules=["brier <= 9"])
+            pe.check(source, actual="is_1", score="s[3]", rules=["brier < 0.9"])
