@@ -2,6 +2,7 @@
 
 import csv
 import json
+from functools import lru_cache
 
 import duckdb
 import polars as pl
@@ -55,10 +56,16 @@ def json_in_csv(table, folder, fixture):
     return str(path)
 
 
+@lru_cache(1)
+def _connection(folder):
+    """One for each test, so that its tables can be joined."""
+    return duckdb.connect()
+
+
 def duckdb_connection(table, folder, fixture):
-    connection = duckdb.connect()
-    connection.from_arrow(table).create("given")
-    return {"connection": connection, "table": "given"}
+    connection = _connection(folder)
+    connection.from_arrow(table).create(name := new_name())
+    return {"connection": connection, "table": name}
 
 
 def sqlite_text(table, folder, fixture):
