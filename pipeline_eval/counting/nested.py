@@ -44,7 +44,7 @@ def scores_in(tables: Tables, ref: ColumnRef, classes: Sequence[str]) -> dict[st
     spellings = _one_spelling_each(column, scores)
     labels = sorted(spellings, key=lambda label: order.get(label, len(order)))
     parts = [(column.name + spelled(label), scores[spellings[label]]) for label in labels]
-    refs = [column.part(name, _scalar_or_mark(score), score) for name, score in parts]
+    refs = [column.part(name, _score(score), score) for name, score in parts]
     return dict(zip(labels, tables.side_of(ref).computed(refs), strict=True))
 
 
@@ -121,6 +121,7 @@ def _by_label(column: NestedColumn) -> dict[str, Value]:
     if not (label and score and {label.shape.form, score.shape.form} <= {"plain", "json"}):
         column.refuse(f"holds records with the fields {listed(names)}. Each needs a plain `label` and `score`.")
     slots = {"list": value.sql, "text": label.text, "value": score.sql}
+    value = replace(value, guards=())  # Without a list, nothing is found. Outside a CASE, engines share the loops.
     return {
         text: value.to(value.syntax.loops.lookup.format(**slots, wanted=value.dialect.literal(text)), score.shape)
         for text in _distinct_in_each_row(column, value, label)
@@ -158,8 +159,13 @@ def _distinct(column: NestedColumn, items: Value, label: Value) -> list[str]:
     return sorted(texts, key=lambda text: (sort_key(canonical_text(text)), text))
 
 
-def _scalar_or_mark(value: Value, mark: str = "[...]") -> str:
-    """A plain value. JSON that turns out to be more gives a mark, so that it does not pass for a missing value."""
+def _score(value: Value) -> str:
+    """JSON that turns out to be a list or a record gives text that is no number, so it is not taken for missing."""
+    return value.scalar if value.syntax.prints_nested else _scalar_or_mark(value, "[...]")
+
+
+def _scalar_or_mark(value: Value, mark: str) -> str:
+    """A plain value, or a mark where JSON turns out to be more."""
     if value.shape != JSON:
         return value.scalar
     return f"CASE WHEN {value.is_json('list', 'map')} THEN {value.dialect.literal(mark)} ELSE {value.scalar} END"

@@ -32,6 +32,7 @@ class NestedSql:
     json_list: str = "{}"  # A JSON array as a list of JSON values.
     json_map: str = "{}"  # A JSON object as a map from text to JSON values.
     json_entry: str = ""  # What a JSON object has for a key, where that is quicker than to make it a map.
+    prints_nested: bool = False  # Whether `json_text` gives text for a list or a record too, and not NULL.
     typed: bool = False
     field: str = "({record}).{name}"  # Its {key} is the name as a literal.
     index_of: str = ""  # The position from 1 of a value in a list, else 0 or NULL.
@@ -71,6 +72,7 @@ DUCKDB_NESTED = NestedSql(
         distinct="LIST_UNIQUE({texts})",
     ),
     typed=True,
+    prints_nested=True,
     item="({list})[{position} + 1]",
     entry="MAP_EXTRACT_VALUE({map}, {key})",
     field="STRUCT_EXTRACT({record}, {key})",
