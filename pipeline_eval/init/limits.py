@@ -1,7 +1,8 @@
 """Guesses from a trial run how to read the labels, and limits that its figures meet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from decimal import ROUND_CEILING, Context, Decimal
+from typing import NamedTuple
 
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.formatting import figure, plural
@@ -11,44 +12,45 @@ from pipeline_eval.result.model import Estimate, Evaluation
 
 _ROUNDED_UP = Context(prec=2, rounding=ROUND_CEILING)
 _ERRORS = {"fnr": "of class {} missed", "fpr": "of the others taken for class {}"}
+_LOWER_IS_BETTER = {*_ERRORS, "log_loss", "abstain_rate"}
 
 
-def _estimate(trial: Evaluation, name: str, label: str | None = None) -> Estimate:
+class Limit(NamedTuple):
+    """A proposed limit on a metric, and the metric's value in the trial."""
+
+    value: Decimal
+    now: float
+
+
+def estimate(trial: Evaluation, name: str, label: str | None = None) -> Estimate:
     return trial.metrics.get(key(name, label), Estimate(None))
 
 
 def has_positives(trial: Evaluation) -> bool:
-    return bool(_estimate(trial, "support", trial.positive).value)
-
-
-def beats_chance(trial: Evaluation) -> bool:
-    """Whether predictions and labels are related, either way. A few rows cannot show that they are not."""
-    auc, mcc = (_estimate(trial, name).value for name in ("roc_auc", "mcc"))
-    strength = mcc if auc is None else 2 * auc - 1
-    return strength is None or trial.rows.evaluated < 1000 or abs(strength) >= 0.1
+    return bool(estimate(trial, "support", trial.positive).value)
 
 
 def guess_positive(trial: Evaluation, *, guessed: bool) -> Guess | None:
-    """A better `positive` than the trial's, if there is one. `guessed` says that the trial's was a guess."""
-    if len(trial.classes) != 2:
+    """A better `positive` than the trial's, if there is one. `guessed` says that the trial's is open to doubt."""
+    if len(trial.classes) != 2 or trial.multilabel:
         return None
     if trial.positive is None:
-        rarer = min(trial.classes, key=lambda label: _estimate(trial, "support", label).value or 0)
+        rarer = min(trial.classes, key=lambda label: estimate(trial, "support", label).value or 0)
         return Guess(rarer, "the rarer class")
-    if guessed and (auc := _estimate(trial, "roc_auc").value) is not None and auc < 0.5:
+    if guessed and (auc := estimate(trial, "roc_auc").value) is not None and auc < 0.5:
         other = next(label for label in trial.classes if label != trial.positive)
         return Guess(other, "the class with the higher scores")
     return None
 
 
-def guess_cutoff(trial: Evaluation, positive: str | None) -> Guess | None:
-    """For scores that are no probabilities, the one that as many rows reach as are positive."""
+def guess_cutoff(trial: Evaluation, *, default_serves: bool) -> Guess | None:
+    """The score that as many rows reach as are positive, unless the scores are probabilities and the default serves."""
     bins = trial.counts.whole_bins() if trial.counts else None
-    if not bins or (bins.low().min() >= 0 and bins.high().max() <= 1):
+    if not bins or (default_serves and bins.low().min() >= 0 and bins.high().max() <= 1):
         return None
     highest_first = bins.low().argsort()[::-1]
     flagged = bins.tally.rows[highest_first].cumsum()
-    positives = (_estimate(trial, "prevalence", positive).value or 0) * flagged[-1]
+    positives = (estimate(trial, "prevalence", trial.positive).value or 0) * flagged[-1]
     cutoff = bins.low()[highest_first][(flagged > positives - 0.5).argmax()]
     return Guess(float(f"{cutoff:.6g}"), "it flags as many rows as are positive")
 
@@ -58,19 +60,36 @@ def guess_exclusions(trial: Evaluation) -> dict[str, Guess]:
     return {name: Guess(EXCLUDE, f"{plural(n, 'row')} now; or name a class") for name, n in lacking.items() if n}
 
 
-def guess_rules(trial: Evaluation) -> Iterator[Guess]:
-    rows, positive = trial.rows, trial.positive
-    names = [*_ERRORS, "roc_auc"] if positive else ["accuracy", "macro_f1"]
-    for name in [*names, "coverage"] if rows.no_actual or rows.no_prediction else names:
-        value, low, high, *_ = _estimate(trial, name, positive if name in _ERRORS else None)
-        if value is None:
-            continue
-        if low is None or high is None or low == high:  # As wide as a proportion's interval can be.
-            low, high = value - rows.evaluated**-0.5, value + rows.evaluated**-0.5
-        slack = _ROUNDED_UP.plus(Decimal(high if name in _ERRORS else 1 - low))  # How far from perfect it may be.
-        if slack < 1:
-            op, limit = ("<=", slack) if name in _ERRORS else (">=", 1 - slack)
-            why = f"now {figure(value, percent=True)} {_ERRORS.get(name, '').format(positive)}"
-            yield Guess(f"{name} {op} {(limit * 100).normalize():f}%", why.strip())
-    least = int(float(f"{max(rows.evaluated // 2, 1):.1e}"))
-    yield Guess(f"rows >= {least}", f"now {rows.evaluated:,}; this catches a cut-off export")
+def guess_limits(trial: Evaluation, *, ordered: bool) -> dict[str, Limit]:
+    """By metric, the worse end of its interval, rounded outward."""
+    if trial.multilabel:
+        names = ["micro_f1", "macro_f1", "macro_roc_auc"]
+    elif trial.positive:
+        names = [*_ERRORS, "roc_auc"]
+    else:
+        names = ["accuracy", "macro_f1", *(["quadratic_kappa"] if ordered else []), "macro_roc_auc", "log_loss"]
+    names += ["abstain_rate", *(["coverage"] if trial.rows.no_actual or trial.rows.no_prediction else [])]
+    return {name: limit for name in names if (limit := _limit(trial, name))}
+
+
+def _limit(trial: Evaluation, name: str) -> Limit | None:
+    value, low, high, *_ = estimate(trial, name, trial.positive if name in _ERRORS else None)
+    if value is None:
+        return None
+    if low is None or high is None or low == high:  # As wide as a proportion's interval can be.
+        low, high = value - trial.rows.evaluated**-0.5, value + trial.rows.evaluated**-0.5
+    slack = _ROUNDED_UP.plus(Decimal(high if name in _LOWER_IS_BETTER else 1 - low))  # How far from perfect it may be.
+    if name != "log_loss" and slack >= (0.5 if name.endswith("roc_auc") else 1):  # Any model would meet it.
+        return None
+    return Limit(slack if name in _LOWER_IS_BETTER else 1 - slack, value)
+
+
+def guess_rules(trial: Evaluation, limits: Mapping[str, Limit]) -> Iterator[Guess]:
+    for name, (limit, now) in limits.items():
+        op, percent = "<=" if name in _LOWER_IS_BETTER else ">=", name != "log_loss"
+        why = f"now {figure(now, percent=percent)} {_ERRORS.get(name, '').format(trial.positive)}"
+        shown = f"{(limit * 100).normalize():f}%" if percent else f"{limit.normalize():f}"
+        yield Guess(f"{name} {op} {shown}", why.strip())
+    rows = trial.rows.evaluated
+    least = int(float(f"{max(rows // 2, 1):.1e}"))
+    yield Guess(f"rows >= {least}", f"now {rows:,}; this catches a cut-off export")

@@ -2,14 +2,15 @@
 
 import shlex
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pipeline_eval.api.run import assess
 from pipeline_eval.config.raw_settings import RawSettings, read_settings
 from pipeline_eval.config.settings import Settings, validate
 from pipeline_eval.errors import DataError, nearest
-from pipeline_eval.init import limits
-from pipeline_eval.init.columns import Guess, guess_columns, optional_columns
+from pipeline_eval.init import chance, limits
+from pipeline_eval.init.columns import Guess, guess_columns, named_columns, optional_columns
 from pipeline_eval.init.profile import profiles
 from pipeline_eval.query.request import DEFAULT_CUTOFF
 from pipeline_eval.result.model import Evaluation
@@ -19,47 +20,68 @@ Keys = dict[str, Any]  # As flags give them. A value may be a Guess.
 
 def validate_flags(given: Keys) -> Settings:
     """The settings with stand-ins for the columns yet to be guessed, so that mistakes show before any data is read."""
-    wanted = ["actual"] if "predicted" in given else ["actual", "score"]
+    wanted = ["actual", *([] if given.keys() & {"score", "scores"} else _stand_ins(given))]
     return validate(read_settings(None, given | {key: f"({key})" for key in wanted if key not in given}), judging=False)
+
+
+def _stand_ins(given: Keys) -> list[str]:
+    if "cutoff" in given and "predicted" not in given:
+        return ["scores" if given.get("multilabel") else "score"]
+    return ["predicted", "scores"]
 
 
 def propose(given: Keys, settings: Settings) -> tuple[Keys, dict[str, str]]:
     """The given keys with guesses for the rest, and columns for keys that are only offered."""
-    named = [given[key].strip() for key in ("actual", "predicted", "score") if key in given]
-    with profiles(settings.counting, named) as columns:
+    with profiles(settings.counting, named_columns(given)) as columns:
         keys, offers = guess_columns(columns, settings, given) | given, optional_columns(columns)
-    scored = "score" in keys
-    trial = _trial({"cutoff": DEFAULT_CUTOFF} | keys if scored else keys)
+    trial = _trial(keys)
     if "positive" in given and not limits.has_positives(trial):
         others = [label for label in trial.classes if label != trial.positive]
         raise DataError(
             f"No row is actually {trial.positive!r}, which is `positive`. {nearest(given['positive'], others)}"
         )
-    later = {"positive": None if "positive" in given else limits.guess_positive(trial, guessed="positive" in keys)}
-    if scored and "cutoff" not in given:
-        later["cutoff"] = limits.guess_cutoff(trial, later["positive"].value if later["positive"] else trial.positive)
-    keys |= {key: guess for key, guess in later.items() if guess}
-    if any(later.values()):
-        trial = _trial(keys) if scored else replace(trial, positive=keys["positive"].value)
-    if isinstance(keys["actual"], Guess) and not limits.beats_chance(trial):
-        raise DataError(
-            f"No column looks like the actual labels: the predictions do no better than chance on the best guess,"
-            f" {keys['actual'].value!r}. Name it with --actual. If it is in another table, write a gate with `truth`."
-        )
-    return {"rules": list(limits.guess_rules(trial)), **limits.guess_exclusions(trial), **keys}, offers
+    open_to_doubt = isinstance(keys.get("positive"), Guess) and not keys["positive"].firm
+    if "positive" not in given and (positive := limits.guess_positive(trial, guessed=open_to_doubt)):
+        keys["positive"] = positive
+        trial = _trial(keys) if keys.keys() & {"score", "scores"} else replace(trial, positive=positive.value)
+    guess_limits = partial(limits.guess_limits, ordered="ordered" in given)
+    if _lacks_cutoff(keys):
+        serves = chance.is_ruled_out(trial, guess_limits(trial))
+        if cutoff := limits.guess_cutoff(trial, default_serves=serves):
+            keys["cutoff"] = cutoff
+            trial = _trial(keys)
+    found = guess_limits(trial)
+    if not given.keys() >= {"actual", "rules"} and (doubt := chance.doubt(trial, found)):
+        raise DataError(_with_guesses(f"No gate was written. {doubt}", keys))
+    return {"rules": list(limits.guess_rules(trial, found)), **limits.guess_exclusions(trial), **keys}, offers
+
+
+def _lacks_cutoff(keys: Keys) -> bool:
+    return "score" in keys and not keys.keys() & {"predicted", "cutoff"}
 
 
 def _trial(keys: Keys) -> Evaluation:
     guesses = {key: guess.value for key, guess in keys.items() if isinstance(guess, Guess)}
+    cutoff = {"cutoff": DEFAULT_CUTOFF} if _lacks_cutoff(keys) else {}
     try:
-        trial = evaluated(read_settings(None, keys | guesses), judging=False)
+        trial = evaluated(read_settings(None, keys | guesses | cutoff), judging=False)
     except DataError as error:
-        texts = {key: ",".join(value) if isinstance(value, list) else str(value) for key, value in guesses.items()}
-        guessed = [f"--{key} {shlex.quote(text)}" for key, text in texts.items() if key != "slices"]
-        raise DataError(f"{error}\nThis was with the guesses {' '.join(guessed)}." if guessed else error) from None
-    if not trial.matrix:
+        raise DataError(_with_guesses(str(error), keys)) from None
+    if not trial.rows.evaluated:
         raise DataError("No row has both a label and a prediction, so there is nothing to propose limits from.")
     return trial
+
+
+def _with_guesses(message: str, keys: Keys) -> str:
+    flags = [_as_flag(key, guess.value) for key, guess in keys.items() if isinstance(guess, Guess) and key != "slices"]
+    return f"{message}\nThis was with the guesses {' '.join(flags)}." if flags else message
+
+
+def _as_flag(key: str, value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{label}={part}" for label, part in value.items()]
+    text = ",".join(value) if isinstance(value, list) else str(value)
+    return f"--{key}" if value is True else f"--{key} {shlex.quote(text)}"
 
 
 def evaluated(raw: RawSettings, *, judging: bool) -> Evaluation:
