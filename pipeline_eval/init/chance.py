@@ -61,13 +61,12 @@ def is_ruled_out(trial: Evaluation, limits: Mapping[str, Limit]) -> bool:
 
 def _shares(trial: Evaluation) -> list[float]:
     """The share of rows that each actual class has."""
-    total = trial.rows.evaluated
+    prevalences = [estimate(trial, "prevalence", label).value for label in trial.classes]
+    if any(prevalences):  # They allow for weights, but are not given for very many classes.
+        return [share for share in prevalences if share]
     supports = [value for label in trial.classes if (value := estimate(trial, "support", label).value)]
-    if trial.multilabel:
-        first = next((label for label in trial.classes if estimate(trial, "prevalence", label).value), None)
-        share, support = (estimate(trial, name, first).value for name in ("prevalence", "support"))
-        return [min(value * share / support if share and support else value / total, 1) for value in supports]
-    return [value / sum(supports) for value in supports]
+    total = trial.rows.evaluated if trial.multilabel else sum(supports)
+    return [min(value / total, 1) for value in supports]
 
 
 def _luck(fnr: float, fpr: float, positives: float, negatives: float) -> float:

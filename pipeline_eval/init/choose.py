@@ -29,9 +29,10 @@ def choose(readings: Readings, given: Mapping[str, Any]) -> Choice:
     found = list(_allowed(readings, given))
     best = min((reading.rank for reading in found), default=None)
     top = [reading for reading in found if reading.rank == best]
+    known = [*(column.name for column in readings.columns), *(group.stem for group in readings.collections)]
     if not top or (_is_blind(top[0]) and len(readings.columns) > _FEW_COLUMNS):
         raise DataError(
-            f"The actual labels and the predictions could not be told among {listed(c.name for c in readings.columns)}."
+            f"The actual labels and the predictions could not be told among {listed(known)}."
             " Give --actual, and --predicted, --score or --scores. If the labels are in another table, write a gate"
             " with `truth`."
         )

@@ -11,7 +11,7 @@ from pipeline_eval.errors import listed
 from pipeline_eval.init import agreement, label_sets, names
 from pipeline_eval.init.choose import MODEL_KEYS, Choice, choose
 from pipeline_eval.init.first_rows import MOST_VALUES
-from pipeline_eval.init.profile import BITS, NUMBERED_LABEL, Profile, comparable
+from pipeline_eval.init.profile import BITS, NUMBERED_LABEL, Profile, Profiles, comparable
 from pipeline_eval.init.readings import Actual, Output, Reading, Readings
 
 _MOST_SLICES, _MOST_SLICE_VALUES, _ROWS_PER_SLICE = 3, 20, 10
@@ -38,25 +38,31 @@ class Guess(NamedTuple):
     firm: bool = True  # False if a trial on the data may overturn it.
 
 
-def guess_columns(columns: Sequence[Profile], settings: Settings, given: Mapping[str, Any]) -> dict[str, Guess]:
+def guess_columns(profiles: Profiles, settings: Settings, given: Mapping[str, Any]) -> dict[str, Guess]:
     """Keys that the columns suggest. Those that flags have `given` may be among them."""
     request, champion = settings.counting, settings.counting.champion
     reserved = [*(champion.columns if champion else ()), request.id, request.count, request.weight]
     taken = {column_key(name) for name in reserved if name} - set(map(column_key, named_columns(given)))
-    columns = [column for column in columns if column_key(column.name) not in taken]
-    readings = Readings(columns, given.get("actual", "").strip(), comparable(settings.labels.positive))
+    columns = [column for column in profiles.columns if column_key(column.name) not in taken]
+    collections = [part for part in profiles.collections if column_key(part.name) not in taken]
+    readings = Readings(
+        Profiles(columns, collections), given.get("actual", "").strip(), comparable(settings.labels.positive)
+    )
     choice = choose(readings, given)
     actual, outputs = choice.main.actual, choice.outputs
     guesses = {"actual": Guess(actual.value, _why_actual(choice.main))}
     guesses |= {reading.key: Guess(reading.model.value, _why_output(reading, choice)) for reading in outputs}
     predicted = choice.main.model.column if choice.main.key == "predicted" else None
     if not actual.column:
-        guesses["multilabel"] = Guess(True, "a 0/1 column for each label")
+        guesses["multilabel"] = Guess(
+            True, "a row holds a list of labels" if actual.part else "a 0/1 column for each label"
+        )
     elif several := _several_labels([actual.column, *filter(None, [predicted])]):
         guesses |= several
     else:
         guesses |= _not_available([actual.column, *filter(None, [predicted])], settings.labels)
         guesses |= _positive(actual.column, choice) | _renamed(actual.column, predicted)
+        guesses |= _order(actual.column, outputs[-1])
     used = {column for group in (actual, *(reading.model for reading in outputs)) for column in group.members.values()}
     others = [column for column in columns if column not in used]
     if slices := _slices(others, actual.column.labels if actual.column else set(BITS)):
@@ -86,7 +92,7 @@ def _why_actual(reading: Reading) -> str:
 def _why_output(reading: Reading, choice: Choice) -> str:
     why = _WHY_OUTPUT.get(reading.for_model, "by its name")
     if reading.key == "scores" and not reading.model.column:
-        why = "a column for each class"
+        why = "a score for each class"
     rivals = choice.rivals if reading is choice.main else []
     return f"{why}; or {listed(rival.model.stem for rival in rivals)}" if rivals else why
 
@@ -107,6 +113,14 @@ def _positive(actual: Profile, choice: Choice) -> dict[str, Guess]:
     above = agreement.class_above_cutoff(predicted, score) if predicted and score else None
     label = above if above in actual.spellings else next(iter(actual.spellings))
     return {"positive": Guess(actual.spellings[label], "the class with the higher scores", firm=label == above)}
+
+
+def _order(actual: Profile, scores: Reading) -> dict[str, Guess]:
+    """The classes of a list of scores, unless they are its positions."""
+    size = scores.model.part.size if scores.model.part else 0
+    if size != len(actual.labels) or actual.labels <= set(map(str, range(size))):
+        return {}
+    return {"classes": Guess(sorted(actual.spellings.values(), key=sort_key), "the scores' order, as in scikit-learn")}
 
 
 def _renamed(actual: Profile, predicted: Profile | None) -> dict[str, Guess]:

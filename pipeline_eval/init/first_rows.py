@@ -1,4 +1,4 @@
-"""The queries that `init` sends about a source's first rows. Each is a GROUP BY, and none is sent twice."""
+"""The queries that `init` sends about a source's first rows. None is sent twice."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from pipeline_eval.query.scan import render
 
 MOST_VALUES = 50
 _MOST_PAIRS = 2_500
+_SAMPLES = 20
 _FIRST_ROWS = 100_000
 
 
@@ -43,6 +44,13 @@ class FirstRows:
     def sizes(self, refs: Sequence[ColumnRef]) -> list[int]:
         """The number of rows, and then of the distinct values in each column."""
         return list(map(int, self._engine.fetch_one(self._sql("profile", columns=list(map(self._engine.exact, refs))))))
+
+    def samples(self, refs: Sequence[ColumnRef]) -> list[list[Any]]:
+        """For each column, its values in a few rows. Text comes back only if it starts as JSON lists and objects do."""
+        if_json = "CASE WHEN SUBSTR({0}, 1, 1) IN ('[', '{{') THEN {0} END"
+        columns = [if_json.format(ref.sql) if ref.column.kind == "text" else ref.sql for ref in refs]
+        rows = self._fetch("samples", columns=columns, most=_SAMPLES) if refs else []
+        return [[row[at] for row in rows] for at in range(len(refs))]
 
     def values(self, ref: ColumnRef) -> Counter[str]:
         """A column's commonest values."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from pipeline_eval.counts.values import is_number, sort_key
 from pipeline_eval.init import names
 from pipeline_eval.init.first_rows import MOST_VALUES
+from pipeline_eval.init.nested import Part
 from pipeline_eval.init.profile import Profile, comparable
 
 _TRIED = 6  # How many of a group's columns stand for it, since each costs queries.
@@ -21,6 +22,7 @@ class Group:
     value: str | list[str] | dict[str, str]  # How a gate names it.
     stem: str  # What the names of its columns share.
     members: Mapping[str, Profile]  # By class, in comparable form. A single column is under "".
+    part: Part | None = None  # If it is a column of lists or maps, which has no members.
 
     @classmethod
     def of(cls, column: Profile) -> "Group":
@@ -46,6 +48,7 @@ class Group:
 
 def families(columns: Sequence[Profile]) -> list[Group]:
     """The patterns, such as gold_* or *_pred, that match several columns and end or start between two words."""
+    columns = [column for column in columns if column.ref.table.find(column.name)]  # A pattern matches no path.
     patterns = dict.fromkeys(pattern for column in columns for pattern in _patterns(column.name))
     found = (Group(pattern, pattern, _matching(pattern, columns)) for pattern in patterns)
     return [group for group in found if len(group.members) > 1 and not group.members.keys() <= _ROLES]

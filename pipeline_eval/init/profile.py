@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from pipeline_eval.counting.run import start_over_after_repair
+from pipeline_eval.counting.tables import Subquery
 from pipeline_eval.counts.values import NOT_AVAILABLE, column_key, is_fraction, is_number, label_key
 from pipeline_eval.engines.base import ColumnRef, ColumnRequest, Engine, SessionOptions
 from pipeline_eval.engines.connect import connect
 from pipeline_eval.errors import DataError
 from pipeline_eval.init.first_rows import MOST_VALUES, FirstRows
 from pipeline_eval.init.names import AMOUNTS, TIME, words_of
+from pipeline_eval.init.nested import Part, parts
 from pipeline_eval.query.request import Request, Source
 from pipeline_eval.query.table import Column, Table
 from pipeline_eval.query.variables import with_values
@@ -75,7 +78,7 @@ class Profile:
     @cached_property
     def span(self) -> tuple[float, float] | None:
         """Its lowest and highest number, if its engine reads it as numbers."""
-        readable = self.ref.column.kind != "text" or self.ref.table.textual
+        readable = self.ref.column.kind != "text" or self.ref.table.textual or self.ref.column.in_json
         spreads = self.first_rows.spreads(self.ref, None) if readable and self.numeric else []
         return next(((spread.low, spread.high) for _, spread in spreads), None)
 
@@ -95,34 +98,45 @@ class Profile:
         return next((key for key, names in AMOUNTS.items() if column_key(self.name) in names), None)
 
 
+class Profiles(NamedTuple):
+    """What a source holds."""
+
+    columns: list[Profile]  # The columns and paths with one plain value a row.
+    collections: list[Part]  # Those with lists or maps.
+
+
 @contextmanager
-def profiles(request: Request, named: list[str]) -> Iterator[list[Profile]]:
-    """A profile of each plain column that has a name of its own, and of the `named` ones."""
+def profiles(request: Request, named: list[str]) -> Iterator[Profiles]:
+    """The columns that have a name of their own, what lies within them, and the `named` ones."""
     source = request.source
     options = SessionOptions([source], request.where, request.vars, timeout=request.timeout)
     with closing(connect(source)) as engine, engine.session(options):
         yield start_over_after_repair(lambda: _profiles(engine, source, named))
 
 
-def _profiles(engine: Engine, source: Source, named: list[str]) -> list[Profile]:
-    dialect, options = engine.dialect, engine.options
-    where = options.where and with_values(options.where, options.vars, dialect)
-    table = engine.open(source, ColumnRequest(named, where=where, everything=True))
-    relation = f"(SELECT * FROM {table.sql}" + (f" WHERE (\n{where}\n)" if where else "") + ") AS p"
-    columns = list(dict.fromkeys([*_plain_columns(table), *map(table.require, named)]))
-    if len(columns) < 2:
-        raise DataError(f"{table.label} needs two columns with plain values: actual labels and predictions.")
-    refs = [ColumnRef(f"p.{dialect.column(column)}", column, relation, table, source) for column in columns]
-    first_rows = FirstRows(engine, relation)
-    rows, *distinct = first_rows.sizes(refs)
+def _profiles(engine: Engine, source: Source, named: list[str]) -> Profiles:
+    options = engine.options
+    where = options.where and with_values(options.where, options.vars, engine.dialect)
+    side = Subquery(engine, "p", source, ColumnRequest(named, where=where, everything=True), [], only_rows=False)
+    first_rows, whole = FirstRows(engine, side.relation), list(map(side.ref, _named_columns(side.table)))
+    deep = [ref for ref in whole if engine.dialect.nested and ref.column.kind in ("nested", "text")]
+    within = {ref.sql: parts(ref.column.name, found) for ref, found in zip(deep, first_rows.samples(deep), strict=True)}
+    inner = [part for found in within.values() for part in found]
+    paths = [part.name for part in inner if part.holds == "plain"][:_MOST_COLUMNS]
+    found = [*(ref for ref in whole if not within.get(ref.sql)), *map(side.require, [*paths, *named])]
+    refs = list({ref.sql: ref for ref in found if ref.column.kind != "nested"}.values())
+    collections = [part for part in inner if part.holds != "plain"]
+    if len(refs) + len(collections) < 2:
+        raise DataError(f"{side.table.label} needs two columns: actual labels and predictions.")
+    rows, *distinct = first_rows.sizes(refs) if refs else [1]
     if not rows:
-        raise DataError(f"{table.label} has no rows to propose a gate from.")
-    return [Profile(ref.column.name.strip(), ref, n, rows, first_rows) for ref, n in zip(refs, distinct, strict=True)]
+        raise DataError(f"{side.table.label} has no rows to propose a gate from.")
+    sizes = zip(refs, distinct, strict=True)
+    return Profiles([Profile(ref.column.name.strip(), ref, n, rows, first_rows) for ref, n in sizes], collections)
 
 
-def _plain_columns(table: Table) -> list[Column]:
-    """The columns with one plain value a row, and a name that no other has. Of very many, those at both ends."""
+def _named_columns(table: Table) -> list[Column]:
+    """The columns with a name that no other has. Of very many, those at both ends."""
     names = Counter(column_key(column.name) for column in table.columns)
-    named = (column for column in table.columns if (key := column_key(column.name)) and names[key] == 1)
-    plain = [column for column in named if column.kind not in ("nested", "other")]
-    return plain[: _MOST_COLUMNS // 2] + plain[_MOST_COLUMNS // 2 :][-_MOST_COLUMNS // 2 :]
+    named = [c for c in table.columns if (key := column_key(c.name)) and names[key] == 1 and c.kind != "other"]
+    return named[: _MOST_COLUMNS // 2] + named[_MOST_COLUMNS // 2 :][-_MOST_COLUMNS // 2 :]

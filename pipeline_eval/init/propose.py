@@ -32,8 +32,8 @@ def _stand_ins(given: Keys) -> list[str]:
 
 def propose(given: Keys, settings: Settings) -> tuple[Keys, dict[str, str]]:
     """The given keys with guesses for the rest, and columns for keys that are only offered."""
-    with profiles(settings.counting, named_columns(given)) as columns:
-        keys, offers = guess_columns(columns, settings, given) | given, optional_columns(columns)
+    with profiles(settings.counting, named_columns(given)) as found_in_rows:
+        keys, offers = guess_columns(found_in_rows, settings, given) | given, optional_columns(found_in_rows.columns)
     trial = _trial(keys)
     if "positive" in given and not limits.has_positives(trial):
         others = [label for label in trial.classes if label != trial.positive]

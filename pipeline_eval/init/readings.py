@@ -10,7 +10,7 @@ from pipeline_eval.counts.model import MOST_CLASSES
 from pipeline_eval.init import agreement, label_sets, names
 from pipeline_eval.init.first_rows import MOST_VALUES
 from pipeline_eval.init.groups import Group, class_scores, families
-from pipeline_eval.init.profile import Profile
+from pipeline_eval.init.profile import Profile, Profiles
 
 _ENOUGH_ROWS = 20  # In fewer, a column may differ in every row, or a score may part the classes, by chance.
 
@@ -82,7 +82,9 @@ def _mean_kappa(actual: Group, model: Group) -> float:
 class Readings:
     """The readings of some columns. Flags may have given the `actual` labels, and the `positive` class."""
 
-    def __init__(self, columns: Sequence[Profile], actual: str | None, positive: str | None) -> None:
+    def __init__(self, profiles: Profiles, actual: str | None, positive: str | None) -> None:
+        columns = profiles.columns
+        self.collections = [Group(part.name, part.name, {}, part) for part in profiles.collections]
         self.columns, self._actual, self._positive = columns, actual, positive
         self._usable = [column for column in columns if column.distinct and not _is_bookkeeping(column)]
         self._families = families(columns)
@@ -91,6 +93,8 @@ class Readings:
 
     def group(self, name: str) -> Group:
         """The columns that a flag names."""
+        if collection := next((group for group in self.collections if group.value == name), None):
+            return collection
         exact = [column for column in self.columns if column.name == name]
         alike = exact or [column for column in self.columns if column.name.casefold() == name.casefold()]
         family = (group for group in self._families if group.stem.casefold() == name.casefold())
@@ -107,6 +111,8 @@ class Readings:
             if self._for_actual(group) <= Actual.LABEL and all(column.bits for column in group.members.values())
             if any(self._fitting_families(group))
         ]
+        lists = (group for group in self.collections if group.part and group.part.holds == "labels")
+        sets += [group for group in lists if self._for_actual(group) <= Actual.LABEL]
         within = {column for group in sets for column in group.members.values()}
         for group in (*sets, *(single for single in self._singles if single.column not in within)):
             sign, column = self._for_actual(group), group.column
@@ -139,12 +145,13 @@ class Readings:
         return any(
             all(agreement.class_above_cutoff(column, scores.members[label]) for label, column in labels.tried.items())
             for scores in self._outputs
-            if scores.members.keys() == labels.members.keys()
+            if scores.members and scores.members.keys() == labels.members.keys()
         )
 
     def of(self, actual: Group, sign: Actual) -> Iterator[Reading]:
         """Each output that fits some actual labels."""
         column = actual.column
+        yield from self._in_collections(actual, sign)
         if not column:
             for group in self._fitting_families(actual):
                 if all(member.bits for member in group.tried.values()):
@@ -168,6 +175,21 @@ class Readings:
                 )
         elif len(column.labels) == 2 or column.bits:
             yield from self._single_scores(actual, sign, others)
+
+    def _in_collections(self, actual: Group, sign: Actual) -> Iterator[Reading]:
+        for group in self.collections:
+            part, words, column = group.part, group.words, actual.column
+            if not part or group is actual or _is_truth(words):
+                continue
+            named = words & (names.PREDICTED | names.SCORE | names.OUTPUT)
+            if part.holds == "labels":
+                if actual.part and (named or words & names.LABEL):
+                    kind = Output.NAME if words & names.PREDICTED else Output.CLASSES
+                    yield Reading(actual, sign, "predicted", group, kind)
+            elif named or (part.holds == "scores" and "features" not in words):
+                if not (column and part.size and column.distinct <= MOST_VALUES) or _fills(column, part.size):
+                    kind = Output.PROBABILITY if words & names.PROBABILITY else Output.SCORE
+                    yield Reading(actual, sign, "scores", group, kind)
 
     def with_model(self, actual: Group, sign: Actual, key: str, model: Group) -> Iterator[Reading]:
         """The reading of some actual labels with an output that a flag names, if they can go together."""
@@ -219,6 +241,11 @@ def _scored(
         yield Reading(actual, sign, key, model, Output.PROBABILITY if model.probabilities else Output.SCORE, label)
     elif model.probabilities:
         yield Reading(actual, sign, key, model, Output.FRACTIONS, label)
+
+
+def _fills(actual: Profile, size: int) -> bool:
+    """Whether a list of some size can hold a score for each of a column's classes."""
+    return len(actual.labels) == size or actual.labels <= set(map(str, range(size)))
 
 
 def _is_truth(words: set[str]) -> bool:

@@ -14,6 +14,8 @@ import sqlalchemy as sa
 import yaml
 from hypothesis import example, given
 from hypothesis import strategies as st
+from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression
 
 import pipeline_eval as pe
 from pipeline_eval.config.document import parse_document
@@ -83,8 +85,10 @@ def test_the_gate_fails_a_worse_model(init, command):
 @pytest.mark.parametrize(
     ("name", "actual", "model"),
     [
+        ("audioset_labels.parquet", "actual", "predicted"),
+        ("cifar10_probs.parquet", "actual", "p*"),
         ("compas.csv", "label_value", "score"),
-        ("ecg.csv", "gold_1dAVb", "score_1dAVb"),
+        ("ecg.csv", "gold_*", "dnn_*"),
         ("hpc_cv.csv", "obs", "pred"),
         ("imagenet_val.parquet", "actual", "predicted"),
         ("pathology.csv", "pathology", "scan"),
@@ -93,7 +97,7 @@ def test_the_gate_fails_a_worse_model(init, command):
 )
 def test_published_data(init, shared, name, actual, model):
     gate = init(shared / "data" / name)
-    assert (gate["actual"], gate.get("predicted") or gate["score"]) == (actual, model)
+    assert (gate["actual"], gate.get("predicted") or gate["scores"]) == (actual, model)
 
 
 Y, P = labels()
@@ -114,9 +118,16 @@ ONES, GUESSED_ONES = labels(0, 1)
         ({"y": Y, "p_ham": scores(1, 0), "p_spam": scores()}, {"actual": "y", "score": "p_spam", "positive": "spam"}),
         ({"y": Y, "score": scores(1, 0)}, {"actual": "y", "score": "score", "positive": "ham"}),
         ({"y": Y, "pred": Y}, {"actual": "y", "predicted": "pred", "positive": "spam"}),
-        ({"y": ["cat"], "pred": ["cat"]}, {"actual": "y", "predicted": "pred"}),
-        ({"y": [0, 0], "pred": [0, 0]}, {"actual": "y", "predicted": "pred"}),
-        ({"y": [0, 1], "pred": [1, 0]}, {"actual": "y", "predicted": "pred"}),
+        (
+            {"is_new": GUESSED_ONES, "fake": ONES, "pred_fake": GUESSED_ONES},
+            {"actual": "fake", "predicted": "pred_fake"},
+        ),
+        ({"is_new": [0, 1] * 100, "left": ONES, "pred": GUESSED_ONES}, {"actual": "left", "predicted": "pred"}),
+        (
+            {"gold": Y, "label": P, "score": scores(0.5, 1)},
+            {"actual": "gold", "predicted": "label", "positive": "spam"},
+        ),
+        ({"y": ONES, "pred": [f"LABEL_{bit}" for bit in GUESSED_ONES]}, {"actual": "y", "predicted": "pred"}),
     ],
 )
 def test_guesses(init, columns, expected):
@@ -226,7 +237,8 @@ def test_other_sources(init):
     "text", [",y,score\n0,0,0.2\n1,1,0.7\n", "y;score\n0;0,2\n1;0,7\n", "Export\n\ny,score\n0,0.2\n1,0.7"]
 )
 def test_the_header_is_found_without_knowing_a_name(init, text):
-    Path("p.csv").write_text(text)
+    head, *rows = text.strip().rsplit("\n", 2)
+    Path("p.csv").write_text("\n".join([head, *rows * 20]))
     assert roles(init("p.csv")) == {"actual": "y", "score": "score"}
 
 
@@ -261,6 +273,15 @@ def test_a_database_and_its_password(command, request, monkeypatch, server):
     ("columns", "args", "said"),
     [
         ({"y": [], "pred": []}, ["p.csv"], "no rows"),
+        ({"y": Y, "pred": ["ham"] * 200}, ["p.csv"], "not clearly better than chance"),
+        ({"y": Y, "pred": ["ham", "spam"] * 100}, ["p.csv"], "not clearly better than chance"),
+        ({"y": [0] * 50, "pred": [0] * 50}, ["p.csv"], "one class"),
+        ({"y": ONES, "pred": [1 - bit for bit in GUESSED_ONES]}, ["p.csv"], "reversed"),
+        ({"y": ONES, "score": scores(1, 0)}, ["p.csv"], "other class"),
+        ({"y": Y, "p_spam": scores(1, 0)}, ["p.csv"], "other class"),
+        ({"y": list("aabc") * 60, "pred": list("abc") * 80}, ["p.csv"], "not clearly better than chance"),
+        ({"y": ["a|b", "a", "b"] * 60, "pred": ["a|b"] * 180}, ["p.csv"], "not clearly better than chance"),
+        ({"rich": GUESSED_ONES, "left": ONES, "pred": GUESSED_ONES}, ["p.csv"], "Name one with --actual"),
         ({"y": Y}, ["p.csv"], "two columns"),
         ({"a": Y, "b": range(200)}, ["p.csv"], "Give --actual"),
         ({"y": Y, "pred": P}, ["p.csv", "--actual", "yy"], "no column 'yy'"),
@@ -292,3 +313,41 @@ def test_a_guess_that_does_no_better_than_chance_is_refused(command, folder):
     (folder / "scored.csv").write_text("channel,score\n" + "".join(rows))
     done = command("init", "scored.csv")
     assert (done.code, "`truth`" in done.err, (folder / "gate.yaml").exists()) == (2, True, False)
+
+
+@pytest.fixture(scope="module")
+def iris():
+    """The actual labels, predictions and probabilities of a scikit-learn model."""
+    data = load_iris()
+    actual = data.target_names[data.target]
+    model = LogisticRegression().fit(data.data[:, :2], actual)
+    return actual.tolist(), model.predict(data.data[:, :2]).tolist(), model.predict_proba(data.data[:, :2]).tolist()
+
+
+SPECIES = ["setosa", "versicolor", "virginica"]
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        (lambda y, p, s: {"species": y, "pred": p, **{f"p_{k}": v for k, v in s.items()}}, {"scores": "p_*"}),
+        (
+            lambda y, p, s: {"y": y, **{f"proba_{at}": v for at, v in enumerate(s.values())}},
+            {"scores": {name: f"proba_{at}" for at, name in enumerate(SPECIES)}},
+        ),
+        (lambda y, p, s: {"y": y, "probs": s}, {"scores": "probs"}),
+        (lambda y, p, s: {"y": y, "probs": [*s.values()]}, {"scores": "probs", "classes": SPECIES}),
+        (lambda y, p, s: {"y": y, "out": [{"label": k, "score": v} for k, v in s.items()]}, {"scores": "out"}),
+        (
+            lambda y, p, s: {"gold": {"label": y}, "response": [{"label": p, "score": max(s.values())}]},
+            {"actual": "gold.label", "predicted": "response[0].label"},
+        ),
+        (lambda y, p, s: {"tags": [y, "iris"], "pred": [p, "iris"]}, {"actual": "tags", "multilabel": True}),
+        (lambda y, p, s: {"y": f"{y}|setosa".removeprefix("setosa|"), "pred": p}, {"separator": "|"}),
+    ],
+)
+def test_the_shapes_of_a_models_output(init, iris, row, expected):
+    rows = [row(y, p, dict(zip(SPECIES, s, strict=True))) for y, p, s in zip(*iris, strict=True)]
+    Path("p.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    gate = init("p.jsonl")
+    assert {key: gate.get(key) for key in expected} == expected
