@@ -24,10 +24,10 @@ def doubt(trial: Evaluation, limits: Mapping[str, Limit]) -> str | None:
         return None
     if len(_shares(trial)) < 2 and not trial.multilabel:
         return f"All rows are of one class, so a constant model would pass. {_CURE}"
-    auc, mcc = (estimate(trial, name).high for name in ("roc_auc", "mcc"))
+    auc, mcc = estimate(trial, "roc_auc").high, estimate(trial, "mcc").value
     if auc is not None and auc < 0.5:
         return f"The scores seem to be of the other class: rows of {trial.positive} score lower. Check --positive."
-    if mcc is not None and mcc < 0 and auc is None:
+    if mcc is not None and mcc * sqrt(trial.rows.evaluated) < -2 and auc is None:
         return f"The predictions seem reversed: they are wrong more often than chance. {_CURE}"
     return (
         f"On {plural(trial.rows.evaluated, 'row')} the model is not clearly better than chance, so a constant or random"

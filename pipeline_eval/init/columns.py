@@ -15,7 +15,7 @@ from pipeline_eval.init.profile import BITS, NUMBERED_LABEL, Profile, Profiles, 
 from pipeline_eval.init.readings import Actual, Output, Reading, Readings
 
 _MOST_SLICES, _MOST_SLICE_VALUES, _ROWS_PER_SLICE = 3, 20, 10
-_NO_SLICE = names.TRUTH | names.LABEL - {"class"} | names.PREDICTED | names.SCORE | names.OTHER_MODEL | names.GRADE
+_NO_SLICE = names.TRUTH | names.PREDICTED | names.SCORE | names.OTHER_MODEL | names.GRADE
 _WHY_ACTUAL = {
     Actual.PREDICTED: "the predictions are named after it",
     Actual.SCORED: "the scores are named after it",
@@ -148,7 +148,9 @@ def _slices(others: Sequence[Profile], classes: set[str]) -> list[str]:
     found: list[str] = []
     for column in others:
         few = 2 <= column.distinct <= min(_MOST_SLICE_VALUES, column.rows // _ROWS_PER_SLICE)
-        telling = column.words & _NO_SLICE or column.is_time or column.amount
+        telling = (
+            column.words & _NO_SLICE or column.words <= names.LABEL | names.FILLER or column.is_time or column.amount
+        )
         if len(found) < _MOST_SLICES and few and not (telling or column.fractional):
             found += [] if column.labels <= classes else [_as_slice(column.name)]
     return found

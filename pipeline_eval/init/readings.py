@@ -186,10 +186,9 @@ class Readings:
                 if actual.part and (named or words & names.LABEL):
                     kind = Output.NAME if words & names.PREDICTED else Output.CLASSES
                     yield Reading(actual, sign, "predicted", group, kind)
-            elif named or (part.holds == "scores" and "features" not in words):
-                if not (column and part.size and column.distinct <= MOST_VALUES) or _fills(column, part.size):
-                    kind = Output.PROBABILITY if words & names.PROBABILITY else Output.SCORE
-                    yield Reading(actual, sign, "scores", group, kind)
+            elif (named or (part.holds == "scores" and "features" not in words)) and _fills(column, part.size):
+                kind = Output.PROBABILITY if words & names.PROBABILITY else Output.SCORE
+                yield Reading(actual, sign, "scores", group, kind)
 
     def with_model(self, actual: Group, sign: Actual, key: str, model: Group) -> Iterator[Reading]:
         """The reading of some actual labels with an output that a flag names, if they can go together."""
@@ -243,8 +242,10 @@ def _scored(
         yield Reading(actual, sign, key, model, Output.FRACTIONS, label)
 
 
-def _fills(actual: Profile, size: int) -> bool:
-    """Whether a list of some size can hold a score for each of a column's classes."""
+def _fills(actual: Profile | None, size: int) -> bool:
+    """Whether a list of some size can hold a score for each of a column's classes, as far as they are known."""
+    if not (actual and size) or actual.distinct > MOST_VALUES:
+        return True
     return len(actual.labels) == size or actual.labels <= set(map(str, range(size)))
 
 

@@ -280,7 +280,7 @@ def test_a_database_and_its_password(command, request, monkeypatch, server):
         ({"y": ONES, "score": scores(1, 0)}, ["p.csv"], "other class"),
         ({"y": Y, "p_spam": scores(1, 0)}, ["p.csv"], "other class"),
         ({"y": list("aabc") * 60, "pred": list("abc") * 80}, ["p.csv"], "not clearly better than chance"),
-        ({"y": ["a|b", "a", "b"] * 60, "pred": ["a|b"] * 180}, ["p.csv"], "not clearly better than chance"),
+        ({"y": ["a", "b", "a|b"] * 60, "pred": ["a"] * 180}, ["p.csv"], "not clearly better than chance"),
         ({"rich": GUESSED_ONES, "left": ONES, "pred": GUESSED_ONES}, ["p.csv"], "Name one with --actual"),
         ({"y": Y}, ["p.csv"], "two columns"),
         ({"a": Y, "b": range(200)}, ["p.csv"], "Give --actual"),
@@ -343,7 +343,13 @@ SPECIES = ["setosa", "versicolor", "virginica"]
             {"actual": "gold.label", "predicted": "response[0].label"},
         ),
         (lambda y, p, s: {"tags": [y, "iris"], "pred": [p, "iris"]}, {"actual": "tags", "multilabel": True}),
-        (lambda y, p, s: {"y": f"{y}|setosa".removeprefix("setosa|"), "pred": p}, {"separator": "|"}),
+        (
+            lambda y, p, s: {
+                "y": y.replace("setosa", "setosa|virginica"),
+                "pred": p.replace("setosa", "setosa|virginica"),
+            },
+            {"separator": "|"},
+        ),
     ],
 )
 def test_the_shapes_of_a_models_output(init, iris, row, expected):
