@@ -44,13 +44,16 @@ def guess_positive(trial: Evaluation, *, guessed: bool) -> Guess | None:
 
 
 def guess_cutoff(trial: Evaluation, *, default_serves: bool) -> Guess | None:
-    """The score that as many rows reach as are positive, unless the scores are probabilities and the default serves."""
+    """Zero for margins, else the score that as many rows reach as are positive. None if the default serves."""
     bins = trial.counts.whole_bins() if trial.counts else None
     if not bins or (default_serves and bins.low().min() >= 0 and bins.high().max() <= 1):
         return None
     highest_first = bins.low().argsort()[::-1]
     flagged = bins.tally.rows[highest_first].cumsum()
     positives = (estimate(trial, "prevalence", trial.positive).value or 0) * flagged[-1]
+    from_zero = bins.tally.rows[bins.low() >= 0].sum()
+    if from_zero < flagged[-1] and positives / 2 <= from_zero <= 2 * positives:
+        return Guess(0.0, "the scores look like margins or logits")
     cutoff = bins.low()[highest_first][(flagged > positives - 0.5).argmax()]
     return Guess(float(f"{cutoff:.6g}"), "it flags as many rows as are positive")
 
@@ -65,7 +68,7 @@ def guess_limits(trial: Evaluation, *, ordered: bool) -> dict[str, Limit]:
     if trial.multilabel:
         names = ["micro_f1", "macro_f1", "macro_roc_auc"]
     elif trial.positive:
-        names = [*_ERRORS, "roc_auc"]
+        names = [*_ERRORS, "macro_roc_auc" if estimate(trial, "roc_auc").value is None else "roc_auc"]
     else:
         names = ["accuracy", "macro_f1", *(["quadratic_kappa"] if ordered else []), "macro_roc_auc", "log_loss"]
     names += ["abstain_rate", *(["coverage"] if trial.rows.no_actual or trial.rows.no_prediction else [])]

@@ -139,6 +139,10 @@ def test_scores_that_are_no_probabilities_get_a_cutoff(init):
     assert init(write({"target": ONES, "score": points}))["cutoff"] == sorted(points)[-50]
 
 
+def test_margins_are_cut_at_zero(init):
+    assert init(write({"target": ONES, "margin": scores(-3, 2)}))["cutoff"] == 0
+
+
 def test_missing_labels_are_declared_and_limited(init):
     gate = init(write({"y": ["NA", "", *Y[2:]], "pred": [*P[:-1], ""]}))
     assert (gate["missing"], gate["no_actual"], gate["no_prediction"]) == (["NA"], "exclude", "exclude")
