@@ -1,6 +1,6 @@
 """Choose among the readings of a table, or say why that would be a toss-up."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ class Choice(NamedTuple):
 
 def choose(readings: Readings, given: Mapping[str, Any]) -> Choice:
     """The best reading that the `given` flags allow: by what speaks for its columns, and then by their agreement."""
-    found = list(_allowed(readings, given))
+    found = _contenders(readings, given)
     best = min((reading.rank for reading in found), default=None)
     top = [reading for reading in found if reading.rank == best]
     known = [*(column.name for column in readings.columns), *(group.stem for group in readings.collections)]
@@ -45,18 +45,23 @@ def choose(readings: Readings, given: Mapping[str, Any]) -> Choice:
     return Choice([main, *sorted(beside, key=lambda reading: (reading.rank, -reading.agreement))[:1]], rivals)
 
 
-def _allowed(readings: Readings, given: Mapping[str, Any]) -> Iterator[Reading]:
-    key = next((key for key in MODEL_KEYS if key in given), None)
-    named = readings.group(given[key].strip()) if key and isinstance(given[key], str) else None
+def _contenders(readings: Readings, given: Mapping[str, Any]) -> list[Reading]:
+    """Each reading costs queries, so the search ends where no later one can rank first."""
+    found: list[Reading] = []
     for actual, sign in readings.actuals():
-        if key and "actual" in given:
-            yield Reading(actual, sign, key, named or Group(given[key], "", {}), Output.NAME)
-        elif key:
-            yield from readings.with_model(actual, sign, key, named or Group(given[key], "", {}))
-        else:
-            for reading in readings.of(actual, sign):
-                if reading.key != "predicted" if "cutoff" in given else True:
-                    yield reading
+        if any(reading.for_actual < sign and reading.for_model < Output.NUMBERS for reading in found):
+            break
+        found += _allowed(readings, actual, sign, given)
+    return found
+
+
+def _allowed(readings: Readings, actual: Group, sign: Actual, given: Mapping[str, Any]) -> Iterable[Reading]:
+    if not (key := next((key for key in MODEL_KEYS if key in given), None)):
+        return (each for each in readings.of(actual, sign) if each.key != "predicted" or "cutoff" not in given)
+    model = readings.group(given[key].strip()) if isinstance(given[key], str) else Group(given[key], "", {})
+    if "actual" in given:
+        return [Reading(actual, sign, key, model, Output.NAME)]
+    return readings.with_model(actual, sign, key, model)
 
 
 def _is_blind(reading: Reading) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pipeline_eval.counting.run import start_over_after_repair
 from pipeline_eval.counts.values import canonical_text
-from pipeline_eval.engines.base import ColumnRef, Engine
+from pipeline_eval.engines.base import ColumnRef, Engine, ParsedColumn
 from pipeline_eval.query.scan import render
 
 MOST_VALUES = 50
@@ -31,6 +31,7 @@ class FirstRows:
     def __init__(self, engine: Engine, relation: str) -> None:
         self._engine, self._relation = engine, relation
         self._answers: dict[str, Sequence[Sequence[Any]]] = {}
+        self._numbers: dict[str, ParsedColumn] = {}  # Reading text as numbers takes a query.
 
     def _sql(self, template: str, **values: Any) -> str:
         suffix = self._engine.dialect.suffix
@@ -69,7 +70,9 @@ class FirstRows:
     def spreads(self, ref: ColumnRef, by: ColumnRef | None) -> list[tuple[str | None, Spread]]:
         """A column's numbers for each value of another, or else for all rows."""
         engine = self._engine
-        number = engine.as_number(ref)
+        if ref.sql not in self._numbers:
+            self._numbers[ref.sql] = engine.as_number(ref)
+        number = self._numbers[ref.sql]
         sql = number.sql if number.kind == "number" else engine.dialect.unless_nan(number.sql)
         found = self._fetch("spread", column=engine.exact(by) if by else "1", number=sql)
         return [(canonical_text(value), Spread(int(rows), *map(float, rest))) for value, rows, *rest in found]

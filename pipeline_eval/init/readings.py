@@ -101,7 +101,7 @@ class Readings:
         return Group.of(alike[0]) if alike else next(family, Group(name, name, {}))
 
     def actuals(self) -> Iterator[tuple[Group, Actual]]:
-        """The columns that may be the actual labels."""
+        """The columns that may be the actual labels, the likeliest first."""
         if self._actual:
             yield self.group(self._actual), Actual.NAME
             return
@@ -114,7 +114,8 @@ class Readings:
         lists = (group for group in self.collections if group.part and group.part.holds == "labels")
         sets += [group for group in lists if self._for_actual(group) <= Actual.LABEL]
         within = {column for group in sets for column in group.members.values()}
-        for group in (*sets, *(single for single in self._singles if single.column not in within)):
+        singles = [single for single in self._singles if single.column not in within]
+        for group in sorted([*sets, *singles], key=self._for_actual):
             sign, column = self._for_actual(group), group.column
             if not group.words & (names.PREDICTED | names.SCORE) and (not column or self._may_be_actual(column, sign)):
                 yield group, sign
