@@ -148,9 +148,7 @@ def _slices(others: Sequence[Profile], classes: set[str]) -> list[str]:
     found: list[str] = []
     for column in others:
         few = 2 <= column.distinct <= min(_MOST_SLICE_VALUES, column.rows // _ROWS_PER_SLICE)
-        telling = (
-            column.words & _NO_SLICE or column.words <= names.LABEL | names.FILLER or column.is_time or column.amount
-        )
+        telling = column.words & _NO_SLICE or column.name.lower() in names.LABEL or column.is_time or column.amount
         if len(found) < _MOST_SLICES and few and not (telling or column.fractional):
             found += [] if column.labels <= classes else [_as_slice(column.name)]
     return found
