@@ -85,6 +85,9 @@ def _goes_with(labels: Reading, scores: Reading) -> bool:
     if scores.key == "predicted" or scores.model.words & names.OTHER_MODEL != labels.model.words & names.OTHER_MODEL:
         return False
     predicted, score = labels.model.column, scores.model.column
+    if not predicted and labels.model.members and scores.model.members:
+        varying = {label: column for label, column in labels.model.tried.items() if len(column.labels) > 1}
+        return all(agreement.class_above_cutoff(c, scores.model.members[label]) == "1" for label, c in varying.items())
     if scores.key == "scores":
         return scores.for_model < Output.NUMBERS and replace(scores, actual=labels.model).agreement >= 0
     above = agreement.class_above_cutoff(predicted, score) if predicted and score else None

@@ -361,3 +361,9 @@ def test_the_shapes_of_a_models_output(init, iris, row, expected):
     Path("p.jsonl").write_text("\n".join(map(json.dumps, rows)))
     gate = init("p.jsonl")
     assert {key: gate.get(key) for key in expected} == expected
+
+
+def test_scores_go_only_with_the_labels_that_they_give(init, shared):
+    ecg = shared / "data" / "ecg.csv"
+    assert init(ecg)["scores"] == "score_*"
+    assert "scores" not in init(ecg, "--multilabel", "--predicted", "cardio_*", output="residents.yaml")
