@@ -138,8 +138,8 @@ def _flags(tables: Tables, table: Subquery, name: str) -> _Flags:
     if conditions and all(map(_BIT.fullmatch, conditions)):
         if not (classes and nested):
             raise DataError(
-                f"The column {ref.column.name!r} holds only 0 and 1, so it seems to have a place for each label. Save it"
-                " as lists, in JSON if it is text, and name the labels in their order under `classes`."
+                f"The column {ref.column.name!r} holds only 0 and 1, so it seems to have a place for each label. Save"
+                " it as lists, in JSON if it is text, and name the labels in their order under `classes`."
             )
         return _of_bits(tables, table, scores_in(tables, ref, classes), name)
     return _Flags(conditions, known, ref.column.name, complete=False)

@@ -67,7 +67,7 @@ def test_a_row_with_only_missing_labels_is_missing(column):
 
 def test_stored_runs_that_spell_a_label_in_two_ways_do_not_add_up(folder):
     for at, label in enumerate("xX"):
-        pe.check({"a": [[label]], "p": [[label]]}, rules="rows >= 1", json=f"{at}.json", **TAGS)
+        pe.check({"a": [[label]] * (at + 1), "p": [[label]] * (at + 1)}, rules="rows >= 1", json=f"{at}.json", **TAGS)
     with pytest.raises(DataError, match="letter case"):
         pe.check({"a": [], "p": []}, counts=["0.json", "1.json"], rules="recall(x) >= 99%", **TAGS)
 
