@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pipeline_eval.counting.bind_models import BoundModels, class_scores, cutoff_sql, top_score
-from pipeline_eval.counting.nested import SEPARATOR, containing, in_joined, labels_in, scores_in
+from pipeline_eval.counting.nested import NO_LABEL, SEPARATOR, containing, in_joined, labels_in, scores_in
 from pipeline_eval.counting.tables import Subquery, Tables
 from pipeline_eval.counts.labels import read_columns
 from pipeline_eval.counts.model import MODEL_NAMES, MOST_SCORED_CLASSES
@@ -41,7 +41,8 @@ def bind_label_sets(tables: Tables) -> BoundModels:
     request, truth = tables.request, tables.truth or tables.source
     sides = [_flags(tables, truth, request.actual)]
     sides += [_predicted(tables, model, MODEL_NAMES[at]) for at, model in enumerate(request.models)]
-    labels = read_columns([{*side.conditions, *side.scores} for side in sides], replace(request.labels, positive=None))
+    raw = [{*side.conditions, *side.scores} - {NO_LABEL} for side in sides]
+    labels = read_columns(raw, replace(request.labels, positive=None))
     readings = [labels.actual, *labels.predictions]
     classes = request.labels.classes or [name for name in labels.classes if any(name in r.values() for r in readings)]
     _refuse_odd_labels(classes, sides, readings)
@@ -52,7 +53,7 @@ def bind_label_sets(tables: Tables) -> BoundModels:
         """Each label's flag, and the condition that they are known. A row with only `missing` labels has none."""
         has: dict[str | None, list[str]] = {}
         for label in side.conditions:
-            has.setdefault(reading[label], []).append(label)
+            has.setdefault(reading.get(label), []).append(label)
         flags = table.add_columns(f"{name}_flag", [_has_any(side, has.get(label, [])) for label in classes])
         known = side.known
         if None in has and not side.complete:
@@ -135,7 +136,7 @@ def _flags(tables: Tables, table: Subquery, name: str) -> _Flags:
         as_lists and tables.dialect.nested and all(map(_is_json, texts))
     )
     conditions, known = labels_in(tables, ref) if nested else _in_text(tables, ref, texts, as_lists=as_lists)
-    if conditions and all(map(_BIT.fullmatch, conditions)):
+    if (found := conditions.keys() - {NO_LABEL}) and all(map(_BIT.fullmatch, found)):
         if not (classes and nested):
             raise DataError(
                 f"The column {ref.column.name!r} holds only 0 and 1, so it seems to have a place for each label. Save"

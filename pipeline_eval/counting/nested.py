@@ -17,6 +17,7 @@ from pipeline_eval.query.shapes import JSON
 
 SEPARATOR = "\x1f"  # No label holds it.
 _MOST_SPELLINGS = 10 * MOST_SCORED_CLASSES
+NO_LABEL = ""  # Stands for an item such as NaN, which is missing.
 # The fields of a list's records, each in order of preference.
 _LABEL_FIELDS = ("label", "class", "name")
 _SCORE_FIELDS = ("score", "probability", "prob", "confidence")
@@ -72,7 +73,8 @@ def containing(dialect: Dialect, text: str, labels: Mapping[str, str]) -> dict[s
     """By each label's canonical text, the condition that a text holds one of the pieces that stand for it."""
     spellings: dict[str, list[str]] = {}
     for piece in sorted(labels):
-        if label := canonical_text(labels[piece]):
+        if labels[piece].strip():
+            label = canonical_text(labels[piece]) or NO_LABEL
             spellings.setdefault(label, []).append(dialect.contains.format(text, dialect.literal(piece)))
     return {label: " OR ".join(conditions) for label, conditions in spellings.items()}
 

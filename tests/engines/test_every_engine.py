@@ -199,7 +199,7 @@ def test_late_labels_account_for_every_row(gate):
     assert matrix(result) == {("1", "1"): 1, ("0", "1"): 1, ("1", "0"): 2}
     assert result.rows._asdict() == {
         "total": 7, "evaluated": 4, "no_actual": 1, "no_prediction": 1, "immature": 1, "repeated_keys": 1,
-        "superseded": 0, "unmatched_truth": 3,
+        "superseded": 0, "unmatched_truth": 3, "abstained": 0,
     }  # fmt: skip
 
 

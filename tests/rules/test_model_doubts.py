@@ -59,8 +59,9 @@ def test_empty_lines_and_repeated_headers_are_no_rows_without_labels(folder):
 
 
 @pytest.mark.parametrize("column", "ap")
-def test_a_row_with_only_missing_labels_is_missing(column):
-    table = {"a": [["x"], []], "p": [["x", "ERROR"], []]} | {column: [["x"], ["ERROR"]]}
+@pytest.mark.parametrize("word", ["ERROR", "nan"])
+def test_a_row_with_only_missing_labels_is_missing(column, word):
+    table = {"a": [["x"], []], "p": [["x", "ERROR"], []]} | {column: [["x"], [word]]}
     result = pe.check(table, missing=["ERROR"], rules="exact_match >= 99%", **TAGS)
     assert (result.rows.evaluated, result.verdict) == (1, "inconclusive")
 
