@@ -131,6 +131,7 @@ def figures(path):
     with open(path, "rb") as file:  # noqa: PTH123  Importing pathlib would slow every contender.
         result = json.load(file)
     found = {" ".join([check["metric"], *check["slice"].values()]): check["value"] for check in result["checks"][:100]}
+    found |= {f"{check['metric']} tolerance": check.get("tolerance", 0) for check in result["checks"][:100]}
     for name, estimate in list(result["metrics"].items())[:100]:
         found |= {name: estimate["value"], f"{name} tolerance": estimate.get("tolerance", 0)}
     return found

@@ -33,7 +33,7 @@ _OTHER_CAUSES = {
     r"csv": "A CSV file is malformed. Export it again.",
     r"parquet|magic bytes|tprotocol|corrupt": "A file is cut off or corrupt. Export it again, or give its `format`.",
 }
-_UNKNOWN_CAUSE = "The engine stopped at a row. Check the functions in `where` or `query`, or what computes the source."
+_UNKNOWN_CAUSE = "The engine stopped at a row. Check `where`, `query` and `extract`, or what computes the source."
 _TO_SEE = "The engine's own words may quote a row. To see them, run the query that `pipeline-eval sql` prints."
 # Where each engine starts its message with one: Trino, Spark, ClickHouse, MySQL.
 _CODE = re.compile(
