@@ -65,6 +65,8 @@ class CountRun:
         self._header = {column_key(column.name) for column in table.columns if table.delimited}
         self._by_column = table.by_column and not tables.truth and all(c.kind != "nested" for c in table.columns)
         self.scan = ColumnBinder(tables).scan()
+        if width := sum(len(model.scores) + len(model.flags) for model in self.scan.models):
+            engine.make_room(width + len(self.scan.actual_flags))
         self._keys = KeyCheck(engine, request, self.scan)
         seen = Cardinalities(complete=True)
         if look and (table.rows or math.inf) > FEW_ROWS:

@@ -156,6 +156,9 @@ class Engine(ABC):
     def fetch(self, sql: str) -> Iterator[Sequence[Row]]:
         """The answer to a query in batches of tuples, or one of the product's errors. The caller may stop early."""
 
+    def make_room(self, columns: int) -> None:  # noqa: B027
+        """Prepare to compute this many values for each row at once, such as a score for each class."""
+
     def fetch_all(self, sql: str) -> list[Row]:
         return [row for batch in self.fetch(sql) for row in batch]
 

@@ -33,7 +33,8 @@ class Embedded(DuckDBEngine):
     looks_cheaply = True
 
     def connect(self) -> None:
-        if len(self.sources) == 1 and self.sources[0].frame is not None:
+        self._has_own_database = len(self.sources) > 1 or self.sources[0].frame is None
+        if not self._has_own_database:
             self._database = database_for_frames(os.getpid())
         else:
             self._database = self.on_close.enter_context(new_database(temporary_folder(self.on_close) / "spill"))
@@ -56,6 +57,10 @@ class Embedded(DuckDBEngine):
             table = self._open_files(source, needs) if source.path else self._open_table(source, needs)
             return self._for_filter(table, source, needs.where) if needs.where else table
 
+    def make_room(self, columns: int) -> None:
+        if self._has_own_database:
+            keep_to_share(self._database, columns)
+
     def _open_lake(self, source: Source, needs: ColumnRequest) -> Table:
         from pipeline_eval.engines.embedded.lakes.scan import as_local_source
 
@@ -67,8 +72,6 @@ class Embedded(DuckDBEngine):
         view = self._view_of(source, str(source.path), needs)
         if needs.may_preaggregate and (grouped := preaggregate(self._workspace, view.table, needs, view.groups)):
             return grouped
-        if needs.everything:
-            keep_to_share(self._database, len(view.table.columns))
         view.check_quotes()
         return view.table
 

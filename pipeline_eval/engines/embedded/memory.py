@@ -7,7 +7,7 @@ from typing import NamedTuple
 # Past its share, DuckDB spills joins and large groupings to disk, so that memory does not grow with rows.
 _USUAL_SHARE = 600_000_000
 _PER_THREAD = 150_000_000
-_PER_COLUMN = 1_500_000  # A thread holds a page of each Parquet column that it reads.
+_PER_COLUMN = 3_000_000  # For each class, a thread holds a page of its Parquet column and batches of values.
 
 
 class ResourceLimits(NamedTuple):
@@ -29,6 +29,7 @@ def address_space() -> float:
 
 def duckdb_share(cores: int, memory: int, columns: int = 0) -> ResourceLimits:
     """At most half of the memory and a quarter of the addresses, since Python and the libraries' code need the rest."""
-    useful = max(_USUAL_SHARE, max(_PER_THREAD, _PER_COLUMN * columns) * cores)
+    per_thread = max(_PER_THREAD, _PER_COLUMN * columns)
+    useful = max(_USUAL_SHARE, per_thread * cores)
     share = int(min(useful, memory / 2, address_space() / 4))
-    return ResourceLimits(share, threads=min(cores, max(1, share // _PER_THREAD)))
+    return ResourceLimits(share, threads=min(cores, max(1, share // per_thread)))
