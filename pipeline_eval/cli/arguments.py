@@ -1,13 +1,11 @@
-"""Commands and flags. The flags of the gate's keys come from the keys' own definitions."""
+"""The commands, their own flags, and the parsing of a command line."""
 
 import argparse
-import csv
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from pipeline_eval.config.keys import GATE, SOURCE_OPTIONS, TRUTH_OPTIONS
-from pipeline_eval.config.scalars import SWITCH
-from pipeline_eval.config.shapes import Scalar
+from pipeline_eval.cli.key_flags import KEY_FLAGS
 from pipeline_eval.errors import EXIT_CODES, EXIT_UNDELIVERED, GateError, nearest
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.paths import is_gate_file, resembles_url
@@ -44,13 +42,11 @@ _EPILOG = f"""examples:
   pipeline-eval sql gate.yaml --dialect snowflake
   pipeline-eval history gate.yaml
 
+Every key of the gate file is a flag. One that holds keys takes them in braces, as the file does:
+  --rule '{{rule: fnr <= 5% by region, min_support: 30}}'
+
 exit codes:
   {_VERDICTS}    {EXIT_UNDELIVERED} passed, but an output was not delivered"""
-_KEYS = {**GATE.keys, **SOURCE_OPTIONS, **TRUTH_OPTIONS}
-_SINGLE = {name: key.shape.metavar for name, key in _KEYS.items() if isinstance(key.shape, Scalar)}
-_SINGLE |= {"source": "PATH", "champion": "COLUMN", "scores": "COLUMNS", "cutoff": "NUMBER"}
-_LISTS = ("classes", "missing", "abstain")
-_REPEATED = {"rules": ("--rule", "RULE"), "slices": ("--slice", "SLICE"), "vars": ("--var", "NAME=VALUE")}
 
 
 class Arguments(NamedTuple):
@@ -71,12 +67,14 @@ class _Parser(argparse.ArgumentParser):
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(prog, None, description, _EPILOG, formatter_class=formatter, allow_abbrev=False)
         self._lenient, self.flags = lenient, ["--help"]
+        self.with_values: set[str] = set()  # The flags that are no switches.
         self.singles: dict[str, str] = {}  # The flags that take one value, by the name that holds it.
 
     def flag(self, name: str, about: str, **options: Any) -> None:
         if self._lenient and "metavar" in options:
             options["nargs"] = "*" if "nargs" in options else "?"
         self.flags.append(name)
+        self.with_values |= {name} if "metavar" in options else set()
         self.add_argument(name, help=about.replace("%", "%%"), **options)
 
     def single(self, name: str, about: str, metavar: str) -> None:
@@ -102,20 +100,15 @@ def _parser(command: str, *, lenient: bool = False) -> _Parser:
             parser.flag(flag, about, metavar=value, action="extend", nargs="+")
         else:
             parser.single(flag, about, value)
-    for name, key in _KEYS.items():
+    for name, key_flag in KEY_FLAGS.items():
         if command == "history" and name not in ("name", "history"):
             continue
-        if name in _REPEATED:
-            flag, metavar = _REPEATED[name]
-            about = f"{key.about} (repeats, and adds to the file's)"
-            parser.flag(flag, about, dest=name, metavar=metavar, action="append")
-        elif name in _LISTS:
-            parser.flag(f"--{name}", key.about, metavar="A,B", action="append")
-        elif key.shape is SWITCH:
-            parser.flag(f"--{name}", key.about, action="store_const", const=True)
-        elif name in _SINGLE:
-            about = key.about + (", or - for standard output" if name in FILE_FORMATS else "")
-            parser.single(f"--{name.replace('_', '-')}", about, _SINGLE[name])
+        if key_flag.metavar is None:
+            parser.flag(key_flag.flag, key_flag.about, dest=name, action="store_const", const=True)
+        elif key_flag.repeats:
+            parser.flag(key_flag.flag, key_flag.about, dest=name, metavar=key_flag.metavar, action="append")
+        else:
+            parser.single(key_flag.flag, key_flag.about, key_flag.metavar)
     return parser
 
 
@@ -125,11 +118,12 @@ def parse(argv: Sequence[str]) -> Arguments:
         _without_command(argv)
     mistakes = []
     parser = _parser(command)
+    words = _with_dashed_values(argv[1:], parser.with_values)
     try:
-        found, unknown = parser.parse_known_args(argv[1:])
+        found, unknown = parser.parse_known_args(words)
     except GateError as error:  # A flag lacks its value. The other flags still say where to write that.
         mistakes.append(str(error))
-        found, unknown = _parser(command, lenient=True).parse_known_args(argv[1:])
+        found, unknown = _parser(command, lenient=True).parse_known_args(words)
     if stray := [word.partition("=")[0] for word in unknown if word.startswith("--")]:
         mistakes += [f"There is no flag {flag}. {nearest(flag, parser.flags)}" for flag in stray]
     elif unknown:
@@ -150,25 +144,27 @@ def parse(argv: Sequence[str]) -> Arguments:
         mistakes.append("The argument and --source both name a source. Give one.")
     if "" in (options.get("counts") or ()):
         mistakes.append("--counts has an empty value. Give the path of a stored result.")
-    keys = {name: value for name in _KEYS if (value := options.pop(name, None)) is not None}
-    for name in keys.keys() & {*_LISTS, *_REPEATED}:
-        keys[name] = [value for value in keys[name] if value is not None]
-    for name in keys.keys() & set(_LISTS):
-        keys[name] = [label for text in keys[name] for row in csv.reader(text.splitlines()) for label in row]
-    if "vars" in keys:
-        mistakes += [f"--var takes NAME=VALUE, not {_shown(text)}." for text in keys["vars"] if "=" not in text]
-        keys["vars"] = dict(text.split("=", 1) for text in keys["vars"] if "=" in text)
-    for name in keys.keys() & {"scores", "cutoff"}:
-        keys[name] = _one_or_each(keys[name])
+    keys = {}
+    for name, key_flag in KEY_FLAGS.items():
+        try:
+            if (given := options.pop(name, None)) is not None:
+                keys[name] = key_flag.read(given)
+        except GateError as error:
+            mistakes.append(str(error))
+    if isinstance(keys.get("truth"), str):
+        keys["truth_source"] = keys.pop("truth")
     return Arguments(command, target, keys, options, mistakes, displaced)
 
 
-def _one_or_each(text: str) -> str | list[str] | dict[str, str]:
-    """One value, a list as A,B, or one for each label as LABEL=A,LABEL=B."""
-    items = [item for row in csv.reader(text.splitlines()) for item in row]
-    if items and all("=" in item for item in items):
-        return dict(item.rsplit("=", 1) for item in items)
-    return items if len(items) > 1 else text
+def _with_dashed_values(words: Sequence[str], flags: Collection[str]) -> list[str]:
+    """With each value such as -100,-1 joined to its flag, since argparse would take it for another flag."""
+    joined: list[str] = []
+    for word in words:
+        if joined and joined[-1] in flags and re.match("-[^-]", word) and word != "-h":
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _shown(argument: str) -> str:

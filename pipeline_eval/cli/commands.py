@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pipeline_eval.cli.arguments import Arguments, parse
+from pipeline_eval.cli.key_flags import as_written
 from pipeline_eval.cli.process import ERROR, say
 from pipeline_eval.cli.progress import progress
 from pipeline_eval.config.delivery import delivery_settings, validate_for_listing
@@ -56,7 +57,9 @@ def _answer(arguments: Arguments, raw: RawSettings) -> str:
             from pipeline_eval.init.command import init
 
             with progress(sys.stderr):
-                return init(arguments.target, arguments.keys, Path(arguments.options["output"] or "gate.yaml"))
+                return init(
+                    arguments.target, as_written(arguments.keys), Path(arguments.options["output"] or "gate.yaml")
+                )
         case _:
             return json.dumps(gate_schema(), indent=2)
 

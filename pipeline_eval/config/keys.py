@@ -59,14 +59,15 @@ def _mapping_or(key: str) -> Any:
 
 _SCORES = OneOrEach(is_a.COLUMN, is_a.LABEL, "{cat: p_cat, dog: p_dog}")
 _CUTOFF = OneOrEach(is_a.NUMBER, is_a.LABEL, "{spam: 0.3, hate: 0.6}")
-_FORMAT = choice("csv", "tsv", "parquet", "json", "jsonl", "arrow", "xlsx", "delta", "iceberg")
+_FORMAT = choice("csv", "tsv", "parquet", "json", "jsonl", "arrow", "xlsx", "matrix", "delta", "iceberg")
 SOURCE = Record(
     {
         "path": Key(is_a.TEXT, "a file, a folder, a glob, or - for standard input"),
         "url": Key(is_a.TEXT, "a SQLAlchemy URL, or sc://… for Spark Connect"),
         "table": Key(is_a.TEXT, "a table on the url"),
         "query": Key(is_a.SQL, "a SELECT in the engine's own SQL"),
-        "format": Key(_FORMAT, "the format, where the file's name does not say"),
+        "format": Key(_FORMAT, "the format, where the file's name does not say; matrix for a saved confusion matrix"),
+        "columns": Key(ListOf(is_a.COLUMN), "the names of the columns of a file without a header"),
         "sheet": Key(is_a.TEXT, "the sheet of a workbook"),
         "encoding": Key(is_a.ENCODING, "for text that is not UTF-8, UTF-16 or Windows-1252"),
         "decimal": Key(choice(".", ","), "the decimal mark, where numbers like 1,234 leave it open"),
@@ -81,7 +82,7 @@ SOURCE = Record(
 TRUTH = Record(
     {
         "source": Key(SOURCE, "where the actual labels are"),
-        "key": Key(ListOf(is_a.COLUMN), "the columns to join on"),
+        "key": Key(ListOf(is_a.COLUMN), "the columns to join on, or line to pair two files by position"),
         "match": Key(choice("exact", "loose"), "whether keys that differ only in spelling, as 099 and 99, are one"),
     },
     lambda keys, _: Truth(**keys),
@@ -177,9 +178,13 @@ GATE = Record(
         "email": Key(_EMAIL, "who gets the report"),
     }
 )
-# Keys of `source` and `truth` that a flag or a keyword may give alone.
+# Keys of `source`, `truth` and `champion` that a flag or a keyword may give alone.
 SOURCE_OPTIONS = {name: key for name, key in SOURCE.keys.items() if name not in ("path", "frame", "storage")}
-TRUTH_OPTIONS = {"truth_match": TRUTH.keys["match"]}
+TRUTH_OPTIONS = {
+    **{f"truth_{name}": key for name, key in TRUTH.keys.items()},
+    **{f"truth_{name}": key._replace(about=f"`{name}` for the truth's source") for name, key in SOURCE_OPTIONS.items()},
+}
+CHAMPION_OPTIONS = {f"champion_{name}": key for name, key in _CHAMPION.keys.items()}
 
 
 def gate_schema() -> dict[str, Any]:

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from pipeline_eval.config.model_mistakes import model_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
-from pipeline_eval.counts.values import label_key
+from pipeline_eval.counts.values import column_key, label_key
 from pipeline_eval.errors import GateError, first_lines, nearest
 from pipeline_eval.outputs.settings import DeliverySettings
-from pipeline_eval.query.request import Source, self_comparisons
+from pipeline_eval.query.request import MATRIX_COLUMNS, Source, self_comparisons
 
 MOST_SLICE_COLUMNS = 24
 _MOST_SHOWN = 50
 _TIME_KEYS = ("window", "start", "end", "matures_after", "as_of")
+_NEED_ROWS = ("score", "scores", "champion", "truth", "multilabel", "weight", "id")
 Mistakes = Iterator[tuple[str, str]]  # Each with the key to point at.
 
 
@@ -50,7 +51,7 @@ def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
     if "window" in given and ("start" in given or "end" in given):
         yield "window", "Give `window`, or `start` and `end`, but not both."
     if get("truth") and not get("truth").key:
-        yield "truth", "`key` names no column."
+        yield "truth", "`key` names no column. Name the columns to join on, as with --truth-key id."
     if get("repeats") in ("latest", "first") and "time" not in given:
         yield "repeats", f"`repeats: {get('repeats')}` needs `time`, the column that places a row in time."
     if "repeats" in given and not given.keys() & {"truth", "id"}:
@@ -60,6 +61,9 @@ def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
     for key, source in (("source", get("source")), ("truth", raw.truth_source)):
         if source and (mistake := _source_mistake(source)):
             yield key, mistake
+    if get("champion") and not get("champion").columns:
+        yield "champion", "`champion_cutoff` needs a `champion` with `score` or `scores`."
+    yield from _matrix_mistakes(raw)
     yield from _rule_mistakes(raw)
     yield from _label_mistakes(raw)
 
@@ -71,7 +75,22 @@ def _source_mistake(source: Source) -> str | None:
         return f"A source needs one of `path`, `table` and `query`{both}."
     if (source.url or source.connection is not None) and named[0] in ("path", "frame"):
         return f"A source with a `url` or a connection needs `table` or `query`, not a {named[0]}."
+    if (source.columns or source.format == "matrix") and (
+        source.url or source.connection is not None or named[0] in ("frame", "table")
+    ):
+        return "`columns` and `format: matrix` are for files. Leave them out for a table or a frame."
+    if len(set(map(column_key, source.columns))) < len(source.columns):
+        return "`columns` has one name twice."
     return None
+
+
+def _matrix_mistakes(raw: RawSettings) -> Mistakes:
+    if raw.truth_source and raw.truth_source.format == "matrix":
+        yield "truth", "A saved matrix has no rows to join, so it cannot be the `truth`."
+    if raw.get("source") and raw.get("source").format == "matrix":
+        others = [key for key in MATRIX_COLUMNS if raw.get(key, key) != key]
+        for key in [*others, *filter(raw.get, _NEED_ROWS)]:
+            yield key, f"A saved matrix has only classes and counts, so `{key}` cannot go with it. Leave it out."
 
 
 def _rule_mistakes(raw: RawSettings) -> Mistakes:

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from pipeline_eval.config.environment import WrittenValue, written_in
-from pipeline_eval.config.keys import GATE, SOURCE_OPTIONS, TRUTH_OPTIONS, model_of
+from pipeline_eval.config.keys import CHAMPION_OPTIONS, GATE, SOURCE_OPTIONS, TRUTH_OPTIONS, model_of
 from pipeline_eval.config.scalars import not_a_url
-from pipeline_eval.config.shapes import INVALID, Location, Record
+from pipeline_eval.config.shapes import INVALID, Key, Location, MapOf, Record
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.metrics.catalog import find_metric
 from pipeline_eval.paths import is_gate_file, is_url, resembles_url
-from pipeline_eval.query.request import DEFAULT_TIMEOUT, Model, Source
+from pipeline_eval.query.request import DEFAULT_TIMEOUT, MATRIX_COLUMNS, Model, Source, Truth
 from pipeline_eval.rules.rule import Rule
 
-_ADD_UP = ("rules", "slices")
+_ADD_UP = ("rules", "slices", *(name for name, key in GATE.keys.items() if isinstance(key.shape, MapOf)))
 # A key that is given later replaces these as well as itself.
 _REPLACES = {
     "predicted": ("score", "scores", "cutoff"),
@@ -61,29 +61,47 @@ class RawSettings:
         return cls(values, mistakes, path, lines, tuple(written_in(document)), readable)._without_mistyped_urls()
 
     def overridden(self, given: Mapping[str, Any]) -> "RawSettings":
-        """With flags or keywords on top. Rules, slices and vars add up, and a source's keys may be given alone."""
+        """With flags or keywords on top. Rules, slices and mappings add up, and inner keys may be given alone."""
         found = list(self.mistakes)
         location = Location(lambda _, text: found.append(text), Path())
         rest = dict(given)
-        options = Record(SOURCE_OPTIONS).fields({key: rest.pop(key) for key in SOURCE_OPTIONS if key in rest}, location)
-        joining = Record(TRUTH_OPTIONS).fields({key: rest.pop(key) for key in TRUTH_OPTIONS if key in rest}, location)
+
+        def take(keys: Mapping[str, Key], prefix: str = "") -> dict[str, Any]:
+            taken = Record(keys).fields({key: rest.pop(key) for key in keys if key in rest}, location)
+            return {key.removeprefix(prefix): value for key, value in taken.items()}
+
+        options, joining, rival = (
+            take(SOURCE_OPTIONS),
+            take(TRUTH_OPTIONS, "truth_"),
+            take(CHAMPION_OPTIONS, "champion_"),
+        )
         new = GATE.fields(rest, location)
-        values = {key: value for key, value in self.values.items() if not any(key in _REPLACES.get(k, ()) for k in new)}
+        values = _not_replaced(self.values, new)
         for key, value in new.items():
             old = values.get(key, INVALID)
-            if old is not INVALID and value is not INVALID and key in (*_ADD_UP, "vars"):
-                value = old | value if key == "vars" else old + value
+            if old is not INVALID and value is not INVALID and key in _ADD_UP:
+                value = old | value if isinstance(old, Mapping) else old + value
             values[key] = value
-        if options and not any(value is INVALID for value in (values.get("source"), *options.values())):
-            other = {"table": None, "query": None} if options.keys() & {"table", "query"} else {}
-            values["source"] = replace(values.get("source") or Source(), **other | options)
-        if joining and "truth" not in values:
-            found.append("`truth_match` says how to join `truth`, and the gate has none. Add `truth`, or leave it out.")
-        elif joining and not any(value is INVALID for value in (values["truth"], *joining.values())):
-            values["truth"] = values["truth"]._replace(match=joining["truth_match"])
+        if _can_merge(values.get("source"), options):
+            values["source"] = _source_with(values.get("source"), options)
+        if joining and "truth" not in values and not joining.keys() & {"source", "table", "query"}:
+            found.append(
+                f"`truth_{min(joining)}` is about `truth`, and the gate has none. Add `truth`, or leave it out."
+            )
+        elif _can_merge(values.get("truth"), joining):
+            values["truth"] = _truth_with(values.get("truth") or Truth(Source(), ()), joining)
+        if _can_merge(values.get("champion"), rival):
+            old = values.get("champion", Model())._asdict()
+            values["champion"] = model_of((old if "champion" in new else _not_replaced(old, rival)) | rival)
         lines = {key: line for key, line in self.lines.items() if key not in new}
         raw = replace(self, values=values, lines=lines)
         return replace(raw, mistakes=(*found, *raw._stray_vars(self.get("vars", {}))))._without_mistyped_urls()
+
+    def with_matrix_columns(self) -> Self:
+        """With `actual`, `predicted` and `count` for a saved matrix, whose columns are named after those keys."""
+        if not (self.get("source") and self.get("source").format == "matrix"):
+            return self
+        return replace(self, values={**{key: key for key in MATRIX_COLUMNS}, **self.values})
 
     def without(self, *keys: str) -> Self:
         return replace(self, values={key: value for key, value in self.values.items() if key not in keys})
@@ -161,6 +179,25 @@ def read_settings(data: Any, keys: dict[str, Any]) -> RawSettings:
     if isinstance(data, RawSettings):
         return data.overridden(keys)
     return RawSettings().overridden(keys if data is None else {"source": data} | keys)
+
+
+def _not_replaced(values: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if not any(key in _REPLACES.get(name, ()) for name in new)}
+
+
+def _can_merge(whole: Any, parts: Mapping[str, Any]) -> bool:
+    return bool(parts) and not any(value is INVALID for value in (whole, *parts.values()))
+
+
+def _source_with(source: Source | None, options: Mapping[str, Any]) -> Source:
+    other: dict[str, Any] = {"table": None, "query": None} if options.keys() & {"table", "query"} else {}
+    return replace(source or Source(), **{**other, **options})
+
+
+def _truth_with(truth: Truth, options: Mapping[str, Any]) -> Truth:
+    truth = truth._replace(**{key: value for key, value in options.items() if key in Truth._fields})
+    of_source = {key: value for key, value in options.items() if key not in Truth._fields}
+    return truth._replace(source=_source_with(truth.source, of_source))
 
 
 def _is_mistyped(source: Source) -> bool:

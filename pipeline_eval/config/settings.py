@@ -13,10 +13,11 @@ from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy
 from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.slices import ByPeriod, Grouping, Slice, slice_key
+from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Costs, Evidence
 from pipeline_eval.outputs.settings import DeliverySettings
-from pipeline_eval.query.request import DEFAULT_CUTOFF, Model, Request, Source, Truth
+from pipeline_eval.query.request import DEFAULT_CUTOFF, LINE, Model, Request, Source, Truth
 from pipeline_eval.query.window import Timing, Window
 from pipeline_eval.rules.rule import Rule
 
@@ -112,7 +113,7 @@ def validate(raw: RawSettings, *, judging: bool | None = None, reading: bool = T
 
     By default the run judges if the gate has rules.
     """
-    judging = bool(raw.rules) if judging is None else judging
+    raw, judging = raw.with_matrix_columns(), bool(raw.rules) if judging is None else judging
     delivery = delivery_settings(raw)
     refuse_mistakes(raw, delivery, judging=judging, reading=reading)
     spelling: dict[Slice, Slice] = {}  # One spelling for each slice, so that it is counted once.
@@ -147,6 +148,7 @@ def declared_rules(raw: RawSettings) -> Sequence[Rule]:
 
 def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule]) -> Request:
     get, models, source = raw.get, raw.models, raw.get("source") or Source()
+    source, truth = _paired(source, _truth(get("truth"), source))
     named = {rule.metric.name for rule in rules}
     independent = get("repeats") != "all" and any(rule.confidence for rule in rules)
     return Request(
@@ -159,7 +161,7 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
         source=source,
         actual=get("actual"),
         models=models,
-        truth=_truth(get("truth"), source),
+        truth=truth,
         cost_columns=tuple(sorted({price for price in get("costs", {}).values() if isinstance(price, str)})),
         needs_repeated_ids=bool(get("id")) and (independent or ("repeated_keys" in named and not get("truth"))),
         needs_near_keys=get("no_actual", EXCLUDE) != EXCLUDE,
@@ -174,6 +176,15 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
         ),
         timeout=raw.timeout,
     )
+
+
+def _paired(source: Source, truth: Truth | None) -> tuple[Source, Truth | None]:
+    """Only the rows of local files have a position, which the key LINE can stand for."""
+    if truth is None or list(map(column_key, truth.key)) != [LINE]:
+        return source, truth
+    if not all(side.path and not side.is_lake for side in (source, truth.source)):
+        return source, truth
+    return replace(source, paired=True), truth._replace(source=replace(truth.source, paired=True))
 
 
 def _truth(truth: Truth | None, source: Source) -> Truth | None:

@@ -13,6 +13,8 @@ from pipeline_eval.query.window import Window
 
 DEFAULT_CUTOFF = 0.5
 DEFAULT_TIMEOUT = 3600.0
+LINE = "line"  # As a truth's key, a row's position in its file.
+MATRIX_COLUMNS = ("actual", "predicted", "count")  # Of a source with `format: matrix`, named after their keys.
 _DATABASE_FILES = {".duckdb": "duckdb", ".ddb": "duckdb", ".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite"}
 
 
@@ -27,12 +29,14 @@ class Source:
     path: str | None = None
     frame: Any = None
     format: str | None = None
+    columns: tuple[str, ...] = ()  # The names for a file without a header.
     sheet: str | None = None
     encoding: str | None = None
     decimal: str | None = None
     time_format: str | None = None
     storage: Mapping[str, str] = field(default_factory=dict)
     folder: Path = Path()  # What relative paths start from.
+    paired: bool = False  # Whether it is one of two files that are joined on LINE.
 
     def __post_init__(self) -> None:
         """Beside a table or a query, an object is a connection and a database file is a URL."""
@@ -42,6 +46,11 @@ class Source:
             vars(self).update(connection=self.frame, frame=None)
         elif scheme := _DATABASE_FILES.get(Path(self.path or "").suffix.lower()):
             vars(self).update(url=f"{scheme}:///{self.path}", path=None)
+
+    @property
+    def is_lake(self) -> bool:
+        """Whether it is in object storage, or is a Delta or Iceberg table."""
+        return bool(self.path and ("://" in self.path or self.format in ("delta", "iceberg")))
 
     def __str__(self) -> str:
         """A short description. It may hold a password, so outputs pass it through `redact`."""

@@ -90,7 +90,7 @@ def test_the_environment(gate, monkeypatch):
 @pytest.mark.parametrize(
     ("keys", "says"),
     [
-        ({"score": "s"}, "one of `predicted`"),
+        ({"predicted": None}, "one of `predicted`"),
         ({"cutoff": 0.5}, "`cutoff` needs `score`"),
         ({"predicted": "a"}, "both the column 'a'"),
         ({"champion": "p"}, "champion.*the column 'p'"),

@@ -10,9 +10,11 @@ from typing import Any
 
 import duckdb
 
+from pipeline_eval.counts.values import column_key
 from pipeline_eval.engines.base import BATCH, ColumnRef, ColumnRequest, Row, SourceRepaired
 from pipeline_eval.engines.embedded.database import database_for_frames, keep_to_share, new_database
 from pipeline_eval.engines.embedded.duckdb_base import DuckDBEngine
+from pipeline_eval.engines.embedded.files.pairing import Pairing
 from pipeline_eval.engines.embedded.files.view import READER_ERRORS, FileView
 from pipeline_eval.engines.embedded.frames import open_frame
 from pipeline_eval.engines.embedded.preaggregate import preaggregate
@@ -23,7 +25,7 @@ from pipeline_eval.engines.libraries import packages_of
 from pipeline_eval.engines.urls import existing_database_file
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
-from pipeline_eval.query.request import Source
+from pipeline_eval.query.request import LINE, Source
 from pipeline_eval.query.table import Table
 
 
@@ -46,12 +48,13 @@ class Embedded(DuckDBEngine):
         # A count that starts over opens its sources again, and some input can be read only once.
         self._views: dict[tuple[Source, str], FileView] = {}
         self._tables: dict[Source, Table] = {}
+        self._pairing = Pairing(self, self._workspace)
         self._lakes: dict[Source, Source] = {}
         self._filtered: dict[str, Table] = {}  # Typing a table for `where` scans it.
         self._macros: set[str] = set()
 
     def open(self, source: Source, needs: ColumnRequest) -> Table:
-        if source.path and ("://" in source.path or source.format in ("delta", "iceberg")):
+        if source.is_lake:
             return self._open_lake(source, needs)
         with self._errors():
             table = self._open_files(source, needs) if source.path else self._open_table(source, needs)
@@ -69,11 +72,14 @@ class Embedded(DuckDBEngine):
         return replace(self.open(self._lakes[source], needs), label=str(source))
 
     def _open_files(self, source: Source, needs: ColumnRequest) -> Table:
+        if source.paired:
+            required = [name for name in needs.required if column_key(name) != LINE]
+            needs = needs._replace(required=required, optional=[*needs.optional, LINE])
         view = self._view_of(source, str(source.path), needs)
         if needs.may_preaggregate and (grouped := preaggregate(self._workspace, view.table, needs, view.groups)):
             return grouped
         view.check_quotes()
-        return view.table
+        return self._pairing.table(view) if source.paired else view.table
 
     def _view_of(self, source: Source, path: str, needs: ColumnRequest) -> FileView:
         if (source, path) not in self._views:

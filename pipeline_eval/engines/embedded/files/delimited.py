@@ -6,13 +6,22 @@ a tidy copy.
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from pipeline_eval.engines.embedded.files.group import FileGroup
-from pipeline_eval.engines.embedded.files.header import Header, TextRows, check_header, ends_in_separator, find_header
+from pipeline_eval.engines.embedded.files.header import (
+    Header,
+    TextRows,
+    check_header,
+    ends_in_separator,
+    find_header,
+    first_rows,
+    with_row_names,
+)
+from pipeline_eval.engines.embedded.files.headerless import NO_HEADER, given_header, sample
 from pipeline_eval.engines.embedded.files.locate import File
 from pipeline_eval.engines.embedded.files.quotes import has_padded_quote, may_end_in_quotes
 from pipeline_eval.engines.embedded.files.staging import BLOCK, first_block, in_utf8, is_utf8
@@ -22,6 +31,7 @@ from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.table import Column
 from pipeline_eval.text import encoding_of
 
+_SEPARATORS = ",;\t|"
 _FIRST_LINE = re.compile(rb'(?:[^\r\n"]|"[^\r\n"]*")*+[\r\n]')
 # Past a file's first block, this check finds a padded quote, and its error leads to a tidy copy.
 _UNLESS_PADDED = (
@@ -36,7 +46,7 @@ class _CsvLayout(NamedTuple):
     header: Header
     group: FileGroup  # How to read the file where it lies.
     one_line_rows: bool  # Whether no value holds a line break.
-    header_can_be_skipped: bool
+    readable_in_place: bool  # Whether DuckDB would find the first row, and the fields.
 
 
 def open_delimited(
@@ -54,11 +64,17 @@ def open_delimited(
                 file = in_utf8(given, scratch)
                 head = first_block(file.path)
             layout = _find_layout(file, head, names)
-            if first_line and file is given and layout.header.position == 0:
+            if (
+                first_line
+                and file is given
+                and layout.header.position == 0
+                and not file.columns
+                and layout.group.separator != " "
+            ):
                 by_header_line[first_line[0]] = layout
         if b'"' in head or len(head) >= BLOCK:
             file = file._replace(quoted_text=file.path)
-        if repair or _would_be_misread(file, head, layout, alone=len(files) == 1):
+        if repair or file.paired or _would_be_misread(file, head, layout, alone=len(files) == 1):
             separator = layout.group.separator
             yield strict_reader(layout.header.names, separator), tidy_copy(file, layout.header, separator, scratch)
         else:
@@ -67,7 +83,7 @@ def open_delimited(
 
 def _would_be_misread(file: File, head: bytes, layout: _CsvLayout, *, alone: bool) -> bool:
     """Whether DuckDB might lose or change rows of this file without an error."""
-    if not layout.header_can_be_skipped or has_padded_quote(head, layout.group.separator):
+    if not layout.readable_in_place or has_padded_quote(head, layout.group.separator):
         return True
     # When one thread reads a file, as it does each of many, DuckDB drops all rows from an unclosed quote on.
     in_parallel = alone and layout.one_line_rows
@@ -82,18 +98,46 @@ def _find_layout(file: File, head: bytes, names: Sequence[str]) -> _CsvLayout:
     def rows(separator: str) -> TextRows:
         return split_rows(lines, separator)
 
-    headers = {mark: find_header(rows(mark), names) for mark in ",;\t|"}
-    separator, header = max(headers.items(), key=lambda item: (item[1].matches, item[1].filled, -item[1].position))
-    if not header.filled:
+    separator, header = _best_header(rows, names)
+    if not (header.filled or file.columns):
         raise DataError(f"{file.label} has no header. Its first line should name the columns.")
     if "\0" in "".join(header.names) or (not header.matches and "\0" in text):
         raise DataError(f"{file.label} is not text in a known encoding. Give its `format` or its `encoding`.")
-    check_header(header, rows(separator), names, file.label)
+    if file.columns:
+        separator = _separator_for(len(file.columns), rows)
+        header = given_header(file, rows(separator), names)
+    else:
+        check_header(header, rows(separator), names, file.label)
     one_line_rows = not any(map(_breaks_a_value, lines[:-1]))
     trailing = ends_in_separator(header, rows(separator))
     group = strict_reader(header.names, separator, header.position, parallel=one_line_rows, trailing=trailing)
-    top = lines[: header.position + 1]
-    return _CsvLayout(header, replace(group, checked=_UNLESS_PADDED), one_line_rows, _can_be_skipped(top))
+    # DuckDB would take each space of a run for a separator, and would skip empty lines at the top of a file.
+    top = lines[: max(header.position, 0) + 1]
+    readable = separator != " " and _can_be_skipped(top) and bool(top[-1].strip())
+    return _CsvLayout(header, replace(group, checked=_UNLESS_PADDED), one_line_rows, readable)
+
+
+def _best_header(rows: Callable[[str], TextRows], names: Sequence[str]) -> tuple[str, Header]:
+    """A separator and its header. Names and titles have spaces too, so those separate only if nothing else does."""
+    headers = {mark: find_header(rows(mark), names) for mark in _SEPARATORS}
+    separator, header = max(headers.items(), key=lambda item: (item[1].matches, item[1].filled, -item[1].position))
+    if not header.matches:
+        spaced = find_header(rows(" "), names)
+        spaced = spaced if spaced.matches else find_header(first_rows(rows(" "), 1), names)
+        if (
+            spaced.filled > 1
+            and (spaced.matches or header.filled <= 1)
+            and not {*_SEPARATORS} & {*"".join(spaced.names)}
+        ):
+            return " ", with_row_names(spaced, rows(" "))
+    return separator, header
+
+
+def _separator_for(width: int, rows: Callable[[str], TextRows]) -> str:
+    """Of those that split the first row, the one that gives the most rows this width. A comma may be a decimal mark."""
+    samples = {mark: top for mark in "\t;,|" if (top := sample(rows(mark))) and len(top[0]) > 1}
+    fits = {mark: sum(len(row) == width for row in top) for mark, top in samples.items()}
+    return max(fits, key=fits.__getitem__, default=" " if width > 1 else ",")
 
 
 def _can_be_skipped(lines: Sequence[str]) -> bool:
@@ -110,8 +154,8 @@ def strict_reader(
 ) -> FileGroup:
     """DuckDB's reader for text with this header. It guesses nothing, and refuses a row of another width.
 
-    With `trailing`, each row has an empty field more than the header. In `parallel`, DuckDB has to guess where rows
-    start, which line breaks within values can defeat.
+    `skip` is the header's position. With `trailing`, each row has an empty field more than the header. In `parallel`,
+    DuckDB has to guess where rows start, which line breaks within values can defeat.
     """
     fields = [f"pe_field_{at}" for at in range(len(names) + trailing)]
     types = ", ".join(f"{field}: 'TEXT'" for field in fields)
@@ -119,13 +163,14 @@ def strict_reader(
     # DuckDB lets a field too many through if it is NULL, so empty ones become NULL only afterwards. In a single column
     # nothing can shift, and an empty line must stay a row.
     null = "CHR(10)" if len(fields) > 1 else "''"
+    top = "header = false, skip = 0" if skip == NO_HEADER else f"header = true, skip = {skip}"
     reader = (
-        f"(SELECT NULLIF(COLUMNS(*), '') FROM read_csv({{files}}, auto_detect = false, header = true, skip = {skip},"
+        f"(SELECT NULLIF(COLUMNS(*), '') FROM read_csv({{files}}, auto_detect = false, {top},"
         f""" strict_mode = true, nullstr = {null}, delim = {DUCKDB.literal(separator)}, quote = '"', escape = '"',"""
         f" parallel = {str(parallel).lower()}, compression = 'none', columns = {{{types}}}){check})"
     )
     columns = tuple(Column(name, "text", field) for name, field in zip(names, fields, strict=False))
-    by_line = parallel and not trailing
+    by_line = parallel and not trailing and skip != NO_HEADER
     return FileGroup(
         reader, columns, textual=True, separator=separator, width=len(names), skip=skip if by_line else None
     )

@@ -7,6 +7,7 @@ from itertools import compress
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.engines.base import ColumnRequest, Row
 from pipeline_eval.engines.embedded.files.group import FileGroup, attribute_to_file, path_list
+from pipeline_eval.engines.embedded.files.json_columns import by_row
 from pipeline_eval.engines.embedded.files.locate import File
 from pipeline_eval.engines.embedded.files.staging import corrupt, in_utf8, last_bytes
 from pipeline_eval.engines.embedded.workspace import Workspace
@@ -19,6 +20,7 @@ from pipeline_eval.query.table import Column, mentions
 def open_json(workspace: Workspace, files: Sequence[File], needs: ColumnRequest) -> Iterator[tuple[FileGroup, File]]:
     """Every object's keys are read, since a late one in another letter case would pass for a missing value."""
     files = [in_utf8(file, workspace.scratch) if file.encoding else file for file in files]
+    files = by_row(files, workspace.scratch)
     try:
         keys, nested = _keys(workspace, files, needs.where or "")
     except DataError:  # As with CSV, only what DuckDB refuses is worth decoding.

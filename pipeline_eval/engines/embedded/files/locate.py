@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatch
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +22,17 @@ SUFFIXES = {
     **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "arrow"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "xlsx"),
 }
-_COMPRESSED = (".gz", ".gzip", ".zst", ".zstd")
+_COMPRESSED = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".zip")
+# Formats that are not read, each with a way to convert it.
+_UNREAD = {
+    (".npy", ".npz"): ("a NumPy file", "pandas.DataFrame({'actual': y, 'predicted': p}).to_csv('p.csv')"),
+    (".arff",): ("an ARFF file", "java weka.core.converters.CSVSaver -i p.arff -o p.csv"),
+    (".pkl", ".pickle"): ("a pickle", "pandas.read_pickle(path).to_csv('p.csv')"),
+    (".rds", ".rda", ".rdata"): ("a file of R objects", "write.csv(predictions, 'p.csv')"),
+    (".h5", ".hdf5"): ("an HDF5 file", "pandas.read_hdf(path).to_csv('p.csv')"),
+    (".orc",): ("an ORC file", "pandas.read_orc(path).to_csv('p.csv')"),
+    (".avro",): ("an Avro file", "polars.read_avro(path).write_csv('p.csv')"),
+}
 # What saving a file again adds to its name, or changes in it: a format, a compression, the mark of a backup.
 _RESAVED = [*SUFFIXES, *_COMPRESSED, ".snappy", ".bak", ".old", ".orig", ".tmp", "~"]
 
@@ -37,28 +47,47 @@ class File(NamedTuple):
     encoding: str | None = None  # Of its text, if that is known.
     quoted_text: Path | None = None  # Of a CSV file that may hold quotes, its text before any tidying.
     guessed_1252: bool = False  # Whether it was taken for Windows-1252 because it is not all UTF-8.
+    format_is_given: bool = False
+    columns: tuple[str, ...] = ()  # The names for its fields, if it has no header.
+    paired: bool = False  # Whether its rows are known by position, so that an empty one must keep its place.
 
 
 def format_of(name: str) -> str | None:
+    return SUFFIXES.get(_suffix(name))
+
+
+def _suffix(name: str) -> str:
+    """The ending of a name before those of any compression."""
     stem, suffix = os.path.splitext(name.lower())  # noqa: PTH122
-    return format_of(stem) if suffix in _COMPRESSED else SUFFIXES.get(suffix)
+    return _suffix(stem) if suffix in _COMPRESSED else suffix
+
+
+def refuse_unread_format(name: str, label: str) -> None:
+    for suffixes, (kind, conversion) in _UNREAD.items():
+        if _suffix(name) in suffixes:
+            raise DataError(f"{label} is {kind}, which is not read. Save it as CSV, as with: {conversion}")
 
 
 def locate(source: Source) -> list[File]:
     given = source.format and SUFFIXES.get(f".{source.format}")
+    new_file = partial(
+        File, encoding=source.encoding, format_is_given=bool(given), columns=source.columns, paired=source.paired
+    )
     if source.path == "-":
-        return [File(Path("-"), given or "csv", "Standard input", encoding=source.encoding)]
+        return [new_file(Path("-"), given or "csv", "Standard input")]
     paths = paths_of(source)
     if not paths:
         raise SourceError(_nothing_at(source))
     refuse_copies(map(str, paths))
     files, here = [], Path.cwd()
     for path in paths:
-        known = given or format_of(path.name) or ("csv" if len(paths) == 1 else None)
+        if not (given or format_of(path.name)):
+            refuse_unread_format(path.name, str(path))
+        known = given or format_of(path.name) or ("csv" if len(paths) == 1 or source.format == "matrix" else None)
         if known is None:
             raise DataError(f"The format of {path} is not known from its name. Give `format`, or a narrower glob.")
         whole = here / path
-        files.append(File(whole, known, str(path), partition_folders(whole), source.encoding))
+        files.append(new_file(whole, known, str(path), partition_folders(whole)))
     return files
 
 

@@ -2,10 +2,9 @@
 
 import codecs
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
@@ -22,39 +21,6 @@ def new_copy(file: File, scratch: Path) -> File:
     folder = Path(tempfile.mkdtemp(dir=scratch), *file.partitions)
     folder.mkdir(parents=True, exist_ok=True)
     return file._replace(path=folder / f"part.{file.format}")
-
-
-def uncompressed(file: File, scratch: Path) -> File:
-    """The file uncompressed, and readable more than once. DuckDB itself reads a cut-off zstd file without an error."""
-    name = str(file.path)
-    # DuckDB takes a backslash for a separator, and a path must be text to go into SQL.
-    unnameable = not name.isprintable() or "\\" in file.path.as_posix()
-    if name == "-" or name.startswith("/dev/") or unnameable or not file.path.is_file():
-        opened = nullcontext(sys.stdin.buffer) if name == "-" else file.path.open("rb")
-        file = new_copy(file, scratch)
-        with opened as stream, file.path.open("wb") as target:
-            shutil.copyfileobj(stream, target)
-    with file.path.open("rb", buffering=0) as stream:
-        magic = stream.read(4)
-    if not magic:
-        raise DataError(f"{file.label} is empty, without even a header. The export may have failed.")
-    if magic[:2] == b"\x1f\x8b":
-        import gzip as codec
-    elif magic != b"\x28\xb5\x2f\xfd":
-        return file
-    elif sys.version_info >= (3, 14):
-        from compression import zstd as codec
-    else:
-        from backports import zstd as codec  # type: ignore[no-redef]
-    copy = new_copy(file, scratch)
-    with codec.open(file.path) as packed, copy.path.open("wb") as target:
-        try:
-            shutil.copyfileobj(packed, target, 1 << 20)
-        except Exception as error:
-            if getattr(error, "errno", None):
-                raise
-            raise corrupt(file, error) from error
-    return copy
 
 
 def corrupt(file: File, cause: object) -> DataError:

@@ -22,7 +22,7 @@ def tidy_copy(file: File, header: Header, separator: str, scratch: Path) -> File
     """A copy of a CSV file that DuckDB's strict reader reads soundly."""
     file = in_utf8(file, scratch)
     with open_text(file, "utf-8") as text:
-        return write_tidy(file, _numbered(file, split_rows(text, separator)), header, scratch, separator)
+        return write_tidy(file, with_line_numbers(file, split_rows(text, separator)), header, scratch, separator)
 
 
 def split_rows(lines: Iterable[str], separator: str) -> "Reader":
@@ -32,10 +32,12 @@ def split_rows(lines: Iterable[str], separator: str) -> "Reader":
     space = rf"[^\S\r\n{separator}]"
     padded, quoted = re.compile(rf'(?! ){space} *"'), re.compile(rf'(?<![^{separator}]){space}*("(?:[^"]|"")*+)')
     lines = (quoted.sub(r"\1", line) if '"' in line and padded.search(line) else line for line in lines)
+    if separator == " ":  # R writes a backslash before a quote within a value.
+        lines = (line.replace('\\"', '""') for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def _numbered(file: File, reader: "Reader") -> Iterator[tuple[int, Sequence[str]]]:
+def with_line_numbers(file: File, reader: "Reader") -> Iterator[tuple[int, Sequence[str]]]:
     """Each row with the line that it starts on."""
     line = 1
     try:
@@ -53,7 +55,7 @@ def _numbered(file: File, reader: "Reader") -> Iterator[tuple[int, Sequence[str]
 def write_tidy(
     file: File, rows: Iterable[tuple[int, Sequence[str]]], header: Header, scratch: Path, separator: str = ","
 ) -> File:
-    """Copy the rows under the header, without empty ones.
+    """Copy the rows under the header, without empty ones unless the file is paired by position.
 
     Rows may end in more or fewer separators than the header, but only all alike. In a single row, an empty field too
     many may come from a separator within a value, which shifts the fields after it.
@@ -66,9 +68,13 @@ def write_tidy(
         writer.writerow(range(width))
         for line, row in islice(rows, header.position + 1, None):
             if not "".join(row).strip(" \t\x1a"):
+                if file.paired:
+                    writer.writerow([""] * width)
                 continue
             if len(row) != width and (len(row) < named or "".join(row[width:]).strip()):
-                raise _uneven(file, line, row, f"the header has {width}")
+                raise _uneven(
+                    file, line, row, f"`columns` names {width}" if file.columns else f"the header has {width}"
+                )
             if len(row) != usual and not (len(row) == width > 1 and row[1:] == header.names[1:]):
                 if usual:
                     raise _uneven(file, line, row, f"line {first_line:,} has {usual}")

@@ -13,10 +13,10 @@ from pipeline_eval.engines.embedded.files.columnar import open_arrow, open_parqu
 from pipeline_eval.engines.embedded.files.group import FileGroup, GroupedFiles
 from pipeline_eval.engines.embedded.files.locate import File, locate
 from pipeline_eval.engines.embedded.files.quotes import refuse_swallowed_rows
-from pipeline_eval.engines.embedded.files.staging import uncompressed
 from pipeline_eval.engines.embedded.files.union import union
+from pipeline_eval.engines.embedded.files.unpacking import uncompressed
 from pipeline_eval.engines.embedded.workspace import Workspace
-from pipeline_eval.errors import SourceError
+from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.request import Source
 from pipeline_eval.query.table import Table
 
@@ -36,7 +36,7 @@ class FileView:
                 workspace.snapshot.watch_files({file.label: file.path for file in files})
             self._files = [uncompressed(file, workspace.scratch) for file in files]
             self.table = self._define(repair=False)
-        self._repairable = any(file.format == "csv" for file in files)
+        self._repairable = any(file.format == "csv" for file in self._files)
         self._quotes_checked = False
 
     def check_quotes(self) -> None:
@@ -96,7 +96,13 @@ class FileView:
         workspace, names = self._workspace, self._needs.names
         for kind in dict.fromkeys(file.format for file in self._files):
             files = [file for file in self._files if file.format == kind]
-            if kind == "csv":
+            if self._source.format == "matrix":
+                from pipeline_eval.engines.embedded.files.matrix import open_matrix
+
+                yield from (open_matrix(file, self._source.sheet, workspace.scratch) for file in files)
+            elif self._source.columns and kind not in ("csv", "xlsx"):
+                raise DataError(f"{files[0].label} names its own columns, as {kind} does. Leave `columns` out.")
+            elif kind == "csv":
                 from pipeline_eval.engines.embedded.files.delimited import open_delimited
 
                 yield from open_delimited(files, names, workspace.scratch, repair=repair)

@@ -8,6 +8,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 from pipeline_eval.engines.embedded.files.delimited import strict_reader
 from pipeline_eval.engines.embedded.files.group import FileGroup
 from pipeline_eval.engines.embedded.files.header import check_header, find_header
+from pipeline_eval.engines.embedded.files.headerless import given_header
 from pipeline_eval.engines.embedded.files.locate import File
 from pipeline_eval.engines.embedded.files.staging import corrupt
 from pipeline_eval.engines.embedded.files.tidy import write_tidy
@@ -16,15 +17,11 @@ from pipeline_eval.errors import DataError, listed, nearest
 
 def open_workbook(file: File, needed: Sequence[str], sheet: str | None, scratch: Path) -> tuple[FileGroup, File]:
     """The named sheet, or else the only one that has the needed columns."""
-    try:
-        with file.path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        if sheet is not None and sheet not in book.sheet_names:
-            raise DataError(f"{file.label} has no sheet {sheet!r}. {nearest(sheet, book.sheet_names)}")
-        names = [sheet] if sheet else book.sheet_names
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-    except CalamineError as error:
-        raise corrupt(file, error) from error
+    if file.columns:
+        rows = only_sheet(file, sheet)
+        header = given_header(file, rows, needed)
+        return strict_reader(header.names), write_tidy(file, enumerate(rows, 1), header, scratch)
+    sheets = _sheets(file, sheet)
     headers = {name: find_header(_rows(cells), needed) for name, cells in sheets.items()}
     name, header = max(headers.items(), key=lambda item: (item[1].matches, item[1].filled))
     if not header.filled:
@@ -34,6 +31,27 @@ def open_workbook(file: File, needed: Sequence[str], sheet: str | None, scratch:
     file = file._replace(label=f"{file.label} (sheet {name!r})")
     check_header(header, _rows(sheets[name]), needed, file.label)
     return strict_reader(header.names), write_tidy(file, enumerate(_rows(sheets[name]), 1), header, scratch)
+
+
+def only_sheet(file: File, sheet: str | None) -> list[list[str]]:
+    """The rows of the named sheet, or else of the only one that has any."""
+    sheets = {name: cells for name, cells in _sheets(file, sheet).items() if cells.height}
+    if len(sheets) > 1:
+        raise DataError(f"{file.label} has the sheets {listed(sheets)}. Choose one with `sheet`.")
+    return [row for cells in sheets.values() for row in _rows(cells)]
+
+
+def _sheets(file: File, sheet: str | None) -> dict[str, CalamineSheet]:
+    """The named sheet, or else all."""
+    try:
+        with file.path.open("rb") as stream:
+            book = CalamineWorkbook.from_filelike(stream)
+        if sheet is not None and sheet not in book.sheet_names:
+            raise DataError(f"{file.label} has no sheet {sheet!r}. {nearest(sheet, book.sheet_names)}")
+        names = [sheet] if sheet else book.sheet_names
+        return {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+    except CalamineError as error:
+        raise corrupt(file, error) from error
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
