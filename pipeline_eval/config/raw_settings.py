@@ -11,14 +11,14 @@ from typing import Any, Self
 from pipeline_eval.config.environment import WrittenValue, written_in
 from pipeline_eval.config.keys import CHAMPION_OPTIONS, GATE, SOURCE_OPTIONS, TRUTH_OPTIONS, model_of
 from pipeline_eval.config.scalars import not_a_url
-from pipeline_eval.config.shapes import INVALID, Key, Location, MapOf, Record
+from pipeline_eval.config.shapes import INVALID, Key, Location, Record
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.metrics.catalog import find_metric
 from pipeline_eval.paths import is_gate_file, is_url, resembles_url
 from pipeline_eval.query.request import DEFAULT_TIMEOUT, MATRIX_COLUMNS, Model, Source, Truth
 from pipeline_eval.rules.rule import Rule
 
-_ADD_UP = ("rules", "slices", *(name for name, key in GATE.keys.items() if isinstance(key.shape, MapOf)))
+_ADD_UP = ("rules", "slices", "vars")
 # A key that is given later replaces these as well as itself.
 _REPLACES = {
     "predicted": ("score", "scores", "cutoff"),
@@ -61,7 +61,7 @@ class RawSettings:
         return cls(values, mistakes, path, lines, tuple(written_in(document)), readable)._without_mistyped_urls()
 
     def overridden(self, given: Mapping[str, Any]) -> "RawSettings":
-        """With flags or keywords on top. Rules, slices and mappings add up, and inner keys may be given alone."""
+        """With flags or keywords on top. Rules, slices and vars add up, and inner keys may be given alone."""
         found = list(self.mistakes)
         location = Location(lambda _, text: found.append(text), Path())
         rest = dict(given)

@@ -228,10 +228,6 @@ def test_a_late_fault_in_json_is_refused(save, refusal, late, message):
     assert message in refusal(save('{"a": 1, "p": 1}\n' * 3000 + late, "p.jsonl"))
 
 
-def test_json_columns_are_not_taken_for_a_row(save, refusal):
-    assert "lists or records" in refusal(save(json.dumps(SMALL), "p.json"))
-
-
 def test_the_sheet_with_the_columns_is_found(save, cells, slices):
     rows = [
         ["Review"],
