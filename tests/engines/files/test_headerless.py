@@ -77,7 +77,8 @@ def test_a_missing_header_offers_columns(save, refusal):
         "a p\r\n1 cat dog\r\n2 cat cat\r\n3 cat dog\r\n4 dog dog\r\n",
         '"" "a" "p"\n"1" "cat" "dog"\n"2" "cat" "cat"\n"3" "cat" "dog"\n"4" "dog" "dog"\n',
         "    a   p\n1 cat dog\n2 cat cat\n3 cat dog\n4 dog dog\n",
-        '"t" "a" "p"\n"1" "a, b; c" "cat" "dog"\n"2" "15\\" tall" "cat" "cat"\n"3" "" "cat" "dog"\n"4" NA "dog" "dog"\n',
+        '"t" "a" "p"\n"1" "a, b; c" "cat" "dog"\n"2" "15\\" tall" "cat" "cat"\n'
+        '"3" "" "cat" "dog"\n"4" NA "dog" "dog"\n',
     ],
 )
 def test_as_r_writes_a_table(save, cells, text):
