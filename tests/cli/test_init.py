@@ -367,3 +367,10 @@ def test_scores_go_only_with_the_labels_that_they_give(init, shared):
     ecg = shared / "data" / "ecg.csv"
     assert init(ecg)["scores"] == "score_*"
     assert "scores" not in init(ecg, "--multilabel", "--predicted", "cardio_*", output="residents.yaml")
+
+
+def test_labels_joined_by_bars_are_no_fields(command, folder):
+    rows = ["a|b|c,a|b|c", "a,a", "b,b", "c,c", "a|c,a|c", "b,a|b"] * 40
+    (folder / "p.csv").write_text("\n".join(["gold,pred", *rows]) + "\n")
+    assert command("init", "p.csv").code == 0
+    assert "multilabel: true" in (folder / "gate.yaml").read_text()

@@ -121,6 +121,10 @@ def _best_header(rows: Callable[[str], TextRows], names: Sequence[str]) -> tuple
     """A separator and its header. Names and titles have spaces too, so those separate only if nothing else does."""
     headers = {mark: find_header(rows(mark), names) for mark in _SEPARATORS}
     separator, header = max(headers.items(), key=lambda item: (item[1].matches, item[1].filled, -item[1].position))
+    # Labels that `|` joins can make a row of data look like a fuller header than the one above it.
+    above = [mark for mark, each in headers.items() if each.filled > 1 and each.position < header.position]
+    if separator == "|" and not header.matches and above:
+        return above[0], headers[above[0]]
     if not header.matches:
         spaced = find_header(rows(" "), names)
         spaced = spaced if spaced.matches else find_header(first_rows(rows(" "), 1), names)
