@@ -136,3 +136,9 @@ def test_a_gap_among_the_scores_is_no_prediction(scores):
 def test_made_up_labels_help_no_rule(rule):
     table = {"a": ["x", ""], "p": ["x", "I cannot help with that"]}
     assert pe.check(table, separator="|", rules=rule, **TAGS).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("champion", ["c", {"score": "c"}])
+def test_scores_of_classes_are_compared_only_with_such_scores(champion):
+    with pytest.raises(pe.GateError, match="for both models"):
+        pe.check("absent.csv", actual="a", scores="p*", champion=champion, rules="log_loss <= champion")
