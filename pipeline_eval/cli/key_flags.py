@@ -43,8 +43,10 @@ class KeyFlag(NamedTuple):
 
     @property
     def about(self) -> str:
-        if self.name in _SINGULAR or isinstance(self.key.shape, MapOf):
+        if self.name in _SINGULAR:
             return f"{self.key.about} (repeats, and adds to the file's)"
+        if isinstance(self.key.shape, MapOf):
+            return f"{self.key.about} (repeats, and replaces the file's)"
         return self.key.about + (", or - for standard output" if self.name in FILE_FORMATS else "")
 
     @property
@@ -89,8 +91,14 @@ class KeyFlag(NamedTuple):
             return text
         import yaml
 
+        class EachKeyOnce(yaml.BaseLoader):
+            def construct_mapping(loader, node: Any, deep: bool = False) -> Any:
+                if len(mapping := super().construct_mapping(node, deep)) < len(node.value):
+                    raise GateError(f"{self.flag} has a key twice within its braces. Keep one, or repeat the flag.")
+                return mapping
+
         try:
-            if isinstance(mapping := yaml.load(text, yaml.BaseLoader), dict):
+            if isinstance(mapping := yaml.load(text, EachKeyOnce), dict):
                 return mapping
         except (yaml.YAMLError, RecursionError):
             pass

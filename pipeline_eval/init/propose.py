@@ -27,7 +27,7 @@ def validate_flags(given: Keys) -> Settings:
 def _stand_ins(given: Keys) -> list[str]:
     if "cutoff" in given and "predicted" not in given:
         return ["scores" if given.get("multilabel") else "score"]
-    return ["predicted", "scores"]
+    return ["predicted"] if given.get("format") == "matrix" else ["predicted", "scores"]
 
 
 def propose(given: Keys, settings: Settings) -> tuple[Keys, dict[str, str]]:

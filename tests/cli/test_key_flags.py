@@ -58,7 +58,7 @@ def test_flags_change_one_part_of_the_files_key(command):
     )
 
     def limit(*flags):
-        command("check", "gate.yaml", "--rename", "no=0", "--json", "r.json", *flags)
+        command("check", "gate.yaml", "--rename", "no=0", "--rename", "yes=1", "--json", "r.json", *flags)
         [check] = json.loads(Path("r.json").read_text())["checks"]
         assert check["value"] == 0.75
         return check["limit"]
@@ -74,3 +74,7 @@ def test_a_truth_by_flags(command):
     gate = ["check", "pred.txt", "--columns", "p", "--actual", "a", "--predicted", "p", "--rule", "fn == 1"]
     assert command(*gate, "--truth", "gold.txt", "--truth-columns", "a", "--truth-key", "line").code == 0
     assert command(*gate, "--truth", "{source: {path: gold.txt, columns: [a]}, key: line}").code == 0
+
+
+def test_a_key_twice_within_braces_is_refused(command):
+    assert "key twice" in command("check", "p.csv", "--rule", "{rule: fn == 0, rule: rows >= 1}").err

@@ -1,12 +1,16 @@
 """Archives, JSON by column, and formats that are not read."""
 
+import bz2
 import json
+import lzma
 from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
 import pytest
+
+import pipeline_eval as pe
 
 FRAME = pd.DataFrame({"a": [1, 1, 0], "p": [1, 0, 0]}, index=[7, 3, 5])
 CELLS = {("1", "1"): 1, ("1", "0"): 1, ("0", "0"): 1}
@@ -81,3 +85,29 @@ def test_a_format_that_is_not_read_is_named(save, refusal):
     assert "p.npy is a NumPy file, which is not read. Save it as CSV, as with: pandas" in refusal("p.npy")
     assert "'p.npy' in export.zip is a NumPy file" in refusal(zipped({"p.npy": Path("p.npy").read_bytes()}))
     assert "is an ARFF file" in refusal(save("@relation r\n@attribute a {0,1}\n@data\n1\n", "p.arff"))
+
+
+@pytest.mark.parametrize("codec", [bz2, lzma])
+def test_every_stream_of_a_compressed_file_is_read(folder, cells, refusal, codec):
+    first, second = codec.compress(b"a,p\nx,x\ny,y\n"), codec.compress(b"x,y\n" * 600_000)
+    (path := folder / "p.csv").write_bytes(first + bytes(4) + second)
+    assert cells(path) == {("x", "x"): 1, ("y", "y"): 1, ("x", "y"): 600_000}
+    for rest in (b"x,y\n" * 9, b"?" + second[1:], second[:-9]):
+        path.write_bytes(first + rest)
+        assert "corrupt" in refusal(path)
+
+
+def test_an_archive_hides_no_rows_in_a_folder(folder, refusal):
+    assert "several files" in refusal(zipped(dict.fromkeys(["./p.csv", "_unknown/p.csv"], "a,p\nx,x\n")))
+
+
+def test_rows_that_could_be_lost_or_shifted_are_refused(save, refusal):
+    assert "key twice" in refusal(save('{"a":{"0":"x","0":"y"},"p":{"0":"y","0":"y"}}', "p.json"))
+    assert "unclear" in refusal(save(" old a p note\n0 x x y \n1 y y x \n"))
+
+
+def test_a_query_does_not_split_a_single_column_at_its_spaces(save):
+    save("true label\nvery good\nvery bad\n", "g.csv")
+    save("pred label\nvery bad\nvery bad\n", "p.csv")
+    source = {"query": "SELECT * FROM 'g.csv' g(a) POSITIONAL JOIN 'p.csv' h(p)"}
+    assert pe.report(source, actual="a", predicted="p").metrics["accuracy"].value == 0.5

@@ -88,3 +88,27 @@ def test_what_is_no_matrix_of_counts(save, text, says):
 def test_a_matrix_has_no_other_columns(key):
     with pytest.raises(pe.GateError, match=f"`{key}` cannot go with it"):
         cells("absent.csv", **{key: "x"})
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("         Direction\nglm.pred a b\n  a 50 40\n  b 1 10\n", "down its rows"),
+        (".pred_class,a,b\na,50,40\nb,1,10\n", "down its rows"),
+        ("actual\n,a,b\na,50,40\nb,1,10\n", "down its rows"),
+        ("actual,a,b\npredicted,,\na,50,40\nb,1,10\n", "down its rows"),
+        (",a,b\na,1,0\nb,0,0\n", "shares"),
+        (",a,b\na,99,1\nb,4,96\n", "percentages"),
+    ],
+)
+def test_what_may_be_transposed_or_normalised(save, text, says):
+    with pytest.raises(pe.DataError, match=says):
+        cells(save(text))
+
+
+def test_totals_show_a_hundred_rows_a_class_to_be_counts(save):
+    assert cells(save('actual/predicted,"a;x",b\n"a;x",99,1\nb,4,96\nTotal,103,97\n'))["b", "a;x"] == 4
+
+
+def test_init_reads_a_matrix(save, command):
+    assert command("init", str(save(TEXT)), "--format", "matrix").code == 0

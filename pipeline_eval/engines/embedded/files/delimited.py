@@ -130,7 +130,7 @@ def _best_header(rows: Callable[[str], TextRows], names: Sequence[str]) -> tuple
         spaced = spaced if spaced.matches else find_header(first_rows(rows(" "), 1), names)
         if (
             spaced.filled > 1
-            and (spaced.matches or header.filled <= 1)
+            and (spaced.matches >= min(2, len(names)) if names else header.filled <= 1)
             and not {*_SEPARATORS} & {*"".join(spaced.names)}
         ):
             return " ", with_row_names(spaced, rows(" "))
@@ -139,7 +139,8 @@ def _best_header(rows: Callable[[str], TextRows], names: Sequence[str]) -> tuple
 
 def _separator_for(width: int, rows: Callable[[str], TextRows]) -> str:
     """Of those that split the first row, the one that gives the most rows this width. A comma may be a decimal mark."""
-    samples = {mark: top for mark in "\t;,|" if (top := sample(rows(mark))) and len(top[0]) > 1}
+    marks = "\t;,|" if width > 1 else "\t;,"  # In a single column, `|` joins labels.
+    samples = {mark: top for mark in marks if (top := sample(rows(mark))) and len(top[0]) > 1}
     fits = {mark: sum(len(row) == width for row in top) for mark, top in samples.items()}
     return max(fits, key=fits.__getitem__, default=" " if width > 1 else ",")
 

@@ -105,9 +105,11 @@ def with_row_names(header: Header, rows: TextRows) -> Header:
     """With an unnamed first column, if each row starts with a name of its own that the header lacks, as in R."""
     below = [row for row in islice(first_rows(rows, SAMPLED), header.position + 1, None) if row]
     named = {row[0] for row in below if len(row) == len(header.names) + 1}
-    if len(named) == len(below) and any(row[-1] for row in below):
-        return header._replace(names=["", *header.names])
-    return header
+    if not below or len(named) < len(below):
+        return header
+    if not any(row[-1] for row in below):
+        raise DataError("Spaces separate the fields, and the first or last column is unclear. Save the file as CSV.")
+    return header._replace(names=["", *header.names])
 
 
 def ends_in_separator(header: Header, rows: TextRows) -> bool:

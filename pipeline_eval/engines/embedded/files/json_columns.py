@@ -35,10 +35,16 @@ def _columns(file: File, scratch: Path) -> dict[str, Any] | None:
             return None
     with open_text(in_utf8(file, scratch), "utf-8") as text:
         try:
-            content: dict[str, Any] = json.load(text)
+            content: dict[str, Any] = json.load(text, object_pairs_hook=lambda pairs: _without_repeats(file, pairs))
         except (json.JSONDecodeError, RecursionError):  # The reader of rows says what is wrong, if anything is.
             return None
     return content if set(map(type, content.values())) in ({dict}, {list}) else None
+
+
+def _without_repeats(file: File, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(content := dict(pairs)) < len(pairs):
+        raise DataError(f"{file.label} has a key twice in one object, so a row would be lost. Reset the table's index.")
+    return content
 
 
 def _rows(file: File, columns: dict[str, Any]) -> Iterator[dict[str, Any]]:

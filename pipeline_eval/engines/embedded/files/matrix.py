@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,8 @@ from pipeline_eval.query.request import MATRIX_COLUMNS
 # 1.000 is left out, since it may be one or a thousand.
 _COUNT = re.compile(r"(?!\d{1,3}\.\d{3}$)\d{1,16}(\.\d*)?([eE]\+?\d{1,2})?", re.ASCII)
 _TOTAL = re.compile(r"All|(?i:__all__|sum|(grand |row |column )?totals?)")
-_PREDICTED = re.compile(r"(y[ _.]?)?(pred|hat\b|guess)", re.IGNORECASE)
+_PREDICTED = re.compile(r"(?<![a-z])(y?pred|y?hat\b|guess)", re.IGNORECASE)
+_ACTUAL = re.compile(r"(?<![a-z])(actual|true|truth|reference|gold|observed)", re.IGNORECASE)
 
 
 class _Line(NamedTuple):
@@ -33,12 +35,18 @@ class _Line(NamedTuple):
 def open_matrix(file: File, sheet: str | None, scratch: Path) -> tuple[FileGroup, File]:
     """A copy of the matrix with the columns MATRIX_COLUMNS."""
     predicted, rows = _labelled(file, _read(file, sheet, scratch))
+    has_totals = any(_TOTAL.fullmatch(row.name) for row in rows)
     rows = _without_totals(file, rows, "row")
     columns = _without_totals(file, _transposed(rows, predicted), "column")
     rows = _transposed(columns, [row.name for row in rows])
     _refuse_other_totals(file, rows, columns)
-    if any({sum(line.counts) for line in lines} == {1} for lines in (rows, columns)):
+    if any({sum(line.counts) for line in lines} - {0} == {1} for lines in (rows, columns)):
         raise DataError(f"{file.label} seems to hold shares, since each class adds up to 1. Save the counts.")
+    if any({sum(line.counts) for line in lines} - {0} == {100} for lines in (rows, columns)) and not has_totals:
+        raise DataError(
+            f"{file.label} may hold percentages, since each class adds up to 100. Save the counts. If these are counts,"
+            " add a row named Total."
+        )
     copy = new_copy(file, scratch)
     with copy.path.open("w", encoding="utf-8", newline="") as target:
         writer = csv.writer(target, quoting=csv.QUOTE_ALL, lineterminator="\n")
@@ -58,7 +66,7 @@ def _read(file: File, sheet: str | None, scratch: Path) -> list[list[str]]:
     elif file.format == "csv":
         with open_text(in_utf8(file, scratch), "utf-8") as text:
             lines = [line for line in text if line.strip()]
-        separator = next((mark for mark in "\t;,|" if lines and mark in lines[-1]), " ")
+        separator = next((mark for mark in "\t;,|" if lines and mark in re.sub('"[^"]*"', "", lines[-1])), " ")
         rows = (row for _, row in with_line_numbers(file, split_rows(lines, separator)))
     else:
         raise DataError(f"{file.label} is {file.format}, and a matrix is read from text or a sheet. Save it as CSV.")
@@ -68,13 +76,14 @@ def _read(file: File, sheet: str | None, scratch: Path) -> list[list[str]]:
 def _labelled(file: File, rows: list[list[str]]) -> tuple[Sequence[str], list[_Line]]:
     """The predicted classes, and the row of each actual class."""
     if classes := file.columns:
-        if len(rows) != len(classes) or any(len(row) != len(classes) for row in rows):
+        if len(rows) != len(classes) or any(len(row) != len(classes) for row in rows) or not rows[0][0]:
             raise DataError(
                 f"`columns` names {len(classes)} classes, but {file.label} is not a square of that size."
                 " Leave `columns` out if the file names its classes."
             )
         rows = [["", *classes], *([name, *row] for name, row in zip(classes, rows, strict=True))]
-    while rows and rows[0][0] and not any(rows[0][1:]):  # A title.
+    _refuse_transposed(file, rows)
+    while rows and _is_title(rows[0]):
         rows = rows[1:]
     if len(rows) < 2:
         raise DataError(
@@ -89,15 +98,28 @@ def _labelled(file: File, rows: list[list[str]]) -> tuple[Sequence[str], list[_L
             f"{file.label} does not name its classes in its first row and column. If it holds only counts, name the"
             " classes in their order with `columns`."
         )
-    if _PREDICTED.match(corner):
-        raise DataError(
-            f"{file.label} seems to have predicted classes down its rows, since they are headed {corner!r}. Save it"
-            " transposed, with actual classes down its rows."
-        )
     for name, *cells in body:
         if len(cells) < len(predicted) or any(cells[len(predicted) :]):
             raise DataError(f"{file.label}: the row {name!r} needs a count for each of {len(predicted)} classes.")
     return predicted, [_Line(name, [_count(file, cell) for cell in cells[: len(predicted)]]) for name, *cells in body]
+
+
+def _is_title(row: list[str]) -> bool:
+    return bool(row[0]) and not any(row[1:])
+
+
+def _refuse_transposed(file: File, rows: list[list[str]]) -> None:
+    """Look at the words that head the columns, which are in a title, and those that head the rows."""
+    titles = [row[0] for row in takewhile(_is_title, rows)]
+    header, *body = rows[len(titles) :] or [[""]]
+    # A corner such as actual/predicted names the rows first.
+    corner = header[0] if body and len(header) == len(body[0]) else ""
+    of_rows = [_ACTUAL.split(corner)[0], *(row[0] for row in body[:1] if _is_title(row))]
+    if any(map(_PREDICTED.search, of_rows)) or any(map(_ACTUAL.fullmatch, titles)):
+        raise DataError(
+            f"{file.label} seems to have predicted classes down its rows, by their heading. Save it transposed, with"
+            " actual classes down its rows."
+        )
 
 
 def _count(file: File, cell: str) -> int:

@@ -2,12 +2,12 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
-from io import BufferedIOBase
-from pathlib import Path
-from typing import IO
+from io import BufferedIOBase, BufferedReader
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
 
 from pipeline_eval.engines.embedded.files.globs import is_data
 from pipeline_eval.engines.embedded.files.locate import File, format_of, refuse_unread_format
@@ -18,9 +18,13 @@ from pipeline_eval.errors import DataError, listed
 _CODECS = {
     b"\x1f\x8b": "gzip",
     b"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
-    b"\xfd7zXZ\0": "lzma",
-    **{b"BZh%d" % level: "bz2" for level in range(1, 10)},
 }
+# These modules' `open` ignores what it cannot read after the first stream, so their streams are read one by one.
+_DECOMPRESSORS = {
+    b"\xfd7zXZ\0": ("lzma", "LZMADecompressor"),
+    **{b"BZh%d" % level: ("bz2", "BZ2Decompressor") for level in range(1, 10)},
+}
+_BLOCK = 1 << 20
 _IN_A_WORKBOOK = {"[Content_Types].xml", "mimetype"}
 
 
@@ -43,7 +47,27 @@ def uncompressed(file: File, scratch: Path) -> File:
         if magic.startswith(start):
             with import_module(codec).open(file.path) as packed, _unpacking(file):
                 return _copied(packed, file, scratch)
+    for start, (module, name) in _DECOMPRESSORS.items():
+        if magic.startswith(start):
+            copy = new_copy(file, scratch)
+            with file.path.open("rb") as stream, copy.path.open("wb") as target, _unpacking(file):
+                target.writelines(_all_streams(stream, getattr(import_module(module), name)))
+            return copy
     return file
+
+
+def _all_streams(packed: BufferedReader, new_decompressor: Callable[[], Any]) -> Iterator[bytes]:
+    """The content of every stream in a file. Zero bytes may stand between them."""
+    rest = b""
+    while rest or (rest := packed.read(_BLOCK)):
+        if rest := rest.lstrip(b"\0"):
+            stream = new_decompressor()
+            yield stream.decompress(rest, _BLOCK)
+            while not stream.eof:
+                if stream.needs_input and not packed.peek(1):
+                    raise EOFError("it ends within a compressed stream")
+                yield stream.decompress(packed.read(_BLOCK) if stream.needs_input else b"", _BLOCK)
+            rest = stream.unused_data
 
 
 def _unzipped(file: File, scratch: Path) -> File:
@@ -53,7 +77,7 @@ def _unzipped(file: File, scratch: Path) -> File:
     with ZipFile(file.path) as archive:
         if _IN_A_WORKBOOK.intersection(archive.namelist()):
             return file
-        names = [name for name in archive.namelist() if all(map(is_data, name.split("/"))) and not name.endswith("/")]
+        names = [name for name in archive.namelist() if not name.endswith("/") and _is_data(name)]
         for name in () if file.format_is_given else names:
             refuse_unread_format(name, f"{name!r} in {file.label}")
         if len(names) != 1:
@@ -65,10 +89,16 @@ def _unzipped(file: File, scratch: Path) -> File:
             return _copied(packed, file, scratch)
 
 
+def _is_data(member: str) -> bool:
+    """Whether a file in an archive may hold rows. One in a folder such as _unknown may."""
+    *folders, name = PurePosixPath(member).parts
+    return is_data(name) and not any(folder[0] == "." or folder == "__MACOSX" for folder in folders)
+
+
 def _copied(stream: IO[bytes] | BufferedIOBase, file: File, scratch: Path) -> File:
     copy = new_copy(file, scratch)
     with copy.path.open("wb") as target:
-        shutil.copyfileobj(stream, target, 1 << 20)
+        shutil.copyfileobj(stream, target, _BLOCK)
     return copy
 
 
