@@ -321,7 +321,7 @@ MODELS = {
         "champion: {scores: {fox: p_fox, dog: p_dog, cat: p_cat}}\nrules: [accuracy > champion]",
     ),
     "a class without a score": ("inconclusive", "actual: a\nscores: {cat: p_cat, dog: p_dog}\nrules: [rows >= 1]"),
-    "ordered": ("pass", SCORES + "ordered: true\nclasses: [cat, fox, dog]\nrules: [within(2) >= 100%]"),
+    "ordered": ("pass", SCORES + "ordered: true\nclasses: [cat, fox, dog]\nrules: [within(1) >= 50%]"),
     "tags": ("pass", TAGS + "rules: [micro_f1 >= 0.8, exact_match >= 50%]"),
     "a missed tag": ("fail", TAGS + "rules: [micro_f1 >= 0.8, recall(*) >= 70%]"),
     "tags with confidence": ("inconclusive", TAGS + "confidence: 95%\nrules: [macro_f1 >= 0.8, rows >= 1]"),

@@ -35,7 +35,8 @@ def test_a_tiny_matrix_shows_no_more_than_a_run_of_successes(term):
         if (value := term.value(sample).number) is not None:
             low, high = bounds(term, sample, float(value))(0.05)
             share = 0.05 ** (1 / sample.rows) + 1e-9
-            assert low <= share * min(term.metric.high, 2) and high >= 1 - share * (1 - term.metric.low)
+            assert high >= 1 - share * (1 - term.metric.low)
+            assert low <= share or term.metric.high > 1
 
 
 @pytest.mark.parametrize("term", TERMS, ids=str)

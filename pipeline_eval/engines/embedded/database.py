@@ -29,6 +29,8 @@ def keep_to_share(database: duckdb.DuckDBPyConnection, columns: int = 0) -> duck
     defaults = "SELECT current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit'))"
     [(cores, memory)] = database.execute(defaults).fetchall()
     share = duckdb_share(cores, memory, columns)
+    if share.memory > duckdb_share(cores, memory).memory:  # Reading ahead would fill the extra room with rows.
+        database.execute("SET read_ahead_depth = 0")
     return database.execute(f"SET memory_limit = '{share.memory}B'; SET threads = {share.threads}")
 
 
