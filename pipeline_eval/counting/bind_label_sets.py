@@ -7,7 +7,15 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pipeline_eval.counting.bind_models import BoundModels, class_scores, cutoff_sql, top_score
-from pipeline_eval.counting.nested import NO_LABEL, SEPARATOR, containing, in_joined, labels_in, scores_in
+from pipeline_eval.counting.nested import (
+    NO_LABEL,
+    SEPARATOR,
+    containing,
+    distinct_texts,
+    in_joined,
+    labels_in,
+    scores_in,
+)
 from pipeline_eval.counting.tables import Subquery, Tables
 from pipeline_eval.counts.labels import read_columns
 from pipeline_eval.counts.model import MODEL_NAMES, MOST_SCORED_CLASSES
@@ -16,7 +24,7 @@ from pipeline_eval.errors import DataError, listed
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.expressions import LOWEST, total
 from pipeline_eval.query.request import Model
-from pipeline_eval.query.scan import Fault, Field, ModelFields, render
+from pipeline_eval.query.scan import Fault, Field, ModelFields
 
 _PAIRING = 10_000  # More than the most labels, so that one number can hold two counts of them.
 _MOST_TEXTS = 1_000_000
@@ -176,13 +184,12 @@ def _as_text(tables: Tables, ref: ColumnRef) -> str:
 
 def _texts(tables: Tables, ref: ColumnRef) -> list[str]:
     """The distinct values of a column, other than empty ones."""
-    dialect = tables.dialect
-    value = dialect.exact_text.format(_as_text(tables, ref))
-    query = render("distinct", value=value, relation=ref.relation, most=_MOST_TEXTS + 1, dialect=dialect)
-    found = [text for (text,) in tables.engine.fetch_all(query) if text]
+    found = [
+        text for text in distinct_texts(tables.engine, _as_text(tables, ref), ref.relation, _MOST_TEXTS + 1) if text
+    ]
     if len(found) > _MOST_TEXTS:
         raise DataError(f"The column {ref.column.name!r} has over {_MOST_TEXTS:,} sets of labels. Save them as lists.")
-    return [text if isinstance(text, str) else bytes(text).decode() for text in found]
+    return found
 
 
 def _in_text(tables: Tables, ref: ColumnRef, texts: list[str], *, as_lists: bool) -> tuple[dict[str, str], str]:

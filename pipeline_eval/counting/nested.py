@@ -7,7 +7,7 @@ from pipeline_eval.counting.nested_column import NestedColumn
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.model import MOST_SCORED_CLASSES
 from pipeline_eval.counts.values import canonical_text, column_key, sort_key
-from pipeline_eval.engines.base import ColumnRef
+from pipeline_eval.engines.base import ColumnRef, Engine
 from pipeline_eval.errors import listed
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.nested_values import Value
@@ -79,6 +79,14 @@ def containing(dialect: Dialect, text: str, labels: Mapping[str, str]) -> dict[s
     return {label: " OR ".join(conditions) for label, conditions in spellings.items()}
 
 
+def distinct_texts(engine: Engine, text: str, relation: str, most: int) -> list[str]:
+    """Some text's different values in a relation, told apart by their characters. NULL counts towards `most` only."""
+    dialect = engine.dialect
+    query = render("distinct", value=dialect.exact_text.format(text), relation=relation, most=most, dialect=dialect)
+    found = [value for (value,) in engine.fetch_all(query) if value is not None]
+    return [value if isinstance(value, str) else bytes(value).decode() for value in found]
+
+
 def _opened(tables: Tables, ref: ColumnRef) -> NestedColumn:
     """The column as a list, a map or a record if it is one, which is computed once for each row."""
     side = tables.side_of(ref)
@@ -142,18 +150,10 @@ def _distinct_in_each_row(column: NestedColumn, items: Value, label: Value) -> l
 
 def _distinct(column: NestedColumn, items: Value, label: Value) -> list[str]:
     """The different texts of a label, over all items of a list in all rows."""
-    dialect, text = items.dialect, items.dialect.cast(_scalar_or_mark(label, SEPARATOR), "TEXT")
+    text = items.dialect.cast(_scalar_or_mark(label, SEPARATOR), "TEXT")
     relation = f"(SELECT {items.sql} AS pe_list FROM {column.origin.relation} WHERE {items.present}) AS pe_lists"
     rows = items.syntax.loops.rows.format(list="pe_lists.pe_list", text=text, relation=relation)
-    query = render(
-        "distinct",
-        value=dialect.exact_text.format("pe_texts.pe_value"),
-        relation=f"({rows}) AS pe_texts",
-        most=_MOST_SPELLINGS + 1,
-        dialect=dialect,
-    )
-    found = [text for (text,) in column.engine.fetch_all(query) if text is not None]
-    texts = [text if isinstance(text, str) else bytes(text).decode() for text in found]
+    texts = distinct_texts(column.engine, "pe_texts.pe_value", f"({rows}) AS pe_texts", _MOST_SPELLINGS + 1)
     if len(texts) >= _MOST_SPELLINGS:
         column.refuse(f"holds over {MOST_SCORED_CLASSES:,} different labels, which is the most. Check the column.")
     if any(SEPARATOR in text for text in texts):
