@@ -129,8 +129,8 @@ class Tables:
         needs = self._needs(required, optional)._replace(where=where, window=request.window, may_preaggregate=grouped)
         self.faults: list[Fault] = []
         self.positional: set[str] = set()  # The columns whose lists have turned out to hold a value for each class.
-        only_rows = only_rows or request.multilabel  # Its counts would not show an empty line or a header.
-        self.source = Subquery(engine, "p", request.source, needs, self.faults, only_rows=only_rows)
+        self.only_rows = only_rows or request.multilabel  # Its counts would not show an empty line or a header.
+        self.source = Subquery(engine, "p", request.source, needs, self.faults, only_rows=self.only_rows)
         self.truth = None
         if truth := request.truth:
             elsewhere = [name for name in optional if not self.source.table.find(name)]
