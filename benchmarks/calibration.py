@@ -1,6 +1,6 @@
 """How often `confidence: 95%` is wrong, and how often it lets a good model pass. Prints the tables of the docs.
 
-    python benchmarks/calibration.py [-v] [NAME ...]     # every setting; only the populations with these names
+    python benchmarks/calibration.py [-v] [NAME ...]     # every setting; only these populations, or logs
 
 Samples are drawn from known populations and counted in memory, and the gate's own code decides. True values come from
 scikit-learn or from arithmetic. The exit code is 1 if wrong verdicts are more common than their target.
@@ -17,6 +17,7 @@ from functools import partial
 from itertools import product
 
 import numpy as np
+from log_calibration import cluster_table, sample_table
 from populations import BUDGETS, BY, SCORED, binary, challenged, classes, downsampled, scores
 from scipy.stats import binom
 from wide_populations import OF_CLASSES, OF_LABELS, class_scores, labels
@@ -191,10 +192,11 @@ def slices_table(chosen):
 
 def main(arguments):
     warnings.filterwarnings("ignore", module="sklearn")
-    words = [word for word in arguments if word != "-v"] or POPULATIONS
+    words = [word for word in arguments if word != "-v"] or [*POPULATIONS, "logs"]
     chosen = {title: own for title, own in POPULATIONS.items() if title in words}
+    sections = [exact_table, partial(simulated_table, chosen, "-v" in arguments), partial(slices_table, chosen)]
     met = []
-    for section in (exact_table, partial(simulated_table, chosen, "-v" in arguments), partial(slices_table, chosen)):
+    for section in [*(sections if chosen else ()), *((cluster_table, sample_table) if "logs" in words else ())]:
         met.append(section())
         print()
     print(

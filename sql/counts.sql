@@ -14,12 +14,16 @@ SELECT
 {% if scan.states %}
   {% include "state.sql" +%} AS pe_state,
 {% endif %}
+{% if scan.preview %}
+  {{ scan.previewed }} AS pe_previewed,
+{% endif %}
 {% if scan.truth %}
   CASE WHEN {{ scan.truth_key[0].value }} IS NOT NULL THEN 1 END AS pe_found,
 {% endif %}
 {% for field in scan.fields %}
   {{ field.sql }} AS pe_{{ field.name }}{{ "," if not loop.last }}
 {% endfor %}
+{% set with_preview = scan.preview %}
 {% include "from.sql" %}
 )
 {%- if scored %}, pe_keys AS (

@@ -5,5 +5,5 @@ LEFT JOIN {{ scan.truth }}
   ON {% for ours, theirs in scan.join %}{{ ours }} = {{ theirs }}{{ " AND " if not loop.last }}{% endfor +%}
 {% endif %}
 {% if scan.window %}
-WHERE ({{ scan.window | join(" AND ") }}) OR {{ scan.time }} IS NULL
+WHERE ({{ scan.window | join(" AND ") }}) OR {{ scan.time }} IS NULL{% if with_preview | default(false) %} OR ({{ scan.preview }}){% endif +%}
 {% endif %}

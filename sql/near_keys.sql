@@ -7,7 +7,7 @@ SELECT
 {% endfor %}
   CASE WHEN {% for column in key %}{{ column.value }} IS NOT NULL AND {% endfor %}{{ condition }} THEN {{ is_prediction }} END AS pe_side
 {%- endmacro %}
-SELECT SUM(pe_predictions)
+SELECT SUM(pe_predictions) AS pe_1
 FROM (
 SELECT SUM(pe_side) AS pe_predictions
 FROM (
@@ -15,7 +15,7 @@ FROM (
 {% include "from.sql" %}
 UNION ALL
 {{ side(scan.truth_key, "1 = 1", 0) }}
-FROM {{ scan.truth }}
+FROM {{ scan.whole_truth }}
 ) AS pe_both
 WHERE pe_side IS NOT NULL
 GROUP BY {% for column in scan.key %}{% set text, dialect = "pe_text_%d" % loop.index, scan.dialect %}

@@ -51,7 +51,7 @@ def _span_without_cutoff(model: Model, evidence: Evidence, position: int) -> tup
 def key_gaps(settings: Settings, evidence: Evidence) -> Iterator[str]:
     """Why the gate cannot pass while one case may count many times, or cannot be looked up in the truth."""
     request, keys = settings.counting, evidence.counts.keys
-    choices = "set `repeats` to `latest`, `first` or `all`"
+    choices = "set `repeats` to `latest`, `first` or `all`, or name the case as `cluster`"
     filled = evidence.given_no_actual()
     if keys.missing_keys and filled and request.truth and request.truth.match != "exact":
         yield (
@@ -68,15 +68,19 @@ def key_gaps(settings: Settings, evidence: Evidence) -> Iterator[str]:
         )
     if request.repeats == "all":
         return
-    if request.truth and keys.repeated_keys and not request.repeats:
-        yield f"{plural(keys.repeated_keys, 'key')} occurred in more than one prediction; {choices}"
+    cluster = request.design.cluster
+    repeated = keys.keys_across_clusters if cluster else keys.repeated_keys
+    if request.truth and repeated and not request.repeats:
+        unit = f"cluster of {cluster!r}" if cluster else "prediction"
+        yield f"{plural(repeated, 'key')} occurred in more than one {unit}; {choices}"
     elif request.id and any(rule.confidence and rule.severity == "block" for rule in settings.rules):
         cure = choices if request.id_is_key else "name an `id` that is unique, or set `repeats` to `all`"
         if keys.repeated_ids is None:
             yield "a stored run did not look for repeated ids, as `confidence` needs; set `repeats` to `all`"
         elif keys.repeated_ids:
             ids = plural(keys.repeated_ids, "id")
-            yield f"{ids} occurred in more than one row, but `confidence` takes rows to be independent; {cure}"
+            unit = "cluster" if cluster else "row"
+            yield f"{ids} occurred in more than one {unit}, but `confidence` takes {unit}s to be independent; {cure}"
 
 
 def _refuse_near_keys(settings: Settings, evidence: Evidence) -> None:

@@ -16,6 +16,7 @@ from pipeline_eval.query.request import Request
 from pipeline_eval.result.build import evaluation
 from pipeline_eval.result.findings import window_findings
 from pipeline_eval.result.model import Evaluation, Run
+from pipeline_eval.result.preview import preview
 from pipeline_eval.result.provenance import digest, recorded
 from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.slices import Expected
@@ -54,6 +55,8 @@ def evaluate(
     low, high = request.model.band
     cutoff = high if request.model.by_cutoff and low == high and predicts[CANDIDATE] else None
     found = evaluation(name, run, judge, settings.rules, groupings, cutoff, predicts)
+    if latest := evidence.counts.preview:
+        found = replace(found, preview=preview(judge, settings.rules, latest, window, predicts=run.predicts))
     days = settings.coverage_slice(window)
     all_days = days and window.periods(days, now)
     uncovered = window_findings(evidence, days, all_days.whole) if days and all_days else ()

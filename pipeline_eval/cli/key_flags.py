@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pipeline_eval.config.keys import CHAMPION_OPTIONS, GATE, SOURCE_OPTIONS, TRUTH_OPTIONS
 from pipeline_eval.config.scalars import SWITCH
-from pipeline_eval.config.shapes import Key, ListOf, MapOf, OneOrEach, PythonObject, Scalar, Shape
+from pipeline_eval.config.shapes import Key, ListOf, ListOrMap, MapOf, OneOrEach, PythonObject, Scalar, Shape
 from pipeline_eval.errors import GateError
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.query.request import MATRIX_COLUMNS
@@ -55,7 +55,7 @@ class KeyFlag(NamedTuple):
         shape = self.key.shape.value if isinstance(self.key.shape, OneOrEach) else self.key.shape
         if isinstance(shape, Scalar):
             return None if shape is SWITCH else shape.metavar
-        kinds: dict[type, str] = {ListOf: "A,B", MapOf: "NAME=VALUE"}
+        kinds: dict[type, str] = {ListOf: "A,B", ListOrMap: "A,B=OTHER", MapOf: "NAME=VALUE"}
         return _METAVARS.get(self.name) or kinds.get(type(shape), "'{KEY: VALUE}'")
 
     def read(self, given: Any) -> Any:
@@ -64,6 +64,9 @@ class KeyFlag(NamedTuple):
         texts = [text for text in given if text is not None] if self.repeats else []
         if isinstance(shape, MapOf):
             return self._mapping(texts, shape.value)
+        if isinstance(shape, ListOrMap):
+            pairs = (item.partition("=") for text in texts for item in _items(text))
+            return {name: other or name for name, _, other in pairs}
         if isinstance(shape, ListOf):
             if self.name in _SINGULAR:
                 return list(map(self._in_braces_or_text, texts))

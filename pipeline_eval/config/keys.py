@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipeline_eval.config import scalars as is_a
-from pipeline_eval.config.shapes import Key, ListOf, Location, MapOf, OneOrEach, PythonObject, Record, choice
+from pipeline_eval.config.shapes import Key, ListOf, ListOrMap, Location, MapOf, OneOrEach, PythonObject, Record, choice
 from pipeline_eval.counts.slices import parse_slice, slice_key
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.errors import GateError
@@ -82,7 +82,8 @@ SOURCE = Record(
 TRUTH = Record(
     {
         "source": Key(SOURCE, "where the actual labels are"),
-        "key": Key(ListOf(is_a.COLUMN), "the columns to join on, or line to pair two files by position"),
+        "key": Key(ListOrMap(is_a.COLUMN), "the columns to join on, or each with its name in the truth; or line"),
+        "time": Key(is_a.COLUMN, "when a label was given; then a key's label is its latest up to `as_of`"),
         "match": Key(choice("exact", "loose"), "whether keys that differ only in spelling, as 099 and 99, are one"),
     },
     lambda keys, _: Truth(**keys),
@@ -143,7 +144,8 @@ GATE = Record(
         "start": Key(is_a.MOMENT, "the first moment of the window"),
         "end": Key(is_a.MOMENT, "the moment before which the window ends"),
         "matures_after": Key(is_a.DELAY, "leave out rows newer than this, such as 30d"),
-        "as_of": Key(is_a.MOMENT, "what `window` and `matures_after` count back from; default: now"),
+        "as_of": Key(is_a.MOMENT, "the moment that the gate looks back from; default: now"),
+        "preview": Key(is_a.DAYS, "warn early from the latest days, whose labels have not come, such as 7d"),
         "timezone": Key(is_a.ZONE, "the zone of days, and of times that have none; default: UTC"),
         "truth": Key(TRUTH, "another table that holds the actual labels"),
         "repeats": Key(choice("latest", "first", "all"), "which of the predictions that share a key or an id count"),
@@ -166,6 +168,8 @@ GATE = Record(
         "no_prediction": Key(is_a.LABEL, "likewise for a row without a prediction"),
         "weight": Key(is_a.COLUMN, "sampling weights"),
         "count": Key(is_a.COLUMN, "how many rows each row stands for"),
+        "cluster": Key(is_a.COLUMN, "rows that share this, such as a customer, are not independent"),
+        "sampled_by": Key(ListOf(is_a.SLICE), "only a sample is labelled, drawn within these columns or `predicted`"),
         "costs": Key(MapOf(is_a.ERROR_PAIR, is_a.PRICE, "{fraud -> legit: amount}"), "a number or a column per error"),
         "slices": Key(ListOf(is_a.SLICE), "columns, or day(), week() or month() of one, to show figures by"),
         "required_slices": Key(_SLICE_VALUES, "slices that must have rows"),

@@ -17,11 +17,13 @@ from pipeline_eval.config.secrets import options_of, without_password
 from pipeline_eval.errors import GateError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.variables import with_values
+from pipeline_eval.query.window import MOMENT_NAMES
 
 HIDDEN_KEYS = ("source", "truth", "where", "vars", "history")
 _PLACE_KEYS = ("source", "url", "path", "history")
 _SHORT = re.compile(r".{0,3}|\w{4,5}|[-+.0-9]{4,7}", re.DOTALL)
 _WORD_WITH_VARIABLES = re.compile(r"(?<![\w$])\w*(?:\$\{\w+\}\w*)+")
+_MOMENT = "pe_moment"  # Stands for a moment of the window, which is not yet known. The SQL around it is masked.
 _COMPARISON = re.compile(r"(?<!\w)\w+ *[<>=!]+ *'?\$\{\w+\}'?")
 _BEFORE_A_NAME = ('"', "'", "`", "(\n", "//", "@", "from ", "join ", "database ")
 _POSITIONS = {
@@ -82,10 +84,12 @@ def sql_masks(
             shown_values[setting.keys[-1]] = setting.text
     written = {setting.filled.strip(): setting.text for setting in hidden}
     variables = {name: value for setting in hidden for name, value in setting.variables.items()}
+    moments: dict[str, object] = dict.fromkeys(MOMENT_NAMES, _MOMENT)
     for sql in statements if hidden else ():
         with suppress(GateError):  # Such SQL is never sent.
-            shown = with_values(written.get(sql, sql), shown_values, DUCKDB)
-            yield _name_mask(with_values(sql, values, DUCKDB), shown)
+            shown = with_values(written.get(sql, sql), moments | shown_values, DUCKDB)
+            pieces = (text.split(f"'{_MOMENT}'") for text in (with_values(sql, moments | dict(values), DUCKDB), shown))
+            yield from (_name_mask(*piece) for piece in zip(*pieces, strict=False) if piece[0] != piece[1])
             # A query on files may be rewritten around its comparisons.
             yield from (_mask(fill(comparison, variables), comparison) for comparison in _COMPARISON.findall(shown))
 

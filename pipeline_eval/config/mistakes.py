@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pipeline_eval.config.log_mistakes import log_mistakes
 from pipeline_eval.config.model_mistakes import model_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
@@ -12,8 +13,8 @@ from pipeline_eval.query.request import MATRIX_COLUMNS, Source, self_comparisons
 
 MOST_SLICE_COLUMNS = 24
 _MOST_SHOWN = 50
-_TIME_KEYS = ("window", "start", "end", "matures_after", "as_of")
-_NEED_ROWS = ("score", "scores", "champion", "truth", "multilabel", "weight", "id")
+_TIME_KEYS = ("window", "start", "end", "matures_after", "as_of", "preview")
+_NEED_ROWS = ("score", "scores", "champion", "truth", "multilabel", "weight", "id", "cluster", "sampled_by")
 Mistakes = Iterator[tuple[str, str]]  # Each with the key to point at.
 
 
@@ -45,8 +46,9 @@ def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
     if get("history") and get("name", shown_name) != shown_name:
         cause = "`name` holds a secret, which is hidden, so the history could not tell this gate from others."
         yield "name", f"{cause} Take it from a variable that is not named like a key, a token or a password."
+    has_label_times = get("truth") and get("truth").time
     for key in _TIME_KEYS:
-        if key in given and "time" not in given:
+        if key in given and "time" not in given and not (key == "as_of" and has_label_times):
             yield key, f"`{key}` needs `time`, the column that places a row in time."
     if "window" in given and ("start" in given or "end" in given):
         yield "window", "Give `window`, or `start` and `end`, but not both."
@@ -63,6 +65,7 @@ def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
             yield key, mistake
     if get("champion") and not get("champion").columns:
         yield "champion", "`champion_cutoff` needs a `champion` with `score` or `scores`."
+    yield from log_mistakes(raw)
     yield from _matrix_mistakes(raw)
     yield from _rule_mistakes(raw)
     yield from _label_mistakes(raw)

@@ -89,7 +89,7 @@ class RawSettings:
                 f"`truth_{min(joining)}` is about `truth`, and the gate has none. Add `truth`, or leave it out."
             )
         elif _can_merge(values.get("truth"), joining):
-            values["truth"] = _truth_with(values.get("truth") or Truth(Source(), ()), joining)
+            values["truth"] = _truth_with(values.get("truth") or Truth(Source(), {}), joining)
         if _can_merge(values.get("champion"), rival):
             old = values.get("champion", Model())._asdict()
             values["champion"] = model_of((old if "champion" in new else _not_replaced(old, rival)) | rival)

@@ -10,9 +10,10 @@ from pipeline_eval.config.mistakes import refuse_mistakes
 from pipeline_eval.config.model_mistakes import may_abstain
 from pipeline_eval.config.needs import score_keys, view_request
 from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.counts.design import PREDICTED, Design
 from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy
 from pipeline_eval.counts.model import Counts
-from pipeline_eval.counts.slices import ByPeriod, Grouping, Slice, slice_key
+from pipeline_eval.counts.slices import ByPeriod, ByValue, Grouping, Slice, slice_key
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Costs, Evidence
@@ -42,10 +43,10 @@ class Settings:
 
     def request(self, now: datetime) -> Request:
         """Rows are also counted by the window's days, to tell whether they cover it."""
-        window, groupings = self.timing.resolve(now), self.counting.groupings
-        if part := self.coverage_slice(window):
-            groupings = tuple(dict.fromkeys([*groupings, (part,)]))
-        return replace(self.counting, window=window, groupings=groupings)
+        window, request = self.timing.resolve(now), self.counting.with_design_counted()
+        part = self.coverage_slice(window)
+        by_day = request.design._replace(cluster=None).groupings((part,)) if part else []
+        return replace(request, window=window, groupings=tuple(dict.fromkeys([*request.groupings, *by_day])))
 
     def coverage_slice(self, window: Window) -> ByPeriod | None:
         """The days of a window with both ends, or the months of a long one. A single day has rows or has none."""
@@ -58,7 +59,7 @@ class Settings:
 
     def evidence(self, counts: Counts) -> Evidence:
         """The counts under this gate's label keys, which decide whose weights are needed."""
-        evidence = Evidence(counts, self.labels, self.costs, may_abstain=self.may_abstain)
+        evidence = Evidence(counts, self.labels, self.costs, self.counting.design, may_abstain=self.may_abstain)
         if rows := evidence.without_weight():
             raise DataError(
                 f"The column {self.counting.weight!r} is missing in {rows:,} of the evaluated rows. A weight is a"
@@ -82,6 +83,8 @@ class Settings:
             # Two-class views are counted with their labels already read.
             **{key: getattr(self.labels, key) or None for key in LABEL_KEYS if request.by_class},
             "truth": request.truth and list(request.truth.key),
+            "truth.key": _renamed(request.truth.key) if request.truth else None,
+            "truth.time": request.truth and request.truth.time,
             "source.query": request.source.query,
             "truth.query": request.truth and request.truth.source.query,
             "truth.match": "loose" if request.truth and request.truth.match == "loose" else None,
@@ -93,9 +96,15 @@ class Settings:
             "timezone": str(self.timing.timezone),
             "weight": request.weight,
             "count": request.count,
+            "cluster": request.design.cluster,
+            "sampled_by": sorted(map(str, request.design.strata)) or None,
             "costs": list(request.cost_columns) or None,
         }
         return {key: list(v) if isinstance(v, tuple) else v for key, v in values.items() if v is not None}
+
+
+def _renamed(key: Mapping[str, str]) -> list[str] | None:
+    return [theirs for ours, theirs in key.items() if ours != theirs] or None
 
 
 def _cutoff(model: Model) -> Any:
@@ -128,10 +137,12 @@ def validate(raw: RawSettings, *, judging: bool | None = None, reading: bool = T
     groupings: dict[frozenset[Slice], Grouping] = {frozenset(): ()}
     for by in filter(None, (*singles, *(rule.by for rule in rules))):
         groupings[frozenset(by)] = groupings.pop(frozenset(by), by)
+    strata = (PREDICTED if _means_prediction(part) else canonical(part) for part in raw.get("sampled_by", ()))
+    design = Design(raw.get("cluster"), tuple(dict.fromkeys(strata)))
     rules = rules if judging else ()
     counted = [rule._replace(by=groupings[frozenset(rule.by)]) for rule in rules]
     return Settings(
-        counting=_request(raw, tuple(groupings.values()), counted),
+        counting=replace(_request(raw, tuple(groupings.values()), counted), design=design),
         timing=Timing(**raw.given(*(field.name for field in fields(Timing)))),
         costs=raw.get("costs", {}),
         rules=rules,
@@ -139,6 +150,10 @@ def validate(raw: RawSettings, *, judging: bool | None = None, reading: bool = T
         delivery=delivery,
         may_abstain=may_abstain(raw),
     )
+
+
+def _means_prediction(part: Slice) -> bool:
+    return part == ByValue("predicted")
 
 
 def declared_rules(raw: RawSettings) -> Sequence[Rule]:
@@ -149,6 +164,7 @@ def declared_rules(raw: RawSettings) -> Sequence[Rule]:
 def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule]) -> Request:
     get, models, source = raw.get, raw.models, raw.get("source") or Source()
     source, truth = _paired(source, _truth(get("truth"), source))
+    previews = get("preview") and models[0].score
     named = {rule.metric.name for rule in rules}
     independent = get("repeats") != "all" and any(rule.confidence for rule in rules)
     return Request(
@@ -172,7 +188,7 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
         ),
         views=view_request(models, rules, multilabel=get("multilabel", False)),
         cutoff_groupings=tuple(
-            dict.fromkeys(rule.by for rule in rules if models[0].by_cutoff and rule.depends_on_cutoff)
+            dict.fromkeys(rule.by for rule in rules if previews or (models[0].by_cutoff and rule.depends_on_cutoff))
         ),
         timeout=raw.timeout,
     )
@@ -180,7 +196,7 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
 
 def _paired(source: Source, truth: Truth | None) -> tuple[Source, Truth | None]:
     """Only the rows of local files have a position, which the key LINE can stand for."""
-    if truth is None or list(map(column_key, truth.key)) != [LINE]:
+    if truth is None or set(map(column_key, (*truth.key, *truth.key.values()))) != {LINE}:
         return source, truth
     if not all(side.path and not side.is_lake for side in (source, truth.source)):
         return source, truth

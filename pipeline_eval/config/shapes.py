@@ -102,6 +102,19 @@ class ListOf(NamedTuple):
         return {"anyOf": [{"type": "array", "items": self.item.schema()}, self.item.schema()]}
 
 
+class ListOrMap(ListOf):
+    """The shape of names that may each go by another name elsewhere. It is read as a mapping."""
+
+    def read(self, value: Any, location: Location) -> Any:
+        if isinstance(value, Mapping):
+            return MapOf(self.item, self.item, "").read(value, location)
+        names = super().read(value, location)
+        return names if names is INVALID else {name: name for name in names}
+
+    def schema(self) -> dict[str, Any]:
+        return {"anyOf": [super().schema(), MapOf(self.item, self.item, "").schema()]}
+
+
 class MapOf(NamedTuple):
     """The shape of a mapping whose keys the user chooses."""
 

@@ -1,19 +1,37 @@
 """Bind the columns that a gate names to an engine's tables."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC
+from typing import NamedTuple
 
+from pipeline_eval.counting.bind_cluster import cluster_hash
 from pipeline_eval.counting.bind_label_sets import bind_label_sets
 from pipeline_eval.counting.bind_models import bind_models
-from pipeline_eval.counting.key_columns import id_key, is_placeholder, join_key
+from pipeline_eval.counting.bind_truth import join_pairs, key_columns, with_truth_narrowed
+from pipeline_eval.counting.key_columns import id_key, is_placeholder
 from pipeline_eval.counting.tables import Tables
+from pipeline_eval.counts.clusters import BUCKETS, CLUSTER
+from pipeline_eval.counts.design import PREDICTED
+from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.counts.slices import ByPeriod, Slice
+from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.query.repeats import Repeats
-from pipeline_eval.query.scan import Field, KeyColumn, Scan
+from pipeline_eval.query.scan import Field, ModelFields, Scan
 from pipeline_eval.query.table import REPEATS, Column
 from pipeline_eval.query.window import DAY, bucket_seconds, period_name
 
 _LARGEST = "1e150"  # Its square is still a finite float.
+
+
+class _Times(NamedTuple):
+    """The time of a row, and the conditions on it that a Scan has under the same names."""
+
+    time: str | None = None
+    window: Sequence[str] = ()
+    immature: str | None = None
+    preview: str | None = None
+    outside: str | None = None
 
 
 class ColumnBinder:
@@ -25,14 +43,16 @@ class ColumnBinder:
 
     def scan(self) -> Scan:
         request = self.request
-        time, window, immature = self._window()
+        times = self._window()
         actual, actual_flags, models = bind_label_sets(self.tables) if request.multilabel else bind_models(self.tables)
+        cluster = cluster_hash(self.tables, request.design.cluster) if request.design.cluster else None
         parts = dict.fromkeys(part for grouping in request.groupings for part in grouping)
-        slices = {part: self._slice(part, f"slice_{at}") for at, part in enumerate(parts)}
+        slices = {part: self._slice(part, f"slice_{at}", models[CANDIDATE], cluster) for at, part in enumerate(parts)}
         count = self._count()
         costs = [self._cost(column, f"cost_{at}") for at, column in enumerate(request.cost_columns)]
         weight, no_weight = self._weight()
-        key, truth_key = self._keys()
+        row_id = self._id()
+        key, truth_key = key_columns(self.tables)
         source, key = self.source.with_key(key)
         truth, truth_key = self.truth.with_key(truth_key) if self.truth else (None, [])
         other_id = request.id if request.needs_repeated_ids and not request.id_is_key else None
@@ -40,13 +60,12 @@ class ColumnBinder:
             dialect=self.dialect,
             source=source,
             truth=truth,
-            join=self._join(key, truth_key),
+            join=join_pairs(self.tables, key, truth_key),
             key=key,
             truth_key=truth_key,
             other_id=id_key(self.engine, self.tables.find(other_id)).value if other_id else None,
-            window=window,
-            time=time,
-            immature=immature,
+            **times._asdict(),
+            cluster=cluster,
             actual=actual,
             models=models,
             slices=slices,
@@ -58,32 +77,16 @@ class ColumnBinder:
             actual_flags=actual_flags,
         )
         # Two rows of one key may differ in their id and still be alike, so it is added last.
-        return replace(scan, superseded=self._superseded(scan), id=self._id())
-
-    def _keys(self) -> tuple[list[KeyColumn], list[KeyColumn]]:
-        """The key's columns in the source, and in the truth if there is one."""
-        names, truth = self.request.key, self.request.truth
-        if not (self.truth and truth):
-            return [id_key(self.engine, self.source.require(name)) for name in names], []
-        options = {"loosely": truth.match == "loose", "composite": len(names) > 1}
-        pairs = [join_key(self.engine, self.source.require(n), self.truth.require(n), **options) for n in names]
-        return [ours for ours, _ in pairs], [theirs for _, theirs in pairs]
-
-    def _join(self, key: list[KeyColumn], truth_key: list[KeyColumn]) -> list[tuple[str, str]]:
-        """Pairs of expressions, on the source and on the truth, that must all be equal."""
-        if not (self.truth and (truth := self.request.truth)):
-            return []
-        join = [(ours.value, theirs.value) for ours, theirs in zip(key, truth_key, strict=True)]
-        if self.dialect.joins_by_index and truth.match != "loose":
-            join += [(self.source.require(name).sql, self.truth.require(name).sql) for name in truth.key]
-        return join
+        scan = replace(scan, superseded=self._superseded(scan), id=row_id)
+        return with_truth_narrowed(scan, self.tables)
 
     def _superseded(self, scan: Scan) -> str | None:
         """The condition under which `repeats` leaves a row out."""
         request = self.request
         if not (request.keeps_one_per_key and scan.time):
             return None
-        repeats = Repeats(str(request.repeats), [column.value for column in scan.key], scan.time, scan.immature)
+        unjudged = " OR ".join(filter(None, [scan.immature, scan.outside]))
+        repeats = Repeats(str(request.repeats), [column.value for column in scan.key], scan.time, unjudged)
         for ref in map(self.source.require, request.key):
             placeholder = is_placeholder(self.dialect, ref)
             self.tables.fault(
@@ -137,7 +140,11 @@ class ColumnBinder:
         sortable = ref.column.kind in ("number", "float", "text", "unknown")
         return self.tables.field("id", ref, None if sortable else self.dialect.cast(ref.sql, "TEXT"))
 
-    def _slice(self, part: Slice, name: str) -> Field:
+    def _slice(self, part: Slice, name: str, model: ModelFields, cluster: Field | None) -> Field:
+        if part == CLUSTER and cluster:
+            return cluster._replace(name=name, sql=self.dialect.modulo.format(cluster.sql, BUCKETS))
+        if part == PREDICTED:
+            return _predicted_class(model)._replace(name=name)
         ref = self.tables.find(part.column)
         if not isinstance(part, ByPeriod):
             return self.tables.field(name, ref)
@@ -151,25 +158,31 @@ class ColumnBinder:
             decode=lambda n: None if n is None else period_name(float(n) * span, zone, part.period)
         )
 
-    def _window(self) -> tuple[str | None, list[str], str | None]:
-        """The time of a row, the conditions for being in the window, and the condition for being immature."""
+    def _window(self) -> _Times:
         window = self.request.window
         if window.column is None:
-            return None, [], None
+            return _Times()
         ref = self.source.require(window.column)
         if not (window.bounded or self.request.keeps_one_per_key):
-            return None, [], None
+            return _Times()
         time = self.tables.time(ref)
         cure = "so they cannot be placed in time. Fill them in, or leave them out with `where`."
         self.tables.fault(f"{time.sql} IS NULL", ref, f"is missing in some rows, {cure}")
-
-        def literal(moment: datetime, *, round_up: bool) -> str:
-            wall = moment.astimezone(UTC if time.kind == "instant" else window.zone).replace(tzinfo=None)
-            day = (wall + (timedelta(days=1, microseconds=-1) if round_up else timedelta())).date()
-            text = day.isoformat() if time.kind == "date" else wall.isoformat(" ")
-            return self.dialect.time_literal[time.kind].format(text)
-
         limits = [(">=", window.start), ("<", window.end)]
-        inside = [f"{time.sql} {op} {literal(moment, round_up=True)}" for op, moment in limits if moment]
-        newer = f"{time.sql} > {literal(window.mature_until, round_up=False)}" if window.mature_until else None
-        return time.sql, inside, newer
+        inside = [f"{time.sql} {op} {self.tables.moment(at, time, round_up=True)}" for op, at in limits if at]
+        mature = self.tables.moment(window.mature_until, time, round_up=False) if window.mature_until else None
+        newer = f"{time.sql} > {mature}" if mature else None
+        if not (window.preview_from and window.as_of):
+            return _Times(time.sql, inside, newer)
+        first, last = (self.tables.moment(at, time, round_up=True) for at in (window.preview_from, window.as_of))
+        later = " OR ".join(filter(None, [f"NOT {inside[-1]}" if window.end else None, newer]))
+        preview = f"{time.sql} >= {first} AND {time.sql} < {last} AND ({later})"
+        return _Times(time.sql, inside, newer, preview, f"NOT ({' AND '.join(inside)})" if inside else None)
+
+
+def _predicted_class(model: ModelFields) -> Field:
+    """A model's prediction as a slice, which is read straight from the tables and whose values are text."""
+    field, sql = model.prediction, model.prediction.sql
+    if model.by_cutoff and model.score:
+        sql = sql.replace(f"pe_{model.score.name}", f"({model.score.sql})")
+    return field._replace(sql=sql, decode=lambda value: canonical_text(field.decode(value)))

@@ -1,7 +1,7 @@
 """Turn the answer of the counting query into Counts."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from operator import itemgetter
@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 from pipeline_eval.arrays import np
 from pipeline_eval.counting.validate import refuse_too_many
 from pipeline_eval.counts.bins import ScoreBins
+from pipeline_eval.counts.clusters import CLUSTER
 from pipeline_eval.counts.model import CANDIDATE, MOST_CLASSES, Cell, Counts, ScoreKey, add_examples
 from pipeline_eval.counts.slices import Grouping, SliceValues
 from pipeline_eval.counts.tally import Tally, add_tally
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.engines.base import Row
-from pipeline_eval.query.columns import GROUPING_SET, STATE
+from pipeline_eval.query.columns import GROUPING_SET, PREVIEWED, STATE
 from pipeline_eval.query.counting import CountingQuery
-from pipeline_eval.query.scan import IMMATURE, NO_WEIGHT, SUPERSEDED, USABLE, Field, Scan
+from pipeline_eval.query.scan import IMMATURE, NO_WEIGHT, OUTSIDE, SUPERSEDED, USABLE, Field, Scan
 
 
 class RowsRead(NamedTuple):
@@ -65,10 +66,10 @@ class Answer:
 
     def rows_read(self) -> RowsRead:
         sets = len({number for number, _ in self._query.sets})  # Each holds every row.
-        positions = map(self._columns.measure_at, self._columns.rows_read)
-        return RowsRead(
-            *(sum(int(row[at]) for rows in self._groups.values() for row in rows) // sets for at in positions)
-        )
+        positions, state_of = map(self._columns.measure_at, self._columns.rows_read), self._key_getter(STATE, USABLE)
+        rows = (row for key, rows in self._groups.items() if state_of(key) != OUTSIDE for row in rows)
+        inside = list(rows) if self._columns.rows_read else []
+        return RowsRead(*(sum(int(row[at]) for row in inside) // sets for at in positions))
 
     def joined_without_label(self) -> int:
         """How many of the counted rows joined a row of the truth whose label is empty."""
@@ -79,18 +80,17 @@ class Answer:
         blank = [key for key in self._groups if label_of(key[actual]) is None and state_of(key) in (USABLE, NO_WEIGHT)]
         return sum(int(row[joined]) for key in blank for row in self._groups[key]) // len(dict(self._query.sets))
 
-    def counts(self, groupings: Iterable[Grouping], cost_columns: tuple[str, ...]) -> Counts:
+    def counts(self, groupings: Sequence[Grouping], cost_columns: tuple[str, ...]) -> Counts:
         sets, by_state = self._query.sets, self._by_set_and_state()
-        counts = Counts({}, models=len(self._scan.models), cost_columns=cost_columns)
-        counts = replace(counts, classes=tuple(self._scan.actual_flags or self._scan.models[CANDIDATE].scores))
         counted = {number: by_state[number, USABLE] + by_state[number, NO_WEIGHT] for number, _ in sets}
-        for grouping in groupings:
-            number = next(number for number, each in sets if set(grouping) <= set(each.slices))
-            counts.cells[grouping] = self._cells(counted[number], grouping)
-        for number, each in sets:
-            if each.models:
-                key = ScoreKey(each.slices, each.models)
-                counts.bins[key] = self._bins(counted[number], key)
+        counts = self._tables(counted, groupings, cost_columns)
+        if self._scan.preview:
+            at = self._columns.key_at(PREVIEWED)
+            unjudged = {number: by_state[number, IMMATURE] + by_state[number, OUTSIDE] for number, _ in sets}
+            latest = {number: [group for group in groups if group.rows[0][at]] for number, groups in unjudged.items()}
+            counts = replace(counts, preview=self._tables(latest, groupings, cost_columns))
+        if self._scan.cluster:
+            counts.lowest_hashes.update(self._lowest_hashes(counted[self._set_with((CLUSTER,))]))
 
         first = sets[0][0]  # Every set holds every row, so any one gives the totals.
         for group in by_state[first, NO_WEIGHT]:
@@ -103,6 +103,27 @@ class Answer:
                 )
         immature, superseded = (sum(g.tally.rows for g in by_state[first, state]) for state in (IMMATURE, SUPERSEDED))
         return replace(counts, immature=immature, superseded=superseded)
+
+    def _tables(
+        self, by_set: Mapping[int, list[_Group]], groupings: Sequence[Grouping], cost_columns: tuple[str, ...]
+    ) -> Counts:
+        """The cells and the score bins of some groups."""
+        cells = {grouping: self._cells(by_set[self._set_with(grouping)], grouping) for grouping in groupings}
+        keys = {ScoreKey(each.slices, each.models): number for number, each in self._query.sets if each.models}
+        bins = {key: self._bins(by_set[number], key) for key, number in keys.items()}
+        classes = tuple(self._scan.actual_flags or self._scan.models[CANDIDATE].scores)
+        return Counts(cells, bins, len(self._scan.models), cost_columns, classes=classes)
+
+    def _set_with(self, grouping: Grouping) -> int:
+        """The number of a grouping set from which a grouping can be added up."""
+        return next(number for number, each in self._query.sets if set(grouping) <= set(each.slices))
+
+    def _lowest_hashes(self, groups: list[_Group]) -> dict[str, int]:
+        at = self._columns.measure_at(*self._columns.lowest_hash)
+        lowest: dict[str, list[int]] = defaultdict(list)
+        for (bucket,), group in zip(self._slice_values(groups, (CLUSTER,)), groups, strict=True):
+            lowest[str(bucket)] += [int(row[at]) for row in group.rows]
+        return {bucket: min(hashes) for bucket, hashes in lowest.items()}
 
     def _by_set_and_state(self) -> dict[tuple[int, int], list[_Group]]:
         """The groups that stand for at least one row."""

@@ -1,5 +1,6 @@
 """Look at the first rows, to choose a plan and to refuse an id that is given as a label or a slice."""
 
+from pipeline_eval.counting.lookups import Lookup, Lookups
 from pipeline_eval.counting.validate import refuse_too_many
 from pipeline_eval.counts.model import MOST_SLICES
 from pipeline_eval.engines.base import Engine
@@ -11,26 +12,27 @@ FIRST_ROWS = 120_000  # More than the most slices, and than the most scores that
 _FURTHER = 25
 
 
-def cardinalities(engine: Engine, request: Request, scan: Scan) -> Cardinalities:
+def cardinalities(engine: Engine, request: Request, scan: Scan, lookups: Lookups) -> Cardinalities:
     """The numbers of distinct values in the first rows. Where a query costs, only if the plan depends on them."""
     several_sets = len(Plan(request.groupings, (), joint=False).sets) > 1
     if not (engine.looks_cheaply or several_sets or any(model.score for model in scan.models)):
         return Cardinalities()
-    seen = _look(engine, scan, FIRST_ROWS)
+    seen = _look(lookups, scan, FIRST_ROWS)
     # Ids that each occur a few times show only further on.
     crowded = any(distinct * _FURTHER > MOST_SLICES for distinct in seen.slices.values())
     if crowded and not seen.complete and engine.looks_cheaply:
-        return _look(engine, scan, FIRST_ROWS * _FURTHER)
+        return _look(lookups, scan, FIRST_ROWS * _FURTHER)
     return seen
 
 
-def _look(engine: Engine, scan: Scan, most: int) -> Cardinalities:
+def _look(lookups: Lookups, scan: Scan, most: int) -> Cardinalities:
     scores = {position: model.score for position, model in enumerate(scan.models) if model.score}
     models = [field for model in scan.models for field in model.fields]
     fields = [field for field in (scan.actual, *models, *scan.slices.values()) if not field.from_truth]
     if not fields:
         return Cardinalities()
-    rows, *found = engine.fetch_one(render("cardinalities", scan=scan, fields=fields, rows=most, joined=False))
+    sql = render("cardinalities", scan=scan, fields=fields, rows=most, joined=False)
+    rows, *found = lookups.answer(Lookup(sql, 1 + len(fields)))
     distinct = dict(zip(fields, found, strict=True))
     for field in fields:
         if field not in scores.values():

@@ -7,9 +7,11 @@ is made again with a join that notices a repeated key itself, and the keys are c
 from dataclasses import replace
 
 from pipeline_eval.counting.decode import RowsRead
+from pipeline_eval.counting.lookups import Lookup, Lookups
 from pipeline_eval.counts.model import KeyCounts
 from pipeline_eval.engines.base import Engine
 from pipeline_eval.errors import DataError, listed
+from pipeline_eval.formatting import plural
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import Fault, KeyColumn, KeyTotals, Scan, render
 
@@ -17,23 +19,29 @@ from pipeline_eval.query.scan import Fault, KeyColumn, KeyTotals, Scan, render
 class KeyCheck:
     """The queries on the keys of one scan. A gate that has no key needs none."""
 
-    def __init__(self, engine: Engine, request: Request, scan: Scan) -> None:
-        self._engine, self._request, self._scan = engine, request, scan
+    def __init__(self, engine: Engine, request: Request, scan: Scan, lookups: Lookups) -> None:
+        self._engine, self._request, self._scan, self._lookups = engine, request, scan, lookups
         self._source: KeyTotals | None = None
         self._truth = KeyTotals(0)
         self._changed = False  # Whether the rows changed after they were checked.
         self._may_be_near = any(key.bare_text for key in scan.truth_key)
-        match_is_given = request.truth and request.truth.match
-        self._looks_for_near = self._may_be_near and request.needs_near_keys and not match_is_given
+        match = request.truth and request.truth.match
+        self._looks_for_near = self._may_be_near and request.needs_near_keys and not match
+        # A key that is lost joins nothing, so the rows that join do not show it. Text must be scanned for it.
+        is_spared = match == "exact" and scan.dialect.joins_by_index
+        self._looks_for_lost = scan.checked_truth != scan.whole_truth and request.needs_near_keys and not is_spared
 
     @property
-    def statements(self) -> list[str]:
-        """The queries on keys that a run may send."""
-        scan = self._scan
-        statements = [render("keys", scan=scan, key=key, rows=rows) for key, rows in self._tables()]
-        if self._looks_for_near:
-            statements.append(render("near_keys", scan=scan))
-        return [*statements, render("repeated_ids", scan=scan)] if scan.other_id else statements
+    def queries(self) -> list[Lookup]:
+        """Those that a run may send."""
+        optional = {
+            "lost_keys": self._looks_for_lost,
+            "near_keys": self._looks_for_near,
+            "repeated_ids": self._scan.other_id,
+            "joined_keys": self._request.reports_unmatched_truth and self._scan.dialect.bills_by_scan,
+        }
+        totals = [self._totals_query(key, rows) for key, rows in self._tables()]
+        return [*totals, *(self._query(template) for template, is_needed in optional.items() if is_needed)]
 
     def before_counting(self) -> None:
         """Refuse keys on which the join would multiply rows."""
@@ -64,9 +72,11 @@ class KeyCheck:
         if self._source is None:
             return KeyCounts()
         repeated = self._source.repeated
+        unclustered = self._source.across_clusters if self._scan.cluster else repeated
         return KeyCounts(
             repeated_keys=repeated,
-            repeated_ids=self._repeated_ids(repeated),
+            keys_across_clusters=self._source.across_clusters,
+            repeated_ids=self._repeated_ids(unclustered),
             unmatched_truth=self._unmatched_truth(read, repeated),
             near_keys=self._near_keys(read),
             missing_keys=self._source.missing + self._truth.missing if read.joined < read.total else 0,
@@ -87,18 +97,24 @@ class KeyCheck:
             return 0
         return self._number("near_keys") if self._looks_for_near else None
 
+    def _query(self, template: str) -> Lookup:
+        return Lookup(render(template, scan=self._scan), 2 if template == "lost_keys" else 1)
+
     def _number(self, template: str) -> int:
-        return int(self._engine.fetch_one(render(template, scan=self._scan))[0] or 0)
+        return self._lookups.answer(self._query(template))[0]
 
     def _tables(self) -> list[tuple[list[KeyColumn], str]]:
         """The key of the truth and of the source, each with the FROM clause of its rows."""
         scan = self._scan
-        truth = [(scan.truth_key, f"FROM {scan.truth}")] if scan.truth else []
+        truth = [(scan.truth_key, f"FROM {scan.checked_truth}")] if scan.truth else []
         return [*truth, (scan.key, render("from", scan=scan, joined=False))] if scan.key else []
 
     def _check(self) -> None:
         *truth, self._source = (self._totals(key, rows) for key, rows in self._tables())
         self._truth = truth[0] if truth else KeyTotals(0)
+        if self._looks_for_lost:
+            rounded, missing = self._lookups.answer(self._query("lost_keys"))
+            self._truth = self._truth._replace(rounded=rounded, missing=missing)
         key = listed(self._request.key)
         if self._source.rounded or self._truth.rounded:
             raise DataError(
@@ -106,15 +122,30 @@ class KeyCheck:
                 " 1.23457E+15. Their last digits are lost, so they would join the wrong rows. Export the key as text"
                 " or as integers."
             )
-        if repeated := self._truth.repeated:
-            occur = "occurs" if repeated == 1 else "occur"
-            raise DataError(
-                f"The key {key} is not unique in the truth: {repeated:,} of its values {occur} more than once, so"
-                " predictions would be counted twice. Keep one row per key with a `query`, or add columns to `key`."
+        if self._truth.repeated:
+            raise DataError(self._why_not_unique(self._truth.repeated))
+
+    def _why_not_unique(self, repeated: int) -> str:
+        truth = self._request.truth
+        assert truth
+        key = listed(truth.key.values())
+        if truth.time:
+            return (
+                f"In the truth, {plural(repeated, 'value')} of the key {key} had rows that differ at the same latest"
+                f" {truth.time!r}, so the label is not known. Name a finer `truth.time`, or keep one with a `query`."
             )
+        occur = "occurs" if repeated == 1 else "occur"
+        return (
+            f"The key {key} is not unique in the truth: {repeated:,} of its values {occur} more than once, so"
+            " predictions would be counted twice. If labels get corrected, name their time as `truth.time`. Otherwise"
+            " keep one row per key with a `query`, or add columns to `key`."
+        )
+
+    def _totals_query(self, key: list[KeyColumn], rows: str) -> Lookup:
+        cluster = self._scan.cluster
+        in_source = cluster.sql if cluster and key is self._scan.key and not cluster.from_truth else None
+        return Lookup(render("keys", scan=self._scan, key=key, rows=rows, cluster=in_source), len(KeyTotals._fields))
 
     def _totals(self, key: list[KeyColumn], rows: str) -> KeyTotals:
-        if quick := self._engine.quick_key_totals(key, rows):
-            return quick
-        totals = self._engine.fetch_one(render("keys", scan=self._scan, key=key, rows=rows))
-        return KeyTotals(*(int(total or 0) for total in totals))
+        quick = self._engine.quick_key_totals(key, rows)
+        return quick or KeyTotals(*self._lookups.answer(self._totals_query(key, rows)))

@@ -12,6 +12,7 @@ from pipeline_eval.counting.bind import ColumnBinder
 from pipeline_eval.counting.decode import Answer
 from pipeline_eval.counting.first_rows import cardinalities
 from pipeline_eval.counting.key_check import KeyCheck
+from pipeline_eval.counting.lookups import Lookups
 from pipeline_eval.counting.refine import refinements
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counting.views import ViewScan, with_views
@@ -33,7 +34,7 @@ _MOST_REFINEMENTS = 6
 
 def gate_session(engine: Engine, request: Request) -> AbstractContextManager[Engine]:
     """The session in which a request is counted."""
-    options = SessionOptions(request.sources, request.where, request.vars, request.window.zone, request.timeout)
+    options = SessionOptions(request.sources, request.where, request.sql_values, request.window.zone, request.timeout)
     return engine.session(options)
 
 
@@ -67,17 +68,19 @@ class CountRun:
         self.scan = ColumnBinder(tables).scan()
         if width := sum(len(model.scores) + len(model.flags) for model in self.scan.models):
             engine.make_room(width + len(self.scan.actual_flags))
-        self._keys = KeyCheck(engine, request, self.scan)
+        self._lookups = Lookups(engine)
+        self._keys = KeyCheck(engine, request, self.scan, self._lookups)
+        self._lookups.expect(self._keys.queries)
         seen = Cardinalities(complete=True)
         if look and (table.rows or math.inf) > FEW_ROWS:
-            seen = cardinalities(engine, request, self.scan)
+            seen = cardinalities(engine, request, self.scan, self._lookups)
         self.plan = first_plan(request, seen)
 
     @property
     def statements(self) -> list[str]:
         """What `count` sent last, or would send."""
         counting = self._sent or counting_query(self.scan, self.plan).sql
-        return [*self.engine.setup, *self._keys.statements, counting, *self._views_sent]
+        return [*self.engine.setup, *self._lookups.statements(self._keys.queries), counting, *self._views_sent]
 
     def count(self, read_labels: Callable[[Counts], Evidence]) -> Evidence:
         """Count until the answer can be used, and give it with its labels read."""
@@ -94,12 +97,12 @@ class CountRun:
                 self.plan = self.plan.coarser() or validate.refuse_too_many_cells(query.columns)
             elif self._header and self._may_hold_non_rows(answer):
                 self._header, self.scan = set(), ColumnBinder(Tables(self.engine, self.request, only_rows=True)).scan()
-                self._keys = KeyCheck(self.engine, self.request, self.scan)
+                self._keys = KeyCheck(self.engine, self.request, self.scan, self._lookups)
             elif self._keys.is_outdated(answer.rows_read()):
                 self.scan = self._keys.guarded_scan()
             else:
                 evidence = read_labels(self._counts(answer))
-                if not refinements_left or not (finer := refinements(evidence)):
+                if not refinements_left or not (finer := refinements(evidence, self.engine.dialect)):
                     validate.refuse_unscored_champion(self.scan, evidence)
                     views = self._views(evidence, answer)
                     return read_labels(with_views(evidence, views)) if views else evidence

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pipeline_eval.counting.nested_column import NestedColumn
@@ -41,9 +42,16 @@ class Subquery:
         if only_rows and self.table.delimited:
             filters.append(is_row(self.table))
         where = f" WHERE {' AND '.join(filters)}" if filters else ""
-        self.relation = f"(SELECT * FROM {self.table.sql}{where}) AS {alias}"
+        self.relation = f"(SELECT {self._selected(needs)} FROM {self.table.sql}{where}) AS {alias}"
         self._added: list[dict[str, str]] = []  # The columns that `add_columns` gives it, by subquery from within.
         self.layers = 0  # How often it has been given some.
+
+    def _selected(self, needs: ColumnRequest) -> str:
+        """Where a scan is billed, no engine is trusted to leave out the columns that the gate does not name."""
+        if not self._dialect.bills_by_scan or needs.everything:
+            return "*"
+        columns = self.table.columns
+        return ", ".join(self._dialect.column(columns[at]) for at in needs.positions_in(columns, self.table.label))
 
     def ref(self, column: Column) -> ColumnRef:
         return ColumnRef(f"{self.alias}.{self._dialect.column(column)}", column, self.relation, self.table, self.source)
@@ -120,13 +128,15 @@ class Tables:
         self, engine: Engine, request: Request, *, only_rows: bool = False, preaggregate: bool = False
     ) -> None:
         self.engine, self.request, self.dialect = engine, request, engine.dialect
-        where = request.where and with_values(request.where, request.vars, self.dialect)
+        where = request.where and with_values(request.where, request.sql_values, self.dialect)
         required, optional = request.source_columns, request.other_columns
         if not request.truth:
             required, optional = required + optional, []
         by_row = request.truth or request.id or request.count or request.cost_columns or _needs_rows(where)
-        grouped = preaggregate and not (by_row or request.by_class or request.extract)
-        needs = self._needs(required, optional)._replace(where=where, window=request.window, may_preaggregate=grouped)
+        grouped = preaggregate and not (by_row or request.by_class or request.extract or request.design.cluster)
+        needs = self._needs(required, optional)._replace(
+            where=where, window=request.window.with_preview, may_preaggregate=grouped
+        )
         self.faults: list[Fault] = []
         self.positional: set[str] = set()  # The columns whose lists have turned out to hold a value for each class.
         self.only_rows = only_rows or request.multilabel  # Its counts would not show an empty line or a header.
@@ -134,7 +144,7 @@ class Tables:
         self.truth = None
         if truth := request.truth:
             elsewhere = [name for name in optional if not self.source.table.find(name)]
-            needs = self._needs([request.actual, *truth.key], elsewhere)
+            needs = self._needs([request.actual, *truth.key.values(), *filter(None, [truth.time])], elsewhere)
             self.truth = Subquery(engine, "t", truth.source, needs, self.faults, only_rows=True)
 
     def is_pattern(self, name: str) -> bool:
@@ -202,6 +212,13 @@ class Tables:
         self.fault(parsed.unreadable, ref, "holds {}, which is no date or time. Correct it, or set `time_format`.")
         return parsed
 
+    def moment(self, moment: datetime, time: ParsedColumn, *, round_up: bool) -> str:
+        """A moment as a literal to compare a column of times with. For a column of dates it is rounded to a day."""
+        wall = moment.astimezone(UTC if time.kind == "instant" else self.request.window.zone).replace(tzinfo=None)
+        day = (wall + (timedelta(days=1, microseconds=-1) if round_up else timedelta())).date()
+        text = day.isoformat() if time.kind == "date" else wall.isoformat(" ")
+        return self.dialect.time_literal[time.kind].format(text)
+
 
 def _match(pattern: str, name: str) -> re.Match[str] | None:
     before, _, after = map(re.escape, pattern.strip().partition("*"))
@@ -211,7 +228,7 @@ def _match(pattern: str, name: str) -> re.Match[str] | None:
 def _shown_columns(request: Request) -> list[str]:
     """The columns whose values a result shows as they are spelled: labels and slices."""
     labels = [request.actual, *(model.predicted for model in request.models if model.predicted)]
-    return labels + [part.column for grouping in request.groupings for part in grouping if isinstance(part, ByValue)]
+    return labels + [part.column for part in request.column_slices if isinstance(part, ByValue)]
 
 
 def _needs_rows(where: str | None) -> bool:

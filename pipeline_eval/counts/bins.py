@@ -16,6 +16,7 @@ class ScoreBins(NamedTuple):
 
     table: Array  # A row for each bin: the lowest and highest score of each model in turn, then the flat tally.
     models: int = 1
+    parts: Array | None = None  # Where parts of the rows stand side by side, the position of each bin's.
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ScoreBins) and self.models == other.models and np.array_equal(self.table, other.table)
@@ -24,8 +25,14 @@ class ScoreBins(NamedTuple):
         return not self == other
 
     @classmethod
-    def join(cls, parts: Sequence["ScoreBins"]) -> "ScoreBins":
-        return cls(np.concatenate([part.table for part in parts]), parts[0].models)
+    def join(cls, tables: Sequence["ScoreBins"]) -> "ScoreBins":
+        parts = None if tables[0].parts is None else np.concatenate([each.parts for each in tables])
+        return cls(np.concatenate([each.table for each in tables]), tables[0].models, parts)
+
+    def weighted(self, factor: float | Array) -> "ScoreBins":
+        """The bins if each row's weight were this many times as much. The factor may differ from bin to bin."""
+        ends = self.table[:, : 2 * self.models]
+        return self._replace(table=np.column_stack([ends, *self.tally.weighted(factor).flat()]))
 
     def low(self, model: int = 0) -> Array:
         return self.table[:, 2 * model]

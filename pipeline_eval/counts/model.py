@@ -53,11 +53,12 @@ class KeyCounts(NamedTuple):
     """What the join keys and the ids showed. None stands for what was not looked for."""
 
     repeated_keys: int | None = None  # Keys that several predictions have.
-    repeated_ids: int | None = None  # Ids that several of the counted rows have.
+    repeated_ids: int | None = None  # Ids that several of the counted rows, or of their clusters, have.
     unmatched_truth: int | None = None  # Rows of the truth that joined no prediction.
     near_keys: int | None = 0  # Predictions that joined nothing, but would under `match: loose`.
     missing_keys: int = 0  # Rows of the predictions or the truth that have no key, and so can join nothing.
     blank_labels: int = 0  # Counted predictions that joined a row of the truth whose label is empty.
+    keys_across_clusters: int = 0  # Under `cluster`, the repeated keys whose rows lie in several clusters.
     of_one_run: bool = True  # In a sum of runs, a key that recurs in another run is not seen.
 
 
@@ -76,6 +77,8 @@ class Counts:
     keys: KeyCounts = field(default_factory=KeyCounts)
     classes: tuple[str, ...] = ()  # Those that have a score or, under `multilabel`, a flag, as the data spells them.
     views: "Counts | None" = None  # See counts/views.py. Their labels are True and False.
+    lowest_hashes: dict[str, int] = field(default_factory=dict)  # Of each bucket's clusters. See counts/clusters.py.
+    preview: "Counts | None" = None  # Of the latest rows, which are not judged. They are neither stored nor added up.
 
     @property
     def whole(self) -> dict[Cell, Tally]:
@@ -115,6 +118,8 @@ def add_counts(parts: Sequence[Counts]) -> Counts:
         for cell, ids in part.examples.items():
             add_examples(total.examples, cell, ids)
         total.no_weight.update(part.no_weight)
+        for bucket, hashed in part.lowest_hashes.items():
+            total.lowest_hashes[bucket] = min(hashed, total.lowest_hashes.get(bucket, hashed))
     for (key, values, cell), pieces in bins.items():
         total.bins[key].setdefault(values, {})[cell] = ScoreBins.join(pieces)
     return total

@@ -38,6 +38,7 @@ def dump_counts(counts: Counts) -> dict[str, Any]:
         "superseded": counts.superseded,
         "keys": counts.keys._asdict(),
         "classes": counts.classes,
+        "lowest_hashes": counts.lowest_hashes,
         "views": dump_counts(counts.views) if counts.views else None,
     }
 
@@ -58,6 +59,7 @@ def load_counts(stored: dict[str, Any]) -> Counts:
         superseded=stored["superseded"],
         keys=KeyCounts(**stored["keys"]),
         classes=tuple(stored["classes"]),
+        lowest_hashes=dict(stored["lowest_hashes"]),
         views=load_counts(stored["views"]) if stored["views"] else None,
     )
 

@@ -44,6 +44,11 @@ class Tally(NamedTuple):
         rows = int(self.rows)
         return self._replace(rows=rows) if weighted else Tally(rows, rows, rows, self.costs)
 
+    def weighted(self, factor: Amount) -> "Tally":
+        """The sums if each row's weight were this many times as much."""
+        costs = tuple(CostSums(total * factor, square * factor**2, unusable) for total, square, unusable in self.costs)
+        return Tally(self.rows, self.weight * factor, self.square * factor**2, costs)
+
     def plus(self, other: "Tally") -> "Tally":
         if self.costs:
             return Tally.from_flat(list(map(add, self.flat(), other.flat())))

@@ -56,6 +56,8 @@ SQLITE = EngineSpec(
         extract="PE_EXTRACT({}, {})",
         contains="INSTR({}, {}) > 0",
         greatest="MAX",
+        md5_number="PE_MD5_NUMBER({})",
+        modulo="({} % {})",
         grouping_sets=False,
         kinds={".*": "unknown"},  # Each value has a type of its own.
     ),
@@ -76,6 +78,9 @@ POSTGRES = EngineSpec(
         extract='SUBSTRING(CAST({} AS TEXT) COLLATE "C" FROM {})',
         lower_text='(LOWER(CAST({} AS TEXT) COLLATE "und-x-icu") COLLATE "C")',
         composed_text="NORMALIZE({}, NFKC)",
+        joins_by_index=True,
+        md5_number="CAST(CAST('x' || SUBSTR(MD5({}), 1, 7) AS BIT(28)) AS INTEGER)",
+        indexed_text='CAST({} AS TEXT) COLLATE "default"',
         # By object id. NUMERIC can be NaN, and the ids from 10000 on are of added types, such as enums and citext.
         kinds={
             "16": "bool", "20|21|23": "number", "701|1700": "float", "700": "float32", "1082": "date", "1114": "naive",
@@ -108,7 +113,9 @@ MYSQL = EngineSpec(
         ),
         contains="POSITION(CAST({1} AS BINARY) IN CAST(CONVERT({0} USING utf8mb4) AS BINARY)) > 0",
         concat="CONCAT({}, {}, {})",
+        md5_number="CAST(CONV(SUBSTR(MD5({}), 1, 7), 16, 10) AS SIGNED)",
         joins_by_index=True,
+        reads_sql_in_utc=True,
         grouping_sets=False,
         # By the protocol's type code.
         kinds={
@@ -134,6 +141,7 @@ TRINO = EngineSpec(
         time_literal=STANDARD_TIMES | {"instant": "TIMESTAMP '{} UTC'"},
         day="DATE_DIFF('day', DATE '1970-01-01', CAST({} AS DATE))",
         epoch="TO_UNIXTIME({})",
+        md5_number="FROM_BASE(SUBSTR(TO_HEX(MD5(TO_UTF8({}))), 1, 7), 16)",
         is_nan="IS_NAN({})",
         composed_text="NORMALIZE({}, NFKC)",
     ),
@@ -153,6 +161,7 @@ CLICKHOUSE = EngineSpec(
         epoch="toFloat64({})",
         is_nan="isNaN({})",
         any_type="toString({})",
+        md5_number="toInt64(bitShiftRight(halfMD5({}), 36))",
         lower_text="lowerUTF8(toString({}))",
         composed_text="normalizeUTF8NFKC({})",
         without="replaceRegexpOne({}, {}, '')",
@@ -179,6 +188,7 @@ SPARK = EngineSpec(
         exact_text="CAST({} AS BINARY)",
         lower_text="LOWER(CAST(CAST({} AS BINARY) AS STRING))",
         composed_text="COLLATE({}, 'UNICODE')",
+        md5_number="CAST(CONV(SUBSTR(MD5({}), 1, 7), 16, 10) AS BIGINT)",
         kinds={"timestamp": "instant", "vector": "nested"},
     ),
     "pipeline_eval.engines.databases.spark:Spark",
@@ -201,6 +211,8 @@ SNOWFLAKE = EngineSpec(
         composed_text="COLLATE({}, 'en')",
         extract="REGEXP_SUBSTR({}, {}, 1, 1, 'e', 1)",
         upper_case_names=True,
+        md5_number="TO_NUMBER(SUBSTR(MD5({}), 1, 7), 'XXXXXXX')",
+        bills_by_scan=True,
         # By the connector's type code.
         kinds={
             "0": "number", "1": "float", "2": "text", "3": "date", "4|8": "naive", "6|7": "instant", "13": "bool",
@@ -226,6 +238,9 @@ BIGQUERY = EngineSpec(
         composed_text="NORMALIZE({}, NFKC)",
         extract="REGEXP_EXTRACT({}, {})",
         contains="STRPOS({}, {}) > 0",
+        md5_number="CAST(CONCAT('0x', SUBSTR(TO_HEX(MD5({})), 1, 7)) AS INT64)",
+        bills_by_scan=True,
+        reads_sql_in_utc=True,
         kinds={"float": "float", "timestamp": "instant", "record|json": "nested"},
     ),
     "pipeline_eval.engines.databases.quirks:BigQuery",
@@ -233,7 +248,7 @@ BIGQUERY = EngineSpec(
 )
 
 DATABRICKS = EngineSpec(
-    replace(SPARK.dialect, name="databricks"),
+    replace(SPARK.dialect, name="databricks", bills_by_scan=True),
     "pipeline_eval.engines.databases.quirks:Databricks",
     session=SessionSql(zone=_STANDARD_ZONE),
 )
@@ -248,6 +263,8 @@ REDSHIFT = EngineSpec(
         exact_text="COLLATE({}, 'case_sensitive')",
         lower_text="LOWER(COLLATE({}, 'case_sensitive'))",
         extract="REGEXP_SUBSTR({}, {}, 1, 1, 'pe')",
+        md5_number="STRTOL(SUBSTRING(MD5({}), 1, 7), 16)",
+        bills_by_scan=True,
         kinds=POSTGRES.dialect.kinds,
     ),
     packages=("redshift_connector",),

@@ -6,19 +6,23 @@ from copy import copy
 from fractions import Fraction
 from typing import NamedTuple
 
+from pipeline_eval.counts.clusters import BUCKETS, CLUSTER, number_of_clusters, position
+from pipeline_eval.counts.design import Design, side_by_side, weighted_up
 from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy, read_labels, steps_of
-from pipeline_eval.counts.model import ABSTAINED, CHAMPION, Cell, Counts, ScoreKey, add_examples
+from pipeline_eval.counts.model import ABSTAINED, CANDIDATE, CHAMPION, Cell, Counts, ScoreKey, add_examples
 from pipeline_eval.counts.slices import Grouping, SliceValues, slice_key
 from pipeline_eval.counts.tally import add_tally
 from pipeline_eval.counts.values import sort_key
 from pipeline_eval.counts.views import ANSWERED, VIEW
 from pipeline_eval.errors import DataError, listed
-from pipeline_eval.metrics.slice_counts import NO, YES, Context, CostColumn, Price, SliceCounts
+from pipeline_eval.metrics.sample import Sample
+from pipeline_eval.metrics.slice_counts import NO, YES, Context, CostColumn, PartName, Price, SliceCounts
 from pipeline_eval.metrics.views import read_views
 
 # For each (actual, predicted) error, its cost or the column that holds it.
 Costs = Mapping[tuple[str, str], Fraction | str]
 Slices = dict[SliceValues, SliceCounts]
+_PLAIN = Design()
 
 
 class _ReadCell(NamedTuple):
@@ -32,15 +36,25 @@ class _ReadCell(NamedTuple):
 class Evidence:
     """One run's counts in terms of classes: a SliceCounts for all rows (`whole`), and one for each slice."""
 
-    def __init__(self, counts: Counts, policy: LabelPolicy, costs: Costs, *, may_abstain: bool = False) -> None:
-        self.counts, self.policy, self.may_abstain = counts, policy, may_abstain
+    def __init__(
+        self, counts: Counts, policy: LabelPolicy, costs: Costs, design: Design = _PLAIN, *, may_abstain: bool = False
+    ) -> None:
+        self.counts, self.policy, self.design, self.may_abstain = counts, policy, design, may_abstain
         self.has_champion = counts.models > CHAMPION
         self.labels = read_labels(counts, policy)
         self._read_cells = {cell: self._read(cell) for cell in counts.whole}
         self._slices: dict[Grouping, Slices] = {}
         names = counts.views.cells[VIEW,] if counts.views else ()
         self._view_names = {str(name): self.class_of(str(name)) or str(name) for (name,) in names}
-        self.context = self._context(costs)
+        is_sampled = design.strata and any("actual" in read.lacks for read in self._read_cells.values())
+        sample = Sample(counts, design.strata, self.labels) if is_sampled else None
+        self._weighted = weighted_up(counts, design.strata, sample.factor) if sample else counts
+        self._parts = _parts(self._weighted, design, sample)
+        self.context = self._context(costs)._replace(
+            clustered=bool(design.cluster),
+            clusters=number_of_clusters(counts.lowest_hashes) if design.cluster else None,
+            sample=sample,
+        )
         self.whole = self.slices(()).get(()) or SliceCounts(self.context)
         self._refuse_unusable_costs()
 
@@ -48,16 +62,23 @@ class Evidence:
         """The class that one of the counts' `classes` stands for."""
         return self.labels.find(counted) if self.policy.multilabel else self.labels.predictions[0].get(counted)
 
+    def predicted_class(self, cell: Cell) -> str | None:
+        """What the model predicts in a cell of other counts than these, which may hold a label that is new."""
+        known = self.labels.predictions[CANDIDATE]
+        if cell.predicted in known or not isinstance(cell.predicted, str):
+            return known.get(cell.predicted)
+        return self.labels.find(cell.predicted) or cell.predicted
+
     def counted(self, grouping: Grouping) -> Grouping | None:
         """The grouping as the counts spell and order it, if they have it."""
-        if grouping in self.counts.cells:
+        if grouping in self._weighted.cells:
             return grouping
         wanted = set(map(slice_key, grouping))
-        return next((known for known in self.counts.cells if set(map(slice_key, known)) == wanted), None)
+        return next((known for known in self._weighted.cells if set(map(slice_key, known)) == wanted), None)
 
     def has_bins(self, key: ScoreKey) -> bool:
         grouping = self.counted(key.grouping)
-        return grouping is not None and ScoreKey(grouping, key.models) in self.counts.bins
+        return grouping is not None and ScoreKey(grouping, key.models) in self._weighted.bins
 
     def slices(self, grouping: Grouping) -> Slices:
         """Each slice that has mature rows, with numbers in their order. Empty if the grouping was not counted."""
@@ -67,7 +88,8 @@ class Evidence:
                 return {}
             order = [list(map(slice_key, known)).index(slice_key(part)) for part in grouping]
             found = {
-                tuple([values[i] for i in order]): self._slice(known, values) for values in self.counts.cells[known]
+                tuple([values[i] for i in order]): self._with_parts(known, values)
+                for values in self.counts.cells[known]
             }
             self._slices[grouping] = dict(sorted(found.items(), key=lambda item: tuple(map(sort_key, item[0]))))
         return self._slices[grouping]
@@ -89,10 +111,11 @@ class Evidence:
     def unexplained(self) -> dict[str, int]:
         """How many rows are left out although the gate does not say `exclude`, by the part that they lack."""
         rows: Counter[str] = Counter()
+        settled = {"actual": self.labels.no_actual or self.context.sample, "prediction": self.labels.no_prediction}
         for cell, (classes, lacks, _) in self._read_cells.items():
             if classes is None:
-                part = lacks[0] if lacks[0] != "actual" or self.labels.no_actual is None else lacks[1]
-                if (self.policy.no_actual if part == "actual" else self.policy.no_prediction) != EXCLUDE:
+                part = next((part for part in lacks if not settled[part]), None)
+                if part and (self.policy.no_actual if part == "actual" else self.policy.no_prediction) != EXCLUDE:
                     rows[part] += self.counts.whole[cell].rows
         return rows
 
@@ -120,10 +143,13 @@ class Evidence:
         evaluated = [lacks for classes, lacks, _ in self._read_cells.values() if classes]
         return bool(evaluated) and all(part in lacks for lacks in evaluated)
 
+    def _predictions(self, cell: Cell) -> list[str | None]:
+        return [column.get(raw) for column, raw in zip(self.labels.predictions, cell.predictions, strict=True)]
+
     def _read(self, cell: Cell) -> _ReadCell:
         labels = self.labels
         actual = labels.actual.get(cell.actual)
-        predictions = [column.get(raw) for column, raw in zip(labels.predictions, cell.predictions, strict=True)]
+        predictions = self._predictions(cell)
         lacks: tuple[str, ...] = ()
         if actual is None:
             actual, lacks = labels.no_actual, ("actual",)
@@ -135,12 +161,24 @@ class Evidence:
         rivals = (None if label == ABSTAINED else label for label in predictions[1:])
         return _ReadCell(Cell(actual, (predictions[0], *rivals)), lacks, answered if self.may_abstain else None)
 
-    def _slice(self, grouping: Grouping, values: SliceValues) -> SliceCounts:
-        counts = SliceCounts(self.context)
-        for cell, tally in self.counts.cells[grouping][values].items():
+    def _with_parts(self, grouping: Grouping, values: SliceValues) -> SliceCounts:
+        counts = self._slice(self._weighted, grouping, values)
+        for kind, source in self._parts.items():
+            if grouping in source.cells:
+                part = counts.parts[kind] = self._slice(source, grouping, values)
+                for name in counts.views.keys() & part.views.keys():
+                    counts.views[name].parts[kind] = part.views[name]
+        return counts
+
+    def _slice(self, source: Counts, grouping: Grouping, values: SliceValues) -> SliceCounts:
+        counts = SliceCounts(self.context, unlabelled=SliceCounts(self.context) if self.context.sample else None)
+        for cell, tally in source.cells[grouping][values].items():
             classes, lacks, answered = self._read_cells[cell]
             if "actual" in lacks:
                 counts.no_actual += tally.rows
+                if counts.unlabelled:
+                    predictions = tuple(self._predictions(cell))
+                    add_tally(counts.unlabelled.cells, Cell(predictions[0], predictions), tally)
             elif lacks:
                 counts.no_prediction += tally.rows
             if answered:
@@ -156,12 +194,12 @@ class Evidence:
             if "prediction" in lacks:
                 counts.filled += tally.rows
                 counts.filled_errors += tally.rows if classes.actual != classes.predicted else 0
-        for key, slices in self.counts.bins.items():
+        for key, slices in source.bins.items():
             if key.grouping == grouping:  # A row that abstains keeps its score.
                 read = ((self._read_cells[cell].classes, bins) for cell, bins in slices.get(values, {}).items())
                 counts.bins[key.models] = [(classes, bins) for classes, bins in read if classes]
-        if self.counts.views:
-            counts.views |= read_views(self.counts.views, self._view_names, grouping, values, self.context)
+        if source.views:
+            counts.views |= read_views(source.views, self._view_names, grouping, values, self.context)
         return counts
 
     def _context(self, costs: Costs) -> Context:
@@ -183,7 +221,7 @@ class Evidence:
                 prices[actual, predicted] = CostColumn(self.counts.cost_columns.index(price))
             else:
                 problem = f"the cost column {price!r} was not counted"
-        weighted = any(not tally.rows == tally.weight == tally.square for tally in self.counts.whole.values())
+        weighted = any(not tally.rows == tally.weight == tally.square for tally in self._weighted.whole.values())
         steps = steps_of(self.labels.classes, self.policy)
         scored = [name for name in map(self.class_of, self.counts.classes) if name in steps]
         keys, multilabel = self.counts.keys, self.policy.multilabel
@@ -207,3 +245,12 @@ class Evidence:
                         f"The cost column {self.counts.cost_columns[price.at]!r} is missing, negative or not a finite"
                         f" number for {rows:,.0f} of the {cell.actual} -> {predicted} errors. Give each a cost."
                     )
+
+
+def _parts(counts: Counts, design: Design, sample: Sample | None) -> dict[PartName, Counts]:
+    parts: dict[PartName, Counts] = {}
+    if design.cluster:
+        parts["clusters"] = side_by_side(counts, (CLUSTER,), lambda values: position(*values), BUCKETS)
+    if sample:
+        parts["strata"] = side_by_side(counts, design.strata, sample.positions.__getitem__, len(sample.strata))
+    return parts

@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pipeline_eval.counts.bins import ScoreBins
 from pipeline_eval.counts.model import CANDIDATE, Cell, KeyCounts
 from pipeline_eval.counts.tally import Amount, SumName, Tally, add_tally
 from pipeline_eval.counts.views import TOP_SCORE, WITHIN
 from pipeline_eval.metrics.matrix import Matrix
+from pipeline_eval.metrics.sample import Sample
 from pipeline_eval.metrics.scores import Scores
 
 
@@ -21,6 +22,7 @@ class CostColumn(NamedTuple):
 
 
 Price = Fraction | CostColumn
+PartName = Literal["clusters", "strata"]
 YES, NO = " yes", " no"  # The classes of a two-class view. That of a class has the class itself for YES.
 
 
@@ -36,9 +38,13 @@ class Context(NamedTuple):
     multilabel: bool = False
     scored_classes: Sequence[str] = ()  # Those that have a two-class view of their own.
     view: str = ""  # The name of the two-class view that it is of, if any.
+    clustered: bool = False
+    clusters: int | None = None  # About how many there are.
+    sample: Sample | None = None  # If only some of the rows are labelled, under `sampled_by`.
 
     def of_view(self, name: str) -> "Context":
-        return Context(name if name in self.steps else YES, {}, "", self.weighted, view=name)
+        positive = name if name in self.steps else YES
+        return Context(positive, {}, "", self.weighted, view=name, clustered=self.clustered, sample=self.sample)
 
     def is_positive(self, model: int, cell: Cell) -> bool:
         """For a model's score. A top score comes true where that model is right."""
@@ -63,6 +69,9 @@ class SliceCounts:
     cells: dict[Cell, Tally] = field(default_factory=dict)
     bins: dict[tuple[int, ...], list[tuple[Cell, ScoreBins]]] = field(default_factory=dict)  # By their models.
     views: dict[str, "SliceCounts"] = field(default_factory=dict)  # See counts/views.py.
+    # The same rows with each sum as an array, which has a value for each bucket of clusters, or for each stratum.
+    parts: dict[PartName, "SliceCounts"] = field(default_factory=dict)
+    unlabelled: "SliceCounts | None" = None  # Under `sampled_by`, with each row's prediction in its label's place.
     no_actual: int = 0
     no_prediction: int = 0
     abstained: int = 0
@@ -111,6 +120,7 @@ class SliceCounts:
             for (actual, predictions), tally in self.cells.items():
                 answers = (p and (YES if abs(steps[p] - steps[actual]) <= level[0] else NO) for p in predictions)
                 add_tally(near.cells, Cell(YES, tuple(answers)), tally)
+            near.parts = {kind: part.view(name, *level) for kind, part in self.parts.items()}
             self.views[key] = near
         return self.views.get(key) or SliceCounts(self.context.of_view(key))
 
@@ -132,7 +142,8 @@ class SliceCounts:
     def _only(self, keep: Callable[[Cell], bool]) -> "SliceCounts":
         cells = {cell: tally for cell, tally in self.cells.items() if keep(cell)}
         bins = {models: [(cell, b) for cell, b in by_cell if keep(cell)] for models, by_cell in self.bins.items()}
-        return SliceCounts(self.context, cells, bins)
+        parts = {kind: part._only(keep) for kind, part in self.parts.items()}
+        return SliceCounts(self.context, cells, bins, parts=parts, unlabelled=self.unlabelled)
 
 
 def combined(slices: Sequence[SliceCounts]) -> SliceCounts:
@@ -151,4 +162,8 @@ def combined(slices: Sequence[SliceCounts]) -> SliceCounts:
         total.filled_errors += counts.filled_errors
     for name in {name: None for counts in slices for name in counts.views}:
         total.views[name] = combined([counts.views[name] for counts in slices if name in counts.views])
+    for kind in {kind for counts in slices for kind in counts.parts}:
+        total.parts[kind] = combined([counts.parts[kind] for counts in slices if kind in counts.parts])
+    if unlabelled := [counts.unlabelled for counts in slices if counts.unlabelled]:
+        total.unlabelled = combined(unlabelled)
     return total

@@ -85,7 +85,7 @@ class Term(NamedTuple):
         if scope == "right":
             matrix = counts.matrix(model, of)
             return Binary(matrix.correct, without_noise(matrix.total - matrix.correct, matrix.total), 0, 0)
-        return Binary(counts.rows, counts.left_out, 0, 0) if scope == "covered" else None
+        return Binary(counts.matrix(of="rows").total, counts.left_out, 0, 0) if scope == "covered" else None
 
     def ratio(self, counts: SliceCounts, model: int = CANDIDATE, of: SumName = "weight") -> Ratio:
         if self.metric.scope == "keys":

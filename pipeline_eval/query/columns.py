@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pipeline_eval.query.scan import Field, Scan
 
 STATE = Field("state", "")  # What becomes of a row. See `sql/state.sql`.
+PREVIEWED = Field("previewed", "")  # Whether a row is counted in the preview.
 GROUPING_SET = Field("layer", "")  # Which grouping set a row of the answer belongs to.
 
 
@@ -22,7 +23,7 @@ class Columns:
 
     def __init__(self, scan: Scan, *, several_sets: bool) -> None:
         self.labels = [scan.actual, *(model.prediction for model in scan.models)]
-        self.always_grouped = [*self.labels, STATE] if scan.states else self.labels
+        self.always_grouped = [*self.labels, *([STATE] if scan.states else []), *([PREVIEWED] if scan.preview else [])]
         self.keys = [*self.always_grouped, *scan.slices.values(), *([GROUPING_SET] if several_sets else [])]
 
         times = "pe_count * " if scan.count else ""
@@ -38,9 +39,10 @@ class Columns:
         self.rows_read = [Measure("read", "COUNT(*)")] if scan.key else []
         self.rows_read += [Measure("joined", "COUNT(pe_found)")] if scan.truth else []
         self.ids = _ends(scan.id) if scan.id else []
+        self.lowest_hash = _ends(scan.cluster)[:1] if scan.cluster else []
 
         lines = [*self.score_ends.values(), [rows], weights if scan.weight else []]
-        lines += [*([measure] for measure in (*costs, *self.rows_read)), self.ids]
+        lines += [*([measure] for measure in (*costs, *self.rows_read)), self.ids, self.lowest_hash]
         self.lines = [line for line in lines if line]  # The measures as the SELECT lays them out.
         self.measures = [measure for line in lines for measure in line]
 

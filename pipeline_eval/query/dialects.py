@@ -28,11 +28,16 @@ class Dialect:
     extract: str = "REGEXP_EXTRACT({}, {}, 1)"  # What a pattern's group first matches in a text, else NULL or ''.
     contains: str = "POSITION({1} IN {0}) > 0"  # Whether a text holds another.
     concat: str = "({} || {} || {})"  # Three texts as one.
+    md5_number: str = "CAST('0x' || SUBSTR(MD5({}), 1, 7) AS BIGINT)"  # The first 7 hex digits of a text's MD5.
+    modulo: str = "MOD({}, {})"  # Of two whole numbers, with the sign of the first.
     greatest: str = "GREATEST"
     unnest: str = ""  # A row for each of some values, where that is quicker than a cross join.
     any_type: str = "{}"  # A value in a form that a UNION can put beside a number or a time of another type.
     nested: NestedSql | None = None  # None where the gate cannot look into lists, records and JSON.
     joins_by_index: bool = False  # Whether a join on `exact_text` alone would compare all pairs of rows.
+    indexed_text: str = "{}"  # Text in a form in which such a join can look it up in an index.
+    bills_by_scan: bool = False  # Whether each statement that reads data costs money, however little it returns.
+    reads_sql_in_utc: bool = False  # Whether times in the user's SQL are in UTC, whatever the gate's zone.
     grouping_sets: bool = True
     upper_case_names: bool = False  # Whether a name that was created without quotes is kept in upper case.
     suffix: str = ""  # What each query ends with.

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import NamedTuple
 
+from pipeline_eval.counts.clusters import BUCKETS, CLUSTER
 from pipeline_eval.counts.model import CANDIDATE, MOST_CELLS, ScoreKey
 from pipeline_eval.counts.slices import Grouping, Slice
 from pipeline_eval.query.request import Request
 
 EXACT_SCORES = 100_000
 # Score bins per unit of log-odds. They are powers of two, so that each grid lies on the finer ones.
-FINE, COARSE, PAIRED, _COARSEST = 1024, 32, 16, 2
+FINE, COARSE, PAIRED, _BY_CLUSTER, _COARSEST = 1024, 32, 16, 8, 2
 _MOST_BINS = 1_000_000
 _MOST_JOINT_SLICES = 5_000
 _MOST_SLICES_FOR_CUTOFFS = 200
@@ -90,17 +91,22 @@ class Plan:
 
 def first_plan(request: Request, seen: Cardinalities) -> Plan:
     def size(grouping: Grouping) -> int:
-        return prod(max(seen.slices.get(part, 1), 1) for part in grouping)
+        return prod(BUCKETS if part == CLUSTER else max(seen.slices.get(part, 1), 1) for part in grouping)
 
     def have_few_scores(models: tuple[int, ...]) -> bool:
         distinct = [seen.scores.get(model, 0) for model in models]
         return max(distinct) <= EXACT_SCORES and (seen.complete or prod(distinct) <= _MOST_BINS)
 
     def fineness(key: ScoreKey) -> int:
+        if CLUSTER in key.grouping:  # These bins only tell how much clusters differ.
+            return _BY_CLUSTER if size(key.grouping) <= 4 * BUCKETS else _COARSEST
         halvings = max((size(key.grouping) - 1).bit_length() - 3, 0)
         return max(PAIRED >> halvings // 2 if len(key.models) > 1 else FINE >> halvings, _COARSEST)
 
-    binned = [GroupingSet(*key, fineness(key), have_few_scores(key.models)) for key in request.score_keys]
+    binned = [
+        GroupingSet(*key, fineness(key), CLUSTER not in key.grouping and have_few_scores(key.models))
+        for key in request.score_keys
+    ]
     binned += [
         GroupingSet(grouping, (CANDIDATE,), COARSE, seen.complete and have_few_scores((CANDIDATE,)))
         for grouping in request.cutoff_groupings

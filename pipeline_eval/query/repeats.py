@@ -10,7 +10,7 @@ class Repeats(NamedTuple):
     keep: str  # `latest` or `first`.
     key: Sequence[str]
     time: str
-    immature: str | None
+    unjudged: str  # The condition for being too new to judge, if a row can be.
 
     def superseded(self) -> str:
         """Whether another row of the key is kept in this one's place."""
@@ -24,6 +24,6 @@ class Repeats(NamedTuple):
         return " AND ".join(f"{column} IS NOT NULL" for column in self.key)
 
     def _over(self, *then_by: str) -> str:
-        groups = [*self.key, f"CASE WHEN {self.immature} THEN 1 ELSE 0 END"] if self.immature else self.key
+        groups = [*self.key, f"CASE WHEN {self.unjudged} THEN 1 ELSE 0 END"] if self.unjudged else self.key
         order = [f"{self.time} DESC" if self.keep == "latest" else self.time, *then_by]
         return f"OVER (PARTITION BY {', '.join(groups)} ORDER BY {', '.join(order)})"

@@ -1,16 +1,19 @@
 """What a gate asks an engine to count."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from pipeline_eval.counts.clusters import CLUSTER
+from pipeline_eval.counts.design import PREDICTED, Design
 from pipeline_eval.counts.labels import LabelPolicy
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION, ScoreKey
-from pipeline_eval.counts.slices import Grouping
+from pipeline_eval.counts.slices import Grouping, Slice
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.query.window import Window
 
+T = TypeVar("T")
 DEFAULT_CUTOFF = 0.5
 DEFAULT_TIMEOUT = 3600.0
 LINE = "line"  # As a truth's key, a row's position in its file.
@@ -66,8 +69,9 @@ class Truth(NamedTuple):
     """Another table that holds the actual labels, and the columns that join it to the predictions."""
 
     source: Source
-    key: tuple[str, ...]
+    key: Mapping[str, str]  # For each column of the key in the predictions, its name in the truth.
     match: str | None = None  # `exact` or `loose`. Without it keys join exactly, and near misses are a doubt.
+    time: str | None = None  # When each label was given. With it a key may repeat, and its latest row counts.
 
 
 class Model(NamedTuple):
@@ -126,6 +130,7 @@ class Request:
     weight: str | None = None
     cost_columns: tuple[str, ...] = ()
     id: str | None = None
+    design: Design = field(default_factory=Design)
     repeats: str | None = None  # Which of the predictions that share a key count: `latest`, `first` or `all`.
     # What the rules need to know of the keys.
     needs_repeated_ids: bool = False
@@ -167,7 +172,7 @@ class Request:
     def key(self) -> tuple[str, ...]:
         """The columns that say which case a row is about: the truth's key, or else `id` if its repeats matter."""
         if self.truth:
-            return self.truth.key
+            return tuple(self.truth.key)
         return (self.id,) if self.id and (self.needs_repeated_ids or self.keeps_one_per_key) else ()
 
     @property
@@ -184,16 +189,45 @@ class Request:
         return self.truth is not None and (self.needs_unmatched_truth or not (self.window.start or self.window.end))
 
     @property
+    def sql_values(self) -> dict[str, Any]:
+        """What each `:name` in the user's SQL stands for."""
+        return {**self.window.moments, **self.vars}
+
+    @property
     def source_columns(self) -> list[str]:
         """Columns that the source itself must have."""
         predictions = [column for model in self.models for column in model.columns]
         return [*predictions, *self.truth.key] if self.truth else [self.actual, *predictions]
 
     @property
+    def column_slices(self) -> list[Slice]:
+        """The slices that are of a column which they name."""
+        parts = dict.fromkeys(part for grouping in self.groupings for part in grouping)
+        return [part for part in parts if part not in (CLUSTER, PREDICTED)]
+
+    def with_design_counted(self) -> "Request":
+        """The request with everything also counted by cluster and by stratum, where the gate has those."""
+        design, sampled = self.design, self.design._replace(cluster=None)
+
+        def each(extend: Callable[[T], list[T]], items: Sequence[T]) -> tuple[T, ...]:
+            return tuple(dict.fromkeys(extended for item in items for extended in extend(item)))
+
+        return replace(
+            self,
+            groupings=each(design.groupings, self.groupings),
+            score_keys=each(design.score_keys, self.score_keys),
+            cutoff_groupings=each(sampled.groupings, self.cutoff_groupings),
+            views=self.views._replace(
+                groupings=each(design.groupings, self.views.groupings),
+                score_keys=each(design.score_keys, self.views.score_keys),
+            ),
+        )
+
+    @property
     def other_columns(self) -> list[str]:
         """Columns that may come from the source or from the truth."""
-        slices = [part.column for grouping in self.groupings for part in grouping]
-        named = [*slices, self.window.column, self.count, self.weight, *self.cost_columns, self.id]
+        slices = [part.column for part in self.column_slices]
+        named = [*slices, self.window.column, self.count, self.weight, *self.cost_columns, self.id, self.design.cluster]
         return [name for name in named if name is not None]
 
 

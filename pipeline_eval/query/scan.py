@@ -14,6 +14,7 @@ from pipeline_eval.templating import environment
 
 # What becomes of a row. The states from FIRST_FAULT on are positions in `Scan.faults`.
 USABLE, IMMATURE, SUPERSEDED, NO_WEIGHT, FIRST_FAULT = range(5)
+OUTSIDE = -1  # A row that is read only for the preview.
 
 
 class Field(NamedTuple):
@@ -65,6 +66,7 @@ class KeyTotals(NamedTuple):
     repeated: int = 0  # Keys that several rows have.
     rounded: int = 0
     missing: int = 0  # Rows that lack a part of the key.
+    across_clusters: int = 0  # Keys whose rows lie in several clusters.
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,11 @@ class Scan:
     weight: Field | None
     costs: Sequence[Field] = ()
     id: Field | None = None
+    cluster: Field | None = None  # A hash of the row's cluster. See counts/clusters.py.
     actual_flags: Mapping[str, str] = field(default_factory=dict)  # Under `multilabel`, as a model's `flags`.
-    truth: str | None = None  # A subquery named t.
+    truth: str | None = None  # A subquery named t, with at least the rows that can join.
+    checked_truth: str | None = None  # Likewise, the rows in which no key may repeat: under a window, those that join.
+    whole_truth: str | None = None
     join: Sequence[tuple[str, str]] = ()
     key: list[KeyColumn] = field(default_factory=list)  # What tells one case from another, if the gate needs to know.
     truth_key: list[KeyColumn] = field(default_factory=list)
@@ -92,20 +97,28 @@ class Scan:
     faults: Sequence[Fault] = ()
     no_weight: str | None = None
     superseded: str | None = None
+    preview: str | None = None  # The condition for being one of the latest rows, which are not judged.
+    outside: str | None = None
 
     @property
     def fields(self) -> list[Field]:
         """All that are read from the tables."""
         models = [read for model in self.models for read in model.fields]
         amounts = [self.count, *self.costs, self.weight]
-        return [read for read in (self.actual, *models, *self.slices.values(), *amounts, self.id) if read]
+        return [read for read in (self.actual, *models, *self.slices.values(), *amounts, self.id, self.cluster) if read]
 
     @property
     def states(self) -> list[tuple[int, str]]:
         """Each state that a row can have besides USABLE, with its condition. The first that holds is the row's."""
         faults = enumerate((fault.condition for fault in self.faults), FIRST_FAULT)
         states = [(IMMATURE, self.immature), *faults, (SUPERSEDED, self.superseded), (NO_WEIGHT, self.no_weight)]
-        return [(number, condition) for number, condition in states if condition]
+        return [(number, condition) for number, condition in [(OUTSIDE, self.outside), *states] if condition]
+
+    @property
+    def previewed(self) -> str:
+        """1 for a row of the preview that can be counted, else 0. A fault in such a row is no error."""
+        unusable = filter(None, [*(fault.condition for fault in self.faults), self.superseded])
+        return f"CASE {' '.join(f'WHEN {each} THEN 0' for each in unusable)} WHEN {self.preview} THEN 1 ELSE 0 END"
 
 
 @cache

@@ -1,10 +1,12 @@
-"""Put the values of `vars` into the user's SQL as literals."""
+"""Put the values of `vars`, and the moments of the window, into the user's SQL as literals."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime, time
 from itertools import pairwise
 
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.query.dialects import Dialect
+from pipeline_eval.query.window import MOMENT_NAMES, Moment
 
 
 def with_values(sql: str, values: Mapping[str, object], dialect: Dialect) -> str:
@@ -29,9 +31,26 @@ def with_values(sql: str, values: Mapping[str, object], dialect: Dialect) -> str
             or before in [*"_'\"`])"]
         ):
             continue
+        if name not in values and name in MOMENT_NAMES:
+            raise GateError(f"The SQL uses :{name}, but the window has no {name}. Give `window`, or `{name}`.")
         if name not in values:
             offer = f" {nearest(name, values)}" if values else ""
             raise GateError(f"The SQL uses :{name}, which is not in `vars`.{offer} Give it with --var {name}=VALUE.")
-        literal = dialect.literal(values[name])
+        value = values[name]
+        literal = _time_literal(value.at, dialect) if isinstance(value, Moment) else dialect.literal(value)
         sql = sql[: colon.start] + (f"({literal})" if literal.startswith("-") else literal) + sql[word.end + 1 :]
     return sql
+
+
+def _time_literal(moment: datetime, dialect: Dialect) -> str:
+    """A moment as the gate's clock shows it or, where the user's SQL is read in UTC, as an instant."""
+    literals = dialect.time_literal
+    if not dialect.reads_sql_in_utc:
+        is_day_as_text = "date" not in literals and moment.time() == time()  # It must sort before that day's times.
+        return literals["naive"].format(moment.date() if is_day_as_text else moment.replace(tzinfo=None))
+    if moment.utcoffset() and literals["instant"] == literals["naive"]:
+        raise GateError(
+            f"In {dialect.name}, :start, :end and :as_of would be off by hours for some types of column, since"
+            " `timezone` is not UTC. Leave the window to `time`, or give the moments as `vars`."
+        )
+    return literals["instant"].format(moment.astimezone(UTC).replace(tzinfo=None))

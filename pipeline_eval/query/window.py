@@ -10,7 +10,14 @@ from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError, GateError
 
 DAY = 86_400
+MOMENT_NAMES = ("start", "end", "as_of")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Moment(NamedTuple):
+    """One of a window's moments, in the gate's zone, as a value for the user's SQL."""
+
+    at: datetime
 
 
 class Periods(NamedTuple):
@@ -28,10 +35,24 @@ class Window(NamedTuple):
     end: datetime | None = None
     mature_until: datetime | None = None
     zone: tzinfo = UTC
+    as_of: datetime | None = None  # Labels that were given later are not yet known.
+    preview_from: datetime | None = None  # Rows from then up to `as_of` that are not judged give the early warning.
 
     @property
     def bounded(self) -> bool:
         return any((self.start, self.end, self.mature_until))
+
+    @property
+    def with_preview(self) -> "Window":
+        """A window that holds every row that is read."""
+        if not self.preview_from:
+            return self
+        return self._replace(start=self.start and min(self.start, self.preview_from), end=None)
+
+    @property
+    def moments(self) -> dict[str, "Moment"]:
+        """Those that the user's SQL can name, as `:start`."""
+        return {name: Moment(moment) for name in MOMENT_NAMES if (moment := getattr(self, name))}
 
     def periods(self, part: Slice, now: datetime) -> Periods | None:
         """The periods of a slice by the window's column that it has reached by now. None unless it has both ends."""
@@ -57,20 +78,26 @@ class Timing:
     matures_after: timedelta | None = None
     as_of: datetime | None = None
     timezone: tzinfo = UTC
+    preview: timedelta | None = None
 
     def resolve(self, now: datetime) -> Window:
         start, end = (moment and self._local(moment) for moment in (self.start, self.end))
         if start and end and start >= end:
             raise GateError("`start` must be before `end`. The start is included and the end is not.")
-        latest = self._local(self.as_of or now) - (self.matures_after or timedelta())
+        as_of = self._local(self.as_of or now)
+        latest = as_of - (self.matures_after or timedelta())
+        matures = self.time and not self.window and (self.matures_after is not None or self.as_of)
         if self.window:
-            end = latest.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
-            return Window(self.time, end - self.window, end, None, self.timezone)
-        matures = self.time and (self.matures_after is not None or self.as_of)
-        return Window(self.time, start, end, latest if matures else None, self.timezone)
+            start, end = _midnight(latest) - self.window, _midnight(latest)
+        preview_from = _midnight(as_of) - self.preview if self.preview else None
+        return Window(self.time, start, end, latest if matures else None, self.timezone, as_of, preview_from)
 
     def _local(self, moment: datetime) -> datetime:
         return moment.astimezone(self.timezone) if moment.tzinfo else moment.replace(tzinfo=self.timezone)
+
+
+def _midnight(moment: datetime) -> datetime:
+    return moment.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
 
 
 def bucket_seconds(zone: tzinfo) -> int:

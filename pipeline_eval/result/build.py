@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from pipeline_eval.counts.clusters import CLUSTER, NO_CLUSTER
 from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.errors import GateError
@@ -78,6 +79,8 @@ def evaluation(
         curves=curves(scores.ranking) if scores else top_class_calibration(whole),
         class_curves=class_curves(whole),
         cutoff=advice(judge, rules, cutoff) if scores and cutoff is not None else None,
+        strata=evidence.context.sample.strata if evidence.context.sample else (),
+        clusters=evidence.context.clusters,
         counts=evidence.counts,
     )
 
@@ -101,7 +104,21 @@ def _notes(judge: Judge, reason: str) -> list[str]:
         )
     if evidence.has_champion and (rows := whole.rows - whole.paired().rows):
         notes.append(f"Comparisons with the champion leave out {plural(rows, 'row')} that it did not predict.")
-    return notes
+    return [*notes, *_design_notes(evidence)]
+
+
+def _design_notes(evidence: Evidence) -> Iterator[str]:
+    column, context = evidence.design.cluster, evidence.context
+    if context.clusters:
+        yield f"The rows are in about {plural(context.clusters, 'cluster')} of {column!r}. Every range allows for that."
+    lacking = evidence.slices((CLUSTER,)).get((NO_CLUSTER,)) if column else None
+    if lacking and lacking.rows:
+        yield f"{column!r} is missing in {plural(lacking.rows, 'row')}, which together count as one cluster."
+    if context.sample:
+        labels, rows = int(context.sample.labels.sum()), int(context.sample.rows.sum())
+        yield f"Only a sample has labels: {labels:,} of {plural(rows, 'row')}. Figures are estimates for all the rows."
+    elif evidence.design.strata and evidence.whole.cells:
+        yield "Every row has a label, so `sampled_by` corrects nothing. It needs the rows that were not reviewed too."
 
 
 def _slips(rule: Rule, judge: Judge) -> Iterator[str]:

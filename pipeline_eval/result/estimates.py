@@ -18,7 +18,8 @@ _AVERAGES = [f"{how}_{name}" for how in ("micro", "macro", "weighted") for name 
 
 
 def estimate(term: Term, counts: SliceCounts, model: int = CANDIDATE) -> Estimate:
-    if term.metric.kind == "proportion" and model == CANDIDATE and not counts.context.weighted:
+    context = counts.context
+    if term.metric.kind == "proportion" and model == CANDIDATE and not (context.weighted or context.clustered):
         events, n = term.ratio(counts)
         if n:  # Nearly all figures of a large result. Exact fractions, which only a verdict needs, take twice as long.
             return Estimate(events / n, *wilson(events, n), term=term)

@@ -33,6 +33,7 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "no_weight": [],
         "superseded": 0,
         "classes": [],
+        "lowest_hashes": {},
         "views": None,
         "keys": {"repeated_keys": old["repeated_keys"] if joins else None, "near_keys": None if unjoined else 0},
     }

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.slices import Grouping
+from pipeline_eval.metrics.sample import Stratum
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.rules.rule import Check, Status, Verdict
 
@@ -128,6 +129,26 @@ class Finding(NamedTuple):
     text: str
 
 
+class PredictedShare(NamedTuple):
+    """The share of the predictions that one class has."""
+
+    predicted: str
+    before: float  # In the rows that were judged.
+    now: float  # In the latest rows.
+
+
+class Preview(NamedTuple):
+    """An early warning from the latest rows, whose labels have not come. It never changes the verdict."""
+
+    start: str
+    end: str
+    rows: int
+    metrics: Mapping[str, Estimate]  # Estimated from the rows' scores. Empty without a `score`.
+    rules: Sequence[str]  # Those that would break.
+    shares: Sequence[PredictedShare]
+    text: Sequence[str]  # What it shows and what it cannot, a sentence each.
+
+
 class Run(NamedTuple):
     """Where a result came from. It holds no secret."""
 
@@ -193,4 +214,7 @@ class Evaluation:
     class_curves: Mapping[str, Curves] = field(default_factory=dict)
     cutoff: CutoffAdvice | None = None
     trends: Sequence[Trend] = ()
+    strata: Sequence[Stratum] = ()  # Under `sampled_by`.
+    clusters: int | None = None  # Under `cluster`, about how many the rows are in.
+    preview: Preview | None = None
     counts: Counts | None = None  # None after an error.

@@ -48,6 +48,7 @@ class Decision(NamedTuple):
     interval: Interval | None = None
     tolerance: float = 0
     rows_needed: int | None = None
+    clusters_needed: int | None = None  # In their place, where rows come in clusters.
 
 
 def limit_of(rule: Rule, reference: Reference | None) -> Number | None:
@@ -79,15 +80,15 @@ def decide(rule: Rule, measured: Measured, reference: Reference | None, checks: 
     corrected = bounds(alpha / checks) if checks > 1 else single
     low, high = (corrected.low, single.high) if rule.op[0] == "<" else (single.low, corrected.high)
     status = _status(rule.op, low - tolerance, high + tolerance)
-    needed = None
+    needed, clusters = None, measured.counts.context.clusters
     if status == "inconclusive" and abs(float(gap)) > tolerance:
         level = alpha if _HOLDS[rule.op](gap, 0) else alpha / checks
         times = _times_needed(partial(bounds, level), Interval(low, high), float(gap), tolerance)
-        needed = _rounded_up(measured.counts.rows * (times - 1)) if times < _MOST_TIMES else None
+        needed = _rounded_up((clusters or measured.counts.rows) * (times - 1)) if times < _MOST_TIMES else None
     ends = (
         min(max(float(limit) + end, rule.metric.low), rule.metric.high) for end in (low - tolerance, high + tolerance)
     )
-    return Decision(status, Interval(*ends), tolerance, needed)
+    return Decision(status, Interval(*ends), tolerance, None if clusters else needed, needed if clusters else None)
 
 
 def _status(op: str, low: Number, high: Number) -> Status:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from itertools import chain
 
+from pipeline_eval.arrays import np
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION
 from pipeline_eval.errors import listed
@@ -13,7 +14,7 @@ from pipeline_eval.metrics.matrix import Binary, Matrix
 from pipeline_eval.metrics.metric import Metric, Resampled
 from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
-from pipeline_eval.rules.rule import EVERY, Rule
+from pipeline_eval.rules.rule import EVERY, Rule, slice_name
 
 
 def doubt_on_labels(rule: Rule, evidence: Evidence, baseline: Evidence | None) -> str:
@@ -115,6 +116,18 @@ def doubt_on_rows(rule: Rule, term: Term, evidence: Evidence, counts: SliceCount
             " Give them a score in a `query`, or set `no_prediction` to `exclude`"
         )
     return ""
+
+
+def doubt_on_sample(term: Term, counts: SliceCounts) -> str:
+    """Why a check can neither pass nor fail on a slice: nothing is known of its rows in some stratum."""
+    sample, strata = counts.context.sample, counts.parts.get("strata")
+    if not (sample and strata) or term.metric.scope in ("covered", "keys"):
+        return ""
+    labelled = strata.matrix(of="rows").total + strata.left_out - strata.no_actual
+    unknown = np.flatnonzero((strata.no_actual > 0) & (labelled == 0))
+    if not len(unknown):
+        return ""
+    return f"but none of its rows with {slice_name(sample.strata[unknown[0]].slice)} has a label"
 
 
 def _views_of(term: Term, counts: SliceCounts) -> list[SliceCounts]:

@@ -100,7 +100,7 @@ def _exactly(limit: Number, percent: bool) -> str:
 
 def _certainty(rule: Rule, decision: Decision, limit: Number) -> str:
     """What the bounds or the tolerance add to a check's reason."""
-    status, interval, tolerance, rows_needed = decision
+    status, interval, tolerance, rows_needed, _ = decision
     if not (rule.confidence and interval):
         unsure = status == "inconclusive"
         return f"; scores are binned, so the value is known only to within {tolerance:.2g}" if unsure else ""

@@ -15,7 +15,7 @@ from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term, Value
 from pipeline_eval.rules import explain, waivers
 from pipeline_eval.rules.decide import Decision, Measured, Reference, decide, limit_of
-from pipeline_eval.rules.doubts import doubt_on_labels, doubt_on_rows
+from pipeline_eval.rules.doubts import doubt_on_labels, doubt_on_rows, doubt_on_sample
 from pipeline_eval.rules.references import in_baseline, references
 from pipeline_eval.rules.rule import Check, Rule, Status, Waiver, slice_name
 from pipeline_eval.rules.slices import Expected
@@ -33,6 +33,7 @@ class _Case(NamedTuple):
     skipped: bool
     reference: Reference | None
     doubt: str = ""  # Why it cannot pass, whatever its value.
+    is_biased: bool = False  # Whether that doubt keeps it from failing too.
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Judge:
         return not (
             rule.waivers
             or rule.min_support
+            or evidence.context.sample
             or self._slices(rule).keys() != evidence.slices(rule.by).keys()
             or self._rows_of(rule, evidence.whole) is not evidence.whole
             or doubt_on_labels(rule, evidence, self.baseline)
@@ -124,8 +126,9 @@ class Judge:
         reference = references(rule, term, judged, self.evidence, self.baseline or self.no_baseline)
         on_labels = doubt_on_labels(rule, self.evidence, self.baseline)
         for values, on_slice in measured.items():
-            doubt = on_labels or doubt_on_rows(rule, term, self.evidence, slices[values])
-            yield _Case(name, values, on_slice, values in skipped, reference(values, on_slice), doubt)
+            bias = doubt_on_sample(term, slices[values])
+            doubt = bias or on_labels or doubt_on_rows(rule, term, self.evidence, slices[values])
+            yield _Case(name, values, on_slice, values in skipped, reference(values, on_slice), doubt, bool(bias))
 
     def _is_small(self, rule: Rule, term: Term, values: SliceValues, slices: Slices) -> bool:
         """Whether `min_support` skips a slice. What has gone since the baseline is measured by its size there."""
@@ -145,7 +148,7 @@ class Judge:
         reason = explain.reason(rule, where, measured, case.reference, decision, self.evidence.labels)
         if case.values and status == "inconclusive" and value is None and measured.counts.is_empty:
             reason += self.expected.why_expected(rule, case.values)
-        if case.doubt and status == "pass":
+        if case.doubt and (status == "pass" or (case.is_biased and status == "fail")):
             status, reason = "inconclusive", f"{reason}; {case.doubt}"
         check = Check(
             rule=rule.text,
@@ -164,6 +167,7 @@ class Judge:
             confidence=float(rule.confidence) if rule.confidence and decision.interval else None,
             tolerance=decision.tolerance,
             rows_needed=decision.rows_needed,
+            clusters_needed=decision.clusters_needed,
             position=position,
             term=measured.term,
             rule_args=rule.args,

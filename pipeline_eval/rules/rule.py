@@ -85,6 +85,7 @@ class _CheckFields(NamedTuple):
     rows_needed: int | None = None  # Roughly how many more rows would settle it.
     waiver: str | None = None
     position: int | None = None  # Of its rule among the gate's, from 0. None for a required slice.
+    clusters_needed: int | None = None  # Under `cluster`, in place of `rows_needed`.
 
 
 class Check(_CheckFields):

@@ -7,7 +7,7 @@ from pipeline_eval.counts.views import ANSWERED
 from pipeline_eval.errors import listed
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.rules.rule import UNMET, Check, Rule, Verdict
+from pipeline_eval.rules.rule import UNMET, Check, Rule, Verdict, slice_name
 
 _LEFT_OUT = {
     "actual": "with no actual label left out; set `no_actual` to `exclude` or to a class",
@@ -23,6 +23,10 @@ def gaps_in(evidence: Evidence, rules: Sequence[Rule]) -> list[str]:
     """Why the evidence cannot carry a pass, whatever the checks say."""
     gaps = [f"{plural(rows, 'row')} {_LEFT_OUT[part]}" for part, rows in sorted(evidence.unexplained().items())]
     gaps += [gap for part, gap in _ALL_FILLED.items() if evidence.filled_throughout(part)]
+    if evidence.context.sample and (unlabelled := evidence.context.sample.unlabelled):
+        more = f", nor of {len(unlabelled) - 1:,} more" if unlabelled[1:] else ""
+        stratum = f"{slice_name(unlabelled[0].slice)} ({plural(unlabelled[0].rows, 'row')})"
+        gaps.append(f"no row of the stratum {stratum} has a label{more}; label a sample of each stratum")
     scored = evidence.context.scored_classes
     if scored and not evidence.context.multilabel and (others := evidence.whole.matrix().actual.keys() - set(scored)):
         gaps.append(

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import datetime
 from functools import lru_cache, partial
+from hashlib import md5
 from typing import Any, TypeVar
 from unicodedata import normalize
 
@@ -49,6 +50,7 @@ class SQLite(Database):
         define(
             "PE_EXTRACT", 2, lambda text, pattern: text and (found := re.search(pattern, text, re.ASCII)) and found[1]
         )
+        define("PE_MD5_NUMBER", 1, lambda text: text and int(md5(text.encode()).hexdigest()[:7], 16))
         define("PE_NUMBER", 2, _number)
         define("PE_PART", 2, partial(_part, lru_cache(16)(json.loads)))
         define("PE_TIME", 2, lru_cache(4096)(self._wall_clock))

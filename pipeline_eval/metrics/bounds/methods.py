@@ -6,11 +6,14 @@ from collections.abc import Callable
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION
 from pipeline_eval.counts.tally import effective_size
 from pipeline_eval.counts.views import TOP_SCORE
+from pipeline_eval.metrics.bounds.clusters import clusters_of
 from pipeline_eval.metrics.bounds.costs import cost_tails
+from pipeline_eval.metrics.bounds.effects import tails_of_rows
 from pipeline_eval.metrics.bounds.influence import normal_interval, score_tails
 from pipeline_eval.metrics.bounds.intervals import DISPLAYED, Interval, Tail, wilson
 from pipeline_eval.metrics.bounds.proportions import binary_cells, effective_counts, exact_bounds, tango_bounds
 from pipeline_eval.metrics.bounds.resample import MOST_CELLS, CellWeights, cell_tails
+from pipeline_eval.metrics.bounds.strata import stratified_tails, with_heaviest_row
 from pipeline_eval.metrics.metric import Averaged, Converted, Influence
 from pipeline_eval.metrics.scores import Scores
 from pipeline_eval.metrics.slice_counts import SliceCounts
@@ -32,29 +35,33 @@ def displayed(term: Term, counts: SliceCounts, value: float) -> Interval | None:
     counts = term.rows_in(counts)
     match term.metric.bounds:
         case "exact":
-            return wilson(*effective_counts(term, counts))
+            interval = wilson(*effective_counts(term, counts))
         case Converted(proportion, convert):
-            return Interval(*map(convert, wilson(*effective_counts(Term(proportion, term.args), counts))))
+            interval = Interval(*map(convert, wilson(*effective_counts(Term(proportion, term.args), counts))))
         case Influence(shown=True) as method if _weighable(counts) and (scores := counts.scores(CANDIDATE)):
-            return normal_interval(method, scores, value, DISPLAYED)
-    return None
+            interval = normal_interval(method, scores, value, DISPLAYED)
+        case _:
+            return None
+    found = _for_design(term, counts, value, None, lambda *_: interval)
+    return found(DISPLAYED, 1) if found else None
 
 
 def bounds(term: Term, counts: SliceCounts, value: float) -> Bounds | None:
     """Bounds of a defined term, or None if the counts cannot give them."""
     if not _weighable(counts := term.rows_in(counts)):
         return None
+    found: Bounds | None
     match term.metric.bounds:
         case Averaged():
             return _averaged(term, counts, None)
         case "exact":
-            return exact_bounds(term, counts)
+            found = exact_bounds(term, counts)
         case Converted(proportion, convert):
-            exact = exact_bounds(Term(proportion, term.args), counts)
-            return lambda alpha, times=1: Interval(*map(convert, exact(alpha, times)))
-    ends = Interval(term.metric.low, term.metric.high)
-    found = _around(value, _tails(term, counts, value, None), ends)
-    return found and _with_unseen(found, value, ends, _rows_behind(term, counts))
+            found = _converted(exact_bounds(Term(proportion, term.args), counts), convert)
+        case _:
+            found = _around(value, _tails(term, counts, value, None), _ends(term, None))
+            found = found and _with_unseen(found, value, _ends(term, None), _rows_behind(term, counts))
+    return found and _for_design(term, counts, value, None, found)
 
 
 def paired_bounds(term: Term, counts: SliceCounts, difference: float, factor: float, *, lead: bool) -> Bounds | None:
@@ -64,13 +71,63 @@ def paired_bounds(term: Term, counts: SliceCounts, difference: float, factor: fl
     """
     if not _weighable(counts := term.rows_in(counts)):
         return None
-    metric = term.metric
+    metric, ends = term.metric, _ends(term, factor)
     if isinstance(metric.bounds, Averaged):
         return _averaged(term, counts, factor, lead=lead)
-    ends = Interval(metric.low - factor * metric.high, metric.high - factor * metric.low)
     found = tango_bounds(term, counts, lead=lead) if metric.bounds == "exact" and factor == 1 else None
     found = found or _around(difference, _tails(term, counts, difference, factor), ends)
-    return found and _with_unseen(found, difference, ends, _rows_behind(term, counts))
+    found = found and _with_unseen(found, difference, ends, _rows_behind(term, counts))
+    return found and _for_design(term, counts, difference, factor, found)
+
+
+def _ends(term: Term, factor: float | None) -> Interval:
+    """The range of a term, or of it less `factor` times the champion's."""
+    low, high = term.metric.low, term.metric.high
+    return Interval(low, high) if factor is None else Interval(low - factor * high, high - factor * low)
+
+
+def _converted(found: Bounds, convert: Callable[[float], float]) -> Bounds:
+    return lambda alpha, times=1: Interval(*map(convert, found(alpha, times)))
+
+
+def _for_design(term: Term, counts: SliceCounts, value: float, factor: float | None, of_rows: Bounds) -> Bounds | None:
+    """Bounds that allow for `sampled_by` and `cluster`, given those of rows that are independent."""
+    context = counts.context
+    is_sampled = context.sample and term.metric.scope != "covered"  # Coverage is known of every row.
+    if not (is_sampled or context.clustered):
+        return of_rows
+    if is_sampled and "strata" not in counts.parts:
+        return None
+    ends = _ends(term, factor)
+    tails: tuple[Tail, Tail] | None
+    found: list[Bounds | None] = [of_rows]
+    if term.binary(counts) is None:
+        if (tails := _tails(term, counts, value, factor)) and is_sampled:
+            tails = with_heaviest_row(tails, counts)
+            found.append(_around(value, tails, ends))
+    elif is_sampled:
+        tails = stratified_tails(term, counts, factor)
+        found = [_around(value, tails, ends)]
+    else:
+        tails = tails_of_rows(term, counts, factor)
+    if context.clustered:
+        if not (tails and (clusters := clusters_of(term, counts, factor))):
+            return None
+        of_clusters = _around(value, clusters.tails(tails), ends)
+        found.append(
+            of_clusters and _with_unseen(of_clusters, value, ends, clusters.number if _is_share_like(term) else None)
+        )
+    return _widest(found)
+
+
+def _widest(several: list[Bounds | None]) -> Bounds | None:
+    known = list(filter(None, several))
+
+    def widest(alpha: float, times: float = 1) -> Interval:
+        lows, highs = zip(*(each(alpha, times) for each in known), strict=True)
+        return Interval(float(min(lows)), float(max(highs)))
+
+    return widest if len(known) == len(several) else None
 
 
 def _averaged(term: Term, counts: SliceCounts, factor: float | None, *, lead: bool = False) -> Bounds | None:
@@ -118,20 +175,20 @@ def _with_unseen(found: Bounds, value: float, ends: Interval, rows: float | None
     return widened
 
 
-def _rows_behind(term: Term, counts: SliceCounts) -> float | None:
-    """The effective number of rows, for a proportion those in the larger of the two models' denominators.
-
-    None for a cost or a loss, whose range has no end, and for an F-score, which an error moves by less than its share.
-    """
+def _is_share_like(term: Term) -> bool:
+    """Not so a cost or a loss, whose range has no end, nor an F-score, which an error moves by less than its share."""
     metric = term.metric
-    if metric.kind == "proportion":
+    return metric.kind == "proportion" or not (metric.scope == "class" or math.isinf(metric.high))
+
+
+def _rows_behind(term: Term, counts: SliceCounts) -> float | None:
+    """The effective number of rows, for a proportion those in the larger of the two models' denominators."""
+    if term.metric.kind == "proportion":
         sums = [
             (term.ratio(counts, model)[1], term.ratio(counts, model, "square")[1]) for model in (CANDIDATE, CHAMPION)
         ]
         return max(effective_size(weight, square) for weight, square in sums)
-    if metric.scope == "class" or math.isinf(metric.high):
-        return None
-    return effective_size(counts.matrix().total, counts.matrix(of="square").total)
+    return effective_size(counts.matrix().total, counts.matrix(of="square").total) if _is_share_like(term) else None
 
 
 def _added_tails(term: Term, ours: Scores | None, theirs: Scores | None, factor: float) -> tuple[Tail, Tail] | None:

@@ -6,7 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION
-from pipeline_eval.counts.tally import SumName, effective_size
+from pipeline_eval.counts.tally import Amount, SumName, effective_size
 from pipeline_eval.metrics.bounds.intervals import Interval, beta_quantile, clopper_pearson, newcombe, tango
 from pipeline_eval.metrics.matrix import Binary
 from pipeline_eval.metrics.metric import Metric
@@ -42,8 +42,8 @@ def exact_bounds(term: Term, counts: SliceCounts) -> Callable[..., Interval]:
         events, n = term.ratio(counts)
         return lambda alpha, times=1: clopper_pearson(events * times, n * times, alpha)
     cells = binary_cells(term, counts, paired=False)
-    groups = [[sides for sides in cells if _one_row(term.metric, *sides) == (event, 1)] for event in (1, 0)]
-    hits, misses = (_WeightSums(*_sums(cells, group), max(_row_weight(cells, s) for s in group)) for group in groups)
+    groups = [[sides for sides in cells if one_row(term.metric, *sides) == (event, 1)] for event in (1, 0)]
+    hits, misses = (_WeightSums(*_sums(cells, group), max(row_weight(cells, s) for s in group)) for group in groups)
     return lambda alpha, times=1: Interval(
         _least_share(hits, misses, alpha, times), 1 - _least_share(misses, hits, alpha, times)
     )
@@ -67,7 +67,7 @@ def tango_bounds(term: Term, counts: SliceCounts, *, lead: bool) -> Callable[...
     """
     only_ours = only_theirs = weight = square = differing_square = 0.0
     for (actual, ours, theirs), (cell_weight, cell_square) in binary_cells(term, counts, paired=True).items():
-        (our_event, counted), (their_event, also) = (_one_row(term.metric, actual, side) for side in (ours, theirs))
+        (our_event, counted), (their_event, also) = (one_row(term.metric, actual, side) for side in (ours, theirs))
         if counted != also:
             return None
         only_ours += cell_weight * (our_event > their_event)
@@ -88,32 +88,33 @@ def tango_bounds(term: Term, counts: SliceCounts, *, lead: bool) -> Callable[...
     return bounds
 
 
-def binary_cells(term: Term, counts: SliceCounts, *, paired: bool) -> SideWeights:
-    """The weight and the squared weight of the rows on each combination of sides."""
-
-    def amounts(of: SumName) -> list[float]:
-        ours = term.binary(counts, CANDIDATE, of)
-        assert ours is not None
-        if not paired:
-            return list(ours)
+def by_sides(term: Term, counts: SliceCounts, of: SumName, *, paired: bool) -> dict[Sides, Amount]:
+    """One of the sums of the rows on each combination of sides."""
+    ours = term.binary(counts, CANDIDATE, of)
+    assert ours is not None
+    amounts = list(ours)
+    if paired:
         theirs, both = term.binary(counts, CHAMPION, of), term.binary(counts.agreed(), CANDIDATE, of)
         assert theirs is not None and both is not None
-        return [
+        amounts = [
             *(both.tp, ours.tp - both.tp, theirs.tp - both.tp, ours.fn - (theirs.tp - both.tp)),
             *(both.fp, ours.fp - both.fp, theirs.fp - both.fp, ours.tn - (theirs.fp - both.fp)),
         ]
+    return dict(zip(product((True, False), repeat=3 if paired else 2), amounts, strict=True))
 
+
+def binary_cells(term: Term, counts: SliceCounts, *, paired: bool) -> SideWeights:
+    """The weight and the squared weight of the rows on each combination of sides."""
     # These are differences of sums, which rounding can take out of the range that the rows allow.
-    combinations = product((True, False), repeat=3 if paired else 2)
-    sums = amounts("rows"), amounts("weight"), amounts("square")
+    all_rows, weights, squares = (by_sides(term, counts, of, paired=paired) for of in ("rows", "weight", "square"))
     return {
         sides: (weight, min(max(square, weight**2 / rows), weight**2)) if rows and weight > 0 else (0, 0)
-        for sides, rows, weight, square in zip(combinations, *sums, strict=True)
+        for (sides, rows), weight, square in zip(all_rows.items(), weights.values(), squares.values(), strict=True)
     }
 
 
 @cache
-def _one_row(metric: Metric, actual: bool, predicted: bool) -> tuple[int, int]:
+def one_row(metric: Metric, actual: bool, predicted: bool) -> tuple[int, int]:
     """What such a row adds to the numerator and to the denominator."""
     return metric.formula(Binary(*(int((actual, predicted) == cell) for cell in product((True, False), repeat=2))))
 
@@ -122,7 +123,7 @@ def _sums(cells: SideWeights, group: Collection[Sides]) -> tuple[float, float]:
     return sum(cells[sides][0] for sides in group), sum(cells[sides][1] for sides in group)
 
 
-def _row_weight(cells: SideWeights, sides: Sides) -> float:
+def row_weight(cells: SideWeights, sides: Sides) -> float:
     """The weight to expect of one more row in a cell: that of its actual class, or else of any row."""
     weight, square = _sums(cells, [other for other in cells if other[0] == sides[0]])
     if not (weight and square):

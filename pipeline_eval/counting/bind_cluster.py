@@ -1,0 +1,41 @@
+"""Write the SQL that hashes a row's cluster, to the same number on every engine and from every format."""
+
+from pipeline_eval.counting.tables import Tables
+from pipeline_eval.counts.clusters import PRIME
+from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef
+from pipeline_eval.query.dialects import Dialect
+from pipeline_eval.query.scan import Field
+
+# Of a cubic, modulo PRIME. Any four clusters then fall into buckets independently, even if their ids are serial, and
+# the estimate of the clusters' sizes relies on that. Stored runs add up only while these stay the same.
+_COEFFICIENTS = 1_580_030_173, 889_248_601, 1_961_127_787, 402_653_189
+_DIGITS = 18  # As many as fit a 64-bit integer.
+
+
+def cluster_hash(tables: Tables, column: str) -> Field:
+    """A number under PRIME, or -1 where the cluster is missing."""
+    dialect, ref = tables.dialect, tables.find(column)
+    tables.engine.exact(ref)  # It refuses lists and records.
+    side = tables.side_of(ref)
+    (seed,) = side.add_columns("seed", [dialect.modulo.format(_as_whole_number(dialect, ref), PRIME)])
+    hashed = str(_COEFFICIENTS[0])
+    for coefficient in _COEFFICIENTS[1:]:
+        hashed = dialect.modulo.format(f"({hashed} * {seed} + {coefficient})", PRIME)
+    (hashed,) = side.add_columns("hash", [hashed])
+    return tables.field("cluster", ref, f"COALESCE({hashed}, -1)")
+
+
+def _as_whole_number(dialect: Dialect, ref: ColumnRef) -> str:
+    """A whole number stands for itself, however it is stored, and any other id for its MD5, which takes longer.
+
+    Ids that differ only in letter case, sign, leading zeros or the spaces around them are one cluster.
+    """
+    value, kind = ref.sql, ref.column.kind
+    text = f"TRIM({dialect.lower_text.format(value if kind == 'text' else dialect.cast(value, 'TEXT'))})"
+    of_text = f"CASE WHEN {text} NOT IN ({MISSING_WORDS}) THEN {dialect.md5_number.format(text)} END"
+    if kind in ("number", "float", "float32"):
+        is_whole = f"ABS({value}) < 1e{_DIGITS} AND {value} = FLOOR({value})"
+        return f"CASE WHEN {is_whole} THEN ABS({dialect.cast(value, 'BIGINT')}) ELSE {of_text} END"
+    digits = dialect.extract.format(text, dialect.literal(f"^-?([0-9]{{1,{_DIGITS}}})[.]?0*$"))
+    number = dialect.cast(f"NULLIF({digits}, '')", "BIGINT")
+    return f"COALESCE({number}, {of_text})"

@@ -1,0 +1,71 @@
+"""Write the SQL that joins each prediction to its label in the truth."""
+
+from dataclasses import replace
+
+from pipeline_eval.counting.key_columns import id_key, join_key
+from pipeline_eval.counting.tables import Tables
+from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef
+from pipeline_eval.query.scan import KeyColumn, Scan, render
+
+
+def key_columns(tables: Tables) -> tuple[list[KeyColumn], list[KeyColumn]]:
+    """The key's columns in the source, and in the truth if there is one."""
+    engine, truth = tables.engine, tables.request.truth
+    if not truth:
+        return [id_key(engine, tables.source.require(name)) for name in tables.request.key], []
+    options = {"loosely": truth.match == "loose", "composite": len(truth.key) > 1}
+    pairs = [join_key(engine, ours, theirs, **options) for ours, theirs in _key_refs(tables)]
+    return [ours for ours, _ in pairs], [theirs for _, theirs in pairs]
+
+
+def _key_refs(tables: Tables) -> list[tuple[ColumnRef, ColumnRef]]:
+    assert tables.truth and tables.request.truth
+    names = tables.request.truth.key.items()
+    return [(tables.source.require(ours), tables.truth.require(theirs)) for ours, theirs in names]
+
+
+def join_pairs(tables: Tables, key: list[KeyColumn], truth_key: list[KeyColumn]) -> list[tuple[str, str]]:
+    """Pairs of expressions, on the source and on the truth, that must all be equal."""
+    if not (truth := tables.request.truth):
+        return []
+
+    def indexed(ref: ColumnRef) -> str:
+        return tables.dialect.indexed_text.format(ref.sql) if ref.column.kind == "text" else ref.sql
+
+    join = [(ours.value, theirs.value) for ours, theirs in zip(key, truth_key, strict=True)]
+    if tables.dialect.joins_by_index and truth.match != "loose":
+        join += [(indexed(ours), indexed(theirs)) for ours, theirs in _key_refs(tables)]
+    return join
+
+
+def with_truth_narrowed(scan: Scan, tables: Tables) -> Scan:
+    """The scan with a truth that has each key's latest label, and whose keys are checked only where they join."""
+    request = tables.request
+    if not (request.truth and scan.truth):
+        return scan
+    whole = scan.truth
+    wanted = whole if request.reports_unmatched_truth else render("truth_in_window", scan=scan, joined=False)
+    if not request.truth.time:
+        return replace(scan, checked_truth=wanted, whole_truth=whole)
+    whole, wanted = _latest(scan, tables, request.truth.time, [whole, wanted])
+    return replace(scan, truth=wanted, checked_truth=wanted, whole_truth=whole)
+
+
+def _latest(scan: Scan, tables: Tables, column: str, truths: list[str]) -> list[str]:
+    """Each of some parts of the truth as it was known at `as_of`. A row with neither time nor label is still open."""
+    assert tables.truth and tables.request.window.as_of
+    ref, dialect = tables.truth.require(column), tables.dialect
+    time = tables.time(ref)
+    cure = "so it is not known whether that label is the latest. Fill it in with a `query`."
+    tables.fault(f"t.pe_newest = 1 AND {time.sql} IS NULL", ref, f"is missing for some labels, {cure}")
+    has_label = f"{scan.actual.sql} IS NOT NULL"
+    if not tables.request.multilabel:
+        label = tables.truth.require(tables.request.actual)
+        has_label = f"LOWER(TRIM({dialect.cast(label.sql, 'TEXT')})) NOT IN ({MISSING_WORDS})"
+    known = {
+        "time": time.sql,
+        "as_of": tables.moment(tables.request.window.as_of, time, round_up=False),
+        "has_label": has_label,
+        "values": [*(field.sql for field in scan.fields if field.from_truth), *scan.actual_flags.values()],
+    }
+    return [render("latest_labels", scan=scan, truth=truth, **known) for truth in truths]
