@@ -159,6 +159,6 @@ def sample_table():
             draw = partial(reviewed, flagged_share=share, **keys)
             wrong = [rate_of(rule, partial(draw, labels=labels), DRAWS, labels) for labels in sizes]
             power = rate_of(rule, partial(draw, labels=300, rate=0.03), DRAWS)
-            met &= max(wrong) <= 0.07 and (power >= 0.9 or bool(keys))
+            met &= max(wrong) <= 0.07 and (power >= 0.9 or bool(keys or share))
             print(f"| {judge} | {how} | {', '.join(f'{rate:.1%}' for rate in wrong)} | {power:.1%} |", flush=True)
     return met

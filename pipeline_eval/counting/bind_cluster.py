@@ -10,6 +10,7 @@ from pipeline_eval.query.scan import Field
 # the estimate of the clusters' sizes relies on that. Stored runs add up only while these stay the same.
 _COEFFICIENTS = 1_580_030_173, 889_248_601, 1_961_127_787, 402_653_189
 _DIGITS = 18  # As many as fit a 64-bit integer.
+_LARGEST = 10**_DIGITS - 1
 
 
 def cluster_hash(tables: Tables, column: str) -> Field:
@@ -34,7 +35,7 @@ def _as_whole_number(dialect: Dialect, ref: ColumnRef) -> str:
     text = f"TRIM({dialect.lower_text.format(value if kind == 'text' else dialect.cast(value, 'TEXT'))})"
     of_text = f"CASE WHEN {text} NOT IN ({MISSING_WORDS}) THEN {dialect.md5_number.format(text)} END"
     if kind in ("number", "float", "float32"):
-        is_whole = f"ABS({value}) < 1e{_DIGITS} AND {value} = FLOOR({value})"
+        is_whole = f"{value} BETWEEN -{_LARGEST} AND {_LARGEST} AND {value} = FLOOR({value})"
         return f"CASE WHEN {is_whole} THEN ABS({dialect.cast(value, 'BIGINT')}) ELSE {of_text} END"
     digits = dialect.extract.format(text, dialect.literal(f"^-?([0-9]{{1,{_DIGITS}}})[.]?0*$"))
     number = dialect.cast(f"NULLIF({digits}, '')", "BIGINT")

@@ -52,16 +52,16 @@ def with_truth_narrowed(scan: Scan, tables: Tables) -> Scan:
 
 
 def _latest(scan: Scan, tables: Tables, column: str, truths: list[str]) -> list[str]:
-    """Each of some parts of the truth as it was known at `as_of`. A row with neither time nor label is still open."""
+    """Each of some parts of the truth as it was known at `as_of`."""
     assert tables.truth and tables.request.window.as_of
     ref, dialect = tables.truth.require(column), tables.dialect
     time = tables.time(ref)
-    cure = "so it is not known whether that label is the latest. Fill it in with a `query`."
-    tables.fault(f"t.pe_newest = 1 AND {time.sql} IS NULL", ref, f"is missing for some labels, {cure}")
     has_label = f"{scan.actual.sql} IS NOT NULL"
     if not tables.request.multilabel:
         label = tables.truth.require(tables.request.actual)
         has_label = f"LOWER(TRIM({dialect.cast(label.sql, 'TEXT')})) NOT IN ({MISSING_WORDS})"
+    cure = "so it is not known whether that label is the latest. Fill it in with a `query`."
+    tables.fault(f"{time.sql} IS NULL AND {has_label}", ref, f"is missing for some labels, {cure}")
     known = {
         "time": time.sql,
         "as_of": tables.moment(tables.request.window.as_of, time, round_up=False),
