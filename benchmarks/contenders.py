@@ -90,6 +90,18 @@ def scikit_labels(path):
     return {"macro_f1": f1_score(actual, predicted, average="macro")}
 
 
+def statsmodels(path, column):
+    import numpy as np
+    from statsmodels.regression.linear_model import OLS
+
+    actual, predicted, cluster = read(path, [*LABELS, column]).collect()
+    wrong = (actual != predicted).to_numpy().astype(float)
+    groups = cluster.to_numpy() if cluster.dtype.is_integer() else cluster.rank("dense").to_numpy()
+    fit = OLS(wrong, np.ones(len(wrong))).fit(cov_type="cluster", cov_kwds={"groups": groups})
+    assert fit.bse[0] > 0
+    return {"error_rate": float(fit.params[0])}
+
+
 def pycm(path):
     from pycm import ConfusionMatrix
 

@@ -74,6 +74,7 @@ TABLES = {
         f"{ACTUAL} AS actual, {score(6, 2.5)} AS score, {score(6, 2.4)} AS live, 0.5 + {uniform(8)} AS weight,"
         f" round(200 * {uniform(9)}, 2) AS amount",
     ),
+    "customers.parquet": (5 * MILLION, f"{LABELS}, {pick(4, 200_000)} AS customer, 'c-' || customer AS name"),
     "labels.parquet": (5 * MILLION, label_columns(20)),
     "predictions.parquet": (50 * MILLION, f"i AS id, {PREDICTED} AS predicted"),
     "truth.parquet": (50 * MILLION, f"i AS id, {ACTUAL} AS actual"),

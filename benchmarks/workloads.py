@@ -39,6 +39,12 @@ def top_five(rows, path):
     return on_file(title, path, ["top_k_accuracy(5) >= 1%"], scores="p*")._replace(bare=None)
 
 
+def clustered(column, ids):
+    title, path = f"`cluster` on 5M rows, 200,000 ids as {ids}", "customers.parquet"
+    workload = on_file(title, path, ["error_rate <= 11%"], cluster=column, confidence="95%")
+    return workload._replace(peers={"statsmodels": ["statsmodels", path, column]})
+
+
 def in_memory(library, rows, path="sliced.parquet", labels="0/1"):
     ours, theirs = (["in_memory", who, library, path, str(rows)] for who in ("ours", "scikit-learn"))
     return Workload(f"`pe.check`, {rows:,} {labels} rows in {library}", [path], ours, None, {"scikit-learn": theirs})
@@ -117,6 +123,8 @@ WORKLOADS = {
         "`truth` join of 50M rows", "predictions.parquet", RATES, truth={"source": "truth.parquet", "key": "id"},
         bare=["bare", JOIN],
     )._replace(data=["predictions.parquet", "truth.parquet"]),
+    "cluster": clustered("customer", "whole numbers"),
+    "cluster-text": clustered("name", "text"),
     "history": on_file(
         "1,000 rows, with a history of 10,000 runs", "small.parquet", RATES, name="nightly", history="runs.db"
     )._replace(data=["runs.db"]),

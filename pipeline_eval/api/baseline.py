@@ -57,7 +57,8 @@ def baseline_evidence(settings: Settings, run: Run) -> Baseline:
     if column_key(actual := stored.run.settings.get("actual", "")) != column_key(settings.counting.actual):
         return Baseline(why_none=f"the baseline's labels are from {actual!r}, which is not this gate's `actual`")
     both_by_class = stored.counts.classes and settings.counting.by_class
-    for key in ("multilabel", *(LABEL_KEYS if both_by_class else ())):
+    sampled = ["sampled_by"] if "sampled_by" in stored.run.settings else []
+    for key in ("multilabel", *sampled, *(LABEL_KEYS if both_by_class else ())):
         if stored.run.settings.get(key) != run.settings.get(key):
             return Baseline(why_none=f"the baseline was counted with another `{key}`")
     if not stored.run.predicts and any(rule.metric.uses_cutoff for rule in rules):

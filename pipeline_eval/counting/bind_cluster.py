@@ -2,8 +2,7 @@
 
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.clusters import PRIME
-from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef
-from pipeline_eval.query.dialects import Dialect
+from pipeline_eval.engines.base import ColumnRef
 from pipeline_eval.query.scan import Field
 
 # Of a cubic, modulo PRIME. Any four clusters then fall into buckets independently, even if their ids are serial, and
@@ -18,7 +17,7 @@ def cluster_hash(tables: Tables, column: str) -> Field:
     dialect, ref = tables.dialect, tables.find(column)
     tables.engine.exact(ref)  # It refuses lists and records.
     side = tables.side_of(ref)
-    (seed,) = side.add_columns("seed", [dialect.modulo.format(_as_whole_number(dialect, ref), PRIME)])
+    (seed,) = side.add_columns("seed", [dialect.modulo.format(_as_whole_number(tables, ref), PRIME)])
     hashed = str(_COEFFICIENTS[0])
     for coefficient in _COEFFICIENTS[1:]:
         hashed = dialect.modulo.format(f"({hashed} * {seed} + {coefficient})", PRIME)
@@ -26,17 +25,20 @@ def cluster_hash(tables: Tables, column: str) -> Field:
     return tables.field("cluster", ref, f"COALESCE({hashed}, -1)")
 
 
-def _as_whole_number(dialect: Dialect, ref: ColumnRef) -> str:
+def _as_whole_number(tables: Tables, ref: ColumnRef) -> str:
     """A whole number stands for itself, however it is stored, and any other id for its MD5, which takes longer.
 
     Ids that differ only in letter case, sign, leading zeros or the spaces around them are one cluster.
     """
-    value, kind = ref.sql, ref.column.kind
+    dialect, value, kind = tables.dialect, ref.sql, ref.column.kind
     text = f"TRIM({dialect.lower_text.format(value if kind == 'text' else dialect.cast(value, 'TEXT'))})"
-    of_text = f"CASE WHEN {text} NOT IN ({MISSING_WORDS}) THEN {dialect.md5_number.format(text)} END"
     if kind in ("number", "float", "float32"):
         is_whole = f"{value} BETWEEN -{_LARGEST} AND {_LARGEST} AND {value} = FLOOR({value})"
-        return f"CASE WHEN {is_whole} THEN ABS({dialect.cast(value, 'BIGINT')}) ELSE {of_text} END"
+        number = dialect.cast(f"ABS({value})", "BIGINT")
+        seed = f"CASE WHEN {is_whole} THEN {number} ELSE {dialect.md5_number.format(text)} END"
+        return seed if kind == "number" else dialect.unless_nan(value, seed)
+    (text,) = tables.side_of(ref).add_columns("cluster_text", [text])
     digits = dialect.extract.format(text, dialect.literal(f"^-?([0-9]{{1,{_DIGITS}}})[.]?0*$"))
     number = dialect.cast(f"NULLIF({digits}, '')", "BIGINT")
-    return f"COALESCE({number}, {of_text})"
+    of_digits = f"CASE WHEN {text} BETWEEN '-' AND ':' THEN {number} END"  # Most other text is spared the pattern.
+    return f"CASE WHEN {text} <> '' THEN COALESCE({of_digits}, {dialect.md5_number.format(text)}) END"

@@ -71,7 +71,7 @@ def weighted_up(counts: Counts, strata: Grouping, factor: Callable[[SliceValues]
 def side_by_side(counts: Counts, parts: Grouping, position: Callable[[SliceValues], int], size: int) -> Counts:
     """The counts with each sum as an array, which has a value for each part. A score bin knows its part's position."""
     cells: dict[Grouping, dict[SliceValues, dict[Cell, Tally]]] = {}
-    width = len(next(iter(counts.whole.values()), Tally(0, 0, 0)).flat())
+    width = 3 * (1 + len(counts.cost_columns))  # Of a flat tally.
     for by in counts.cells:
         if CLUSTER not in by and (entries := split(counts.cells, by, parts)) is not None:
             sums: dict[tuple[SliceValues, Cell], Array] = defaultdict(lambda: np.zeros((size, width)))

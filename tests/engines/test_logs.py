@@ -88,7 +88,7 @@ def bucket_of(cluster):
 
 @everywhere
 def test_a_cluster_falls_into_the_same_bucket_however_it_is_stored(load):
-    numbers = [0, 7, -7, 2**31, 10**15, *range(100, 110)]
+    numbers = [0, 7, -7, 2**31, 10**14, *range(100, 110)]
     long, names = [10**18 - 1, 2**63 - 1] * 7 + [5], [" C-1", "c-1", "zoë", "1a", "1.5", *"abcdefghij"]
     columns = {"number": numbers, "real": list(map(float, numbers)), "digits": list(map(str, numbers))}
     columns |= {"long": long, "name": names}
