@@ -1,11 +1,15 @@
 """Tells paths, URLs and gate files apart, and rewrites a relative path for another folder."""
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from pipeline_eval.errors import SECRET_NAME
+from pipeline_eval.storage.objects import ObjectPath, address_of
+from pipeline_eval.storage.options import cloud_of
 
+Place = Path | ObjectPath  # Where an output, a baseline or a stored result is.
 STDOUT = Path("-")
 _STORAGE = re.compile(r"(s3a?|gs|gcs|az|abfss?|https?|file)://")
 _URL = re.compile(r"[a-zA-Z][\w+.-]*://(.*@)?(\[[^]]*\]|[^/:?;@]*)(:[0-9]*)?([/?;].*)?", re.DOTALL)
@@ -18,6 +22,22 @@ _SIGNS_OF_A_CONNECTION = (
     r"^\w[\w ]*=.*[\s;]\w+ *=",  # host=db user=bob
     rf"[\s;?&]{SECRET_NAME} *=|^{SECRET_NAME}=[^/]*$",  # …?password=…
 )
+
+
+def place_of(name: str | os.PathLike[str]) -> Place:
+    return ObjectPath(name) if isinstance(name, str) and cloud_of(name) else Path(name)
+
+
+def identity(place: Place) -> str:
+    """A text that is the same for all names of one file or object. Nothing is opened, and no store is asked."""
+    if isinstance(place, ObjectPath):
+        return f"object:{address_of(place.url)}"
+    return "-" if place == STDOUT else os.path.realpath(place)
+
+
+def local_first(places: Mapping[str, Place]) -> dict[str, Place]:
+    """In an order in which a slow store holds up no local file."""
+    return dict(sorted(places.items(), key=lambda item: isinstance(item[1], ObjectPath)))
 
 
 def is_gate_file(source: object) -> bool:

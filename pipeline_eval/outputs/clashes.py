@@ -3,22 +3,27 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
+from pipeline_eval.engines.embedded.files.globs import is_data
 from pipeline_eval.engines.embedded.files.locate import format_of, would_read
 from pipeline_eval.outputs.files import is_ordinary
 from pipeline_eval.outputs.settings import DeliverySettings
-from pipeline_eval.paths import STDOUT, database_in, is_gate_file
+from pipeline_eval.paths import STDOUT, Place, database_in, identity, is_gate_file
 from pipeline_eval.query.request import Source
+from pipeline_eval.storage.objects import ObjectPath, address_of
+
+_DATABASE_ENDINGS = (".db", ".sqlite", ".sqlite3", ".duckdb")
 
 
-def clashes(settings: DeliverySettings, stored: Sequence[Path]) -> Iterator[tuple[str, str]]:
+def clashes(settings: DeliverySettings, stored: Sequence[Place]) -> Iterator[tuple[str, str]]:
     """The key of each output file that must not be written, and why. `stored` are the results that the run adds up."""
     inputs = [settings.gate_file, settings.baseline, settings.history and settings.history.file, *stored]
     sources = [source for source in (settings.source, settings.truth_source) if source]
     taken: dict[str, str] = {}
     for key, path in settings.files.items():
-        real = "-" if path == STDOUT else os.path.realpath(path)
+        real = identity(path)
         if real in taken and real != os.devnull:
             yield key, f"`{key}` and `{taken[real]}` are both written to {path}. Give each its own place."
         elif path != STDOUT and (
@@ -30,31 +35,39 @@ def clashes(settings: DeliverySettings, stored: Sequence[Path]) -> Iterator[tupl
         taken[real] = key
 
 
-def _holds_input(path: Path, *, sourceless: bool) -> bool:
+def _holds_input(path: Place, *, sourceless: bool) -> bool:
     """Whether a file is data, a database or a gate file, as when `--json gate.yaml` takes the flag for a switch."""
+    # These two endings suit an output as well as data.
+    data = sourceless if path.suffix.lower() in (".json", ".txt") else format_of(path.name) is not None
+    named_as_input = data or is_gate_file(path.name) or path.suffix.lower() in _DATABASE_ENDINGS
     try:
-        if not is_ordinary(path):
+        if isinstance(path, ObjectPath):  # A slow store must not hold up the removal of earlier outputs.
+            head = path.read_bytes(4096) if named_as_input else b""
+        elif is_ordinary(path):
+            with path.open("rb") as file:
+                head = file.read(4096)
+        else:
             return False
-        with path.open("rb") as file:
-            head = file.read(4096)
     except OSError:
         return False
     if not head or head.startswith(b'{\n  "format": '):
         return False
-    # These two endings suit an output as well as data.
-    data = sourceless if path.suffix.lower() in (".json", ".txt") else format_of(path.name) is not None
-    return data or is_gate_file(path) or b"\0" in head[:32]
+    return data or is_gate_file(path.name) or b"\0" in head[:32]
 
 
-def _same(one: Path, other: Path) -> bool:
+def _same(one: Place, other: Place) -> bool:
+    if isinstance(one, ObjectPath) or isinstance(other, ObjectPath):
+        return identity(one) == identity(other)
     try:
         return one.samefile(other)
     except OSError:
         return os.path.realpath(one) == os.path.realpath(other)
 
 
-def _reads(source: Source, output: Path) -> bool:
+def _reads(source: Source, output: Place) -> bool:
     """Whether a source's path, database file or query reads this path."""
+    if isinstance(output, ObjectPath):
+        return _reads_object(source, output)
     if source.path == "-":
         return _same(output, Path("/dev/stdin"))
     quoted = filter(format_of, (source.query or "").split("'")[1::2])
@@ -62,3 +75,14 @@ def _reads(source: Source, output: Path) -> bool:
         _same(output, source.folder / name) or would_read(replace(source, path=name), output)
         for name in filter(None, [source.path, database_in(source.url or ""), *quoted])
     )
+
+
+def _reads_object(source: Source, output: ObjectPath) -> bool:
+    """Whether a source's object, folder or glob takes in this object, or would once it is written."""
+    if not source.is_lake:
+        return False
+    pattern, address = address_of(str(source.path)), address_of(output.url)
+    candidates = [address, *(address.parents if is_data(address.name) or source.format == "delta" else ())]
+    if "**" in pattern.parts:
+        return any(fnmatchcase(str(candidate), str(pattern).replace("**/", "*")) for candidate in candidates)
+    return any(candidate == pattern or candidate.match(str(pattern)) for candidate in candidates)

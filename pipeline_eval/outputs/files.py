@@ -7,27 +7,33 @@ from pathlib import Path
 
 from pipeline_eval.outputs.base import Delivery, Output
 from pipeline_eval.outputs.formats import FILE_FORMATS
-from pipeline_eval.paths import STDOUT
+from pipeline_eval.paths import STDOUT, Place
+from pipeline_eval.storage.objects import ObjectPath
 
 
 class FileOutput(Output):
-    """Writes the result in one format to a file, a device or standard output."""
+    """Writes the result in one format to a file, an object, a device or standard output."""
 
-    def __init__(self, key: str, path: Path) -> None:
+    def __init__(self, key: str, path: Place) -> None:
         self._key, self._path = key, path
         self._mode: int | None = None  # Of the earlier file.
         self._stale = False  # Whether the earlier file could be neither removed nor emptied.
 
     def clear(self) -> None:
         with suppress(OSError):
-            if is_ordinary(self._path) and (target := Path(os.path.realpath(self._path))).exists():
-                self._stale = True
+            if isinstance(self._path, ObjectPath):
+                self._remove(self._path)
+            elif is_ordinary(self._path) and (target := Path(os.path.realpath(self._path))).exists():
                 self._mode = target.stat().st_mode
-                try:
-                    target.unlink()
-                except OSError:  # The file may be writable although its folder is not.
-                    target.write_bytes(b"")
-                self._stale = False
+                self._remove(target)
+
+    def _remove(self, target: Place) -> None:
+        self._stale = True
+        try:
+            target.unlink()
+        except OSError:  # One may have the right to write it, and not to remove it.
+            target.write_bytes(b"")
+        self._stale = False
 
     def deliver(self, delivery: Delivery) -> None:
         with delivery.attempt(f"`{self._key}` could not be written to {self._path}"):
@@ -41,22 +47,34 @@ class FileOutput(Output):
             else:
                 sys.stdout.write(data.decode())
             sys.stdout.flush()
-        elif not is_ordinary(self._path):
+        elif isinstance(self._path, Path) and not is_ordinary(self._path):
             with self._path.open("ab") as device:
                 device.write(data)
         else:
             try:
-                replace_file(Path(os.path.realpath(self._path)), data, self._mode)
+                write_whole(self._path, data, self._mode)
             except OSError as error:
                 if self._stale:
-                    error.strerror = f"{error.strerror}. The file that is there is from an earlier run"
+                    left = "The file that is there" if isinstance(self._path, Path) else "Any object that is there"
+                    error.strerror = f"{error.strerror}. {left} is from an earlier run"
                 raise
 
 
-def is_ordinary(path: Path) -> bool:
+def is_ordinary(path: Place) -> bool:
     """False for standard output, a device or a pipe, which are written to and never replaced."""
+    if isinstance(path, ObjectPath):
+        return True
     streams = path == STDOUT or str(path).startswith(("/dev/std", "/dev/fd/"))
     return not streams and (path.is_file() or not path.exists())
+
+
+def write_whole(place: Place, data: bytes, mode: int | None = None) -> None:
+    """Replace an object, or the file that a path leads to. A file keeps its permissions, unless `mode` gives others."""
+    if isinstance(place, ObjectPath):
+        place.write_bytes(data)
+    else:
+        target = Path(os.path.realpath(place))
+        replace_file(target, data, mode or (target.stat().st_mode if target.exists() else None))
 
 
 def replace_file(target: Path, data: bytes, mode: int | None = None) -> None:

@@ -141,7 +141,9 @@ def test_an_earlier_output_is_replaced_whatever_its_name(command):
 
 
 @pytest.mark.parametrize("key", ["html", "junit", "baseline"])
-@pytest.mark.parametrize("url", ["s3://reports/a", "s3:/reports/a", "https://bob:S3cr3tPW@127.0.0.1/a", "file:///a"])
+@pytest.mark.parametrize(
+    "url", ["s3://bob:S3cr3tPW@reports/a", "s3:/reports/a", "https://bob:S3cr3tPW@127.0.0.1/a", "file:///a"]
+)
 def test_a_url_is_no_folder(command, key, url):
     before = files()
     done = command("check", "p.csv", *GATE, f"--{key}", url, "--json=out.json")
