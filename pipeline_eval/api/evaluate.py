@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 
 from pipeline_eval.api.baseline import baseline_evidence, origin_of
 from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, which_predict
@@ -12,6 +11,7 @@ from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.errors import redact
 from pipeline_eval.metrics.evidence import Evidence
+from pipeline_eval.paths import Place
 from pipeline_eval.query.request import Request
 from pipeline_eval.result.build import evaluation
 from pipeline_eval.result.findings import window_findings
@@ -23,7 +23,7 @@ from pipeline_eval.rules.verdict import gaps_in
 
 
 def evaluate(
-    settings: Settings, run: Run, now: datetime, stored: Sequence[Path] = (), *, accept: bool = False
+    settings: Settings, run: Run, now: datetime, stored: Sequence[Place] = (), *, accept: bool = False
 ) -> Evaluation:
     """Evaluate the source or, if there are any, the sum of some stored results."""
     hide = settings.delivery.hide

@@ -15,6 +15,7 @@ from pipeline_eval.config.settings import validate
 from pipeline_eval.engines.registry import find_dialect
 from pipeline_eval.errors import GateError, SourceError
 from pipeline_eval.outputs.result import Result
+from pipeline_eval.paths import place_of
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -81,7 +82,7 @@ def sql_of(raw: RawSettings, dialect: str | None) -> str:
 
 
 def _run(raw: RawSettings, counts: Paths | None, *, judging: bool, accept: bool = False) -> Result:
-    stored = [Path(counts)] if isinstance(counts, str | os.PathLike) else list(map(Path, counts or ()))
+    stored = [place_of(counts)] if isinstance(counts, str | os.PathLike) else list(map(place_of, counts or ()))
     if counts is not None and not stored:  # A glob that matches nothing must not fall back on the source.
         raw = raw.with_mistakes("`counts` names no stored result.")
     result, error = run_gate(raw, judging=judging, stored=stored, accept=accept)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 from pipeline_eval.api.baseline import acceptable, is_baseline, require_place
 from pipeline_eval.api.evaluate import evaluate
@@ -15,6 +14,7 @@ from pipeline_eval.engines.causes import unexpected
 from pipeline_eval.errors import INTERRUPTED, OUT_OF_MEMORY, PipelineEvalError
 from pipeline_eval.outputs.deliver import Outputs
 from pipeline_eval.outputs.result import Result
+from pipeline_eval.paths import Place
 from pipeline_eval.result.model import Evaluation, Run
 from pipeline_eval.version import VERSION
 
@@ -25,7 +25,7 @@ def run_gate(
     raw: RawSettings,
     *,
     judging: bool,
-    stored: Sequence[Path] = (),
+    stored: Sequence[Place] = (),
     accept: bool = False,
     outputs: Outputs | None = None,
     ready: Callable[[], None] = lambda: None,
@@ -51,7 +51,7 @@ def run_gate(
 
 
 def assess(
-    raw: RawSettings, *, judging: bool, stored: Sequence[Path] = (), accept: bool = False
+    raw: RawSettings, *, judging: bool, stored: Sequence[Place] = (), accept: bool = False
 ) -> tuple[Evaluation, BaseException | None]:
     """Evaluate a gate, and deliver nothing. It returns its exception instead of raising it."""
     run = _new_run(now := datetime.now(UTC))

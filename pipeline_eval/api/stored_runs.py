@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.errors import DataError, listed, redact
 from pipeline_eval.metrics.evidence import Evidence
+from pipeline_eval.paths import Place
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.window import Window
 from pipeline_eval.result.adding import add_up, refuse_outside, set_aside, uncovered
@@ -16,7 +16,7 @@ from pipeline_eval.result.stored import read_stored
 
 
 def sum_stored(
-    settings: Settings, run: Run, paths: Sequence[Path], window: Window
+    settings: Settings, run: Run, paths: Sequence[Place], window: Window
 ) -> tuple[Evidence, Run, Window, list[str]]:
     """The sum of stored runs, its provenance, the window that it should cover, and notes on it."""
     runs, rolling = list(map(read_stored, paths)), settings.timing.window is not None

@@ -16,7 +16,7 @@ from pipeline_eval.config.raw_settings import RawSettings, read_settings
 from pipeline_eval.errors import EXIT_UNDELIVERED, GateError
 from pipeline_eval.outputs.deliver import Outputs
 from pipeline_eval.outputs.formats import FILE_FORMATS
-from pipeline_eval.paths import STDOUT, is_gate_file
+from pipeline_eval.paths import STDOUT, is_gate_file, place_of
 from pipeline_eval.text import visible
 
 
@@ -65,7 +65,7 @@ def _answer(arguments: Arguments, raw: RawSettings) -> str:
 
 
 def _run(arguments: Arguments, raw: RawSettings, ready: Callable[[], None]) -> int:
-    stored, accept = list(map(Path, arguments.options["counts"] or ())), arguments.options.get("accept", False)
+    stored, accept = list(map(place_of, arguments.options["counts"] or ())), arguments.options.get("accept", False)
     outputs, judging = Outputs(delivery_settings(raw), stored), arguments.command == "check"
     outputs.clear()
 

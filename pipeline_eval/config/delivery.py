@@ -8,6 +8,7 @@ from pipeline_eval.config.shapes import INVALID
 from pipeline_eval.errors import GateError
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.outputs.settings import DeliverySettings
+from pipeline_eval.paths import local_first
 from pipeline_eval.query.request import Source
 
 
@@ -19,7 +20,7 @@ def delivery_settings(raw: RawSettings) -> DeliverySettings:
     return DeliverySettings(
         name=without_secrets(raw.get("name") or default_name or "model", redactor.secret_variables),
         has_name=bool(raw.get("name")),
-        files=raw.given(*FILE_FORMATS),
+        files=local_first(raw.given(*FILE_FORMATS)),
         gate_file=raw.file,
         truth_source=raw.truth_source,
         has_source="source" in raw.values,

@@ -9,6 +9,7 @@ from pipeline_eval.counts.values import column_key, label_key
 from pipeline_eval.errors import GateError, first_lines, nearest
 from pipeline_eval.outputs.settings import DeliverySettings
 from pipeline_eval.query.request import MATRIX_COLUMNS, Source, self_comparisons
+from pipeline_eval.storage.options import storage_mistake
 
 MOST_SLICE_COLUMNS = 24
 _MOST_SHOWN = 50
@@ -81,7 +82,7 @@ def _source_mistake(source: Source) -> str | None:
         return "`columns` and `format: matrix` are for files. Leave them out for a table or a frame."
     if len(set(map(column_key, source.columns))) < len(source.columns):
         return "`columns` has one name twice."
-    return None
+    return storage_mistake(source.path or "", source.storage, iceberg=source.format == "iceberg")
 
 
 def _matrix_mistakes(raw: RawSettings) -> Mistakes:

@@ -13,8 +13,9 @@ from pipeline_eval.counts.slices import parse_slice
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.history.location import HistoryLocation
-from pipeline_eval.paths import STDOUT, resembles_url
+from pipeline_eval.paths import STDOUT, Place, place_of, resembles_url
 from pipeline_eval.rules.parse import parse_pair, parse_rule
+from pipeline_eval.storage.objects import ObjectPath
 
 _DECIMAL = re.compile(r"[+-]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][+-]?[0-9]{1,3})?")
 _SPAN = re.compile(r"([0-9]{1,7}(?:\.[0-9]{1,3})?) ?([a-z]?)")
@@ -44,6 +45,14 @@ def _path(value: Any, location: Location) -> Path:
     if resembles_url(text := _text(value)):
         raise ValueError("a local path, and not a URL. Copy the file in a step of its own, or start a path with ./")
     return STDOUT if text == "-" else location.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
+
+
+def _place(value: Any, location: Location) -> Place:
+    if isinstance(place := place_of(text := _text(value)), ObjectPath) and place.is_valid:
+        return place
+    if resembles_url(text):
+        raise ValueError("a local path, or an object such as s3://bucket/folder/name with no password and no options.")
+    return _path(value, location)
 
 
 def _database(value: Any, location: Location) -> HistoryLocation:
@@ -197,7 +206,7 @@ COLUMN = TEXT._replace(metavar="COLUMN")
 LABEL = Scalar(_label, "LABEL")
 _ANY_JSON_VALUE = {"type": ["string", "number", "boolean", "null"]}
 MISSING = Scalar(lambda value, _: canonical_text(value) or "", "LABEL", _ANY_JSON_VALUE, may_be_empty=True)
-PATH = Scalar(_path, "PATH", {"type": "string"})
+PATH = Scalar(_place, "PATH", {"type": "string"})
 NUMBER = Scalar(_number, "NUMBER", {"type": ["number", "string"]})
 WHOLE = Scalar(_whole, "N", {"type": ["integer", "string"]})
 CONFIDENCE = Scalar(_confidence, "LEVEL")

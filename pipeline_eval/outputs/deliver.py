@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from pipeline_eval.errors import GateError, PipelineEvalError
 from pipeline_eval.outputs.base import Delivery, Output
 from pipeline_eval.outputs.clashes import clashes
-from pipeline_eval.outputs.files import FileOutput, replace_file
+from pipeline_eval.outputs.files import FileOutput, write_whole
 from pipeline_eval.outputs.result import Result
 from pipeline_eval.outputs.settings import DeliverySettings
+from pipeline_eval.paths import Place
 from pipeline_eval.result.model import Evaluation
 
 
@@ -21,8 +21,7 @@ class BaselineOutput(Output):
             from pipeline_eval.result.stored import to_json
 
             with delivery.attempt(f"`baseline` could not be written to {file}"):
-                mode = file.stat().st_mode if file.exists() else None
-                replace_file(file.resolve(), to_json(delivery.evaluation).encode(), mode)
+                write_whole(file, to_json(delivery.evaluation).encode())
                 delivery.is_baseline = True
 
 
@@ -61,7 +60,7 @@ class EmailOutput(Output):
 class Outputs:
     """All the outputs of one run. A file that would overwrite an input or another output is left untouched."""
 
-    def __init__(self, settings: DeliverySettings, stored: Sequence[Path] = ()) -> None:
+    def __init__(self, settings: DeliverySettings, stored: Sequence[Place] = ()) -> None:
         self.settings, self._clashes = settings, dict(clashes(settings, stored))
         files = [FileOutput(key, path) for key, path in settings.files.items() if key not in self._clashes]
         # Reports show the history's trends. The email is last, since a mail server may take minutes.

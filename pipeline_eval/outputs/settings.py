@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline_eval.history.location import HistoryLocation
+from pipeline_eval.paths import Place
 from pipeline_eval.query.request import Source
 
 
@@ -28,7 +29,7 @@ class DeliverySettings:
     name: str
     has_name: bool  # False if `name` is a default, which other gates may share.
     hide: Callable[[str], str]  # Gives a text as outputs may show it.
-    files: Mapping[str, Path]  # By the key of their format.
+    files: Mapping[str, Place]  # By the key of their format.
     gate_file: Path | None
     truth_source: Source | None
     has_source: bool  # True for a source with a mistake, too.
@@ -36,4 +37,4 @@ class DeliverySettings:
     timezone: tzinfo = UTC
     email: Email | None = None
     history: HistoryLocation | None = None
-    baseline: Path | None = None
+    baseline: Place | None = None

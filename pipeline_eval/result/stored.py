@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import fields
 from datetime import datetime
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
@@ -14,6 +13,7 @@ import orjson
 from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.stored import dump_counts, load_counts
 from pipeline_eval.errors import DataError, SourceError
+from pipeline_eval.paths import Place
 from pipeline_eval.result.migrations import migrated
 from pipeline_eval.result.model import Estimate, Evaluation, MatrixCell, Run
 from pipeline_eval.rules.rule import Check
@@ -82,7 +82,7 @@ class Stored(NamedTuple):
     format: int  # The one that it was written in.
 
 
-def read_stored(path: Path) -> Stored:
+def read_stored(path: Place) -> Stored:
     try:
         return parse_stored(path.read_bytes(), str(path))
     except OSError as error:
