@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from glob import has_magic
 from pathlib import Path
 
-from pipeline_eval.errors import SECRET_NAME
+from pipeline_eval.errors import SECRET_NAME, SourceError
 from pipeline_eval.storage.objects import ObjectPath, address_of
 from pipeline_eval.storage.options import cloud_of
 
@@ -33,6 +34,21 @@ def identity(place: Place) -> str:
     if isinstance(place, ObjectPath):
         return f"object:{address_of(place.url)}"
     return "-" if place == STDOUT else os.path.realpath(place)
+
+
+def expanded(places: Iterable[Place]) -> Iterator[Place]:
+    """With each glob in object storage replaced by its objects, as a shell does for local files."""
+    for place in places:
+        if isinstance(place, Path) or not has_magic(place.key):
+            yield place
+            continue
+        try:
+            found = place.matches()
+        except OSError as error:
+            raise SourceError(f"{place} could not be listed: {error.strerror}.") from None
+        if not found:
+            raise SourceError(f"No object matches {place}. Check the pattern.")
+        yield from found
 
 
 def local_first(places: Mapping[str, Place]) -> dict[str, Place]:

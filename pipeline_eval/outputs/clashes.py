@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pipeline_eval.engines.embedded.files.globs import is_data
 from pipeline_eval.engines.embedded.files.locate import format_of, would_read
@@ -42,7 +42,7 @@ def _holds_input(path: Place, *, sourceless: bool) -> bool:
     named_as_input = data or is_gate_file(path.name) or path.suffix.lower() in _DATABASE_ENDINGS
     try:
         if isinstance(path, ObjectPath):  # A slow store must not hold up the removal of earlier outputs.
-            head = path.read_bytes(4096) if named_as_input else b""
+            head = path.first_bytes() if named_as_input else b""
         elif is_ordinary(path):
             with path.open("rb") as file:
                 head = file.read(4096)
@@ -57,7 +57,9 @@ def _holds_input(path: Place, *, sourceless: bool) -> bool:
 
 def _same(one: Place, other: Place) -> bool:
     if isinstance(one, ObjectPath) or isinstance(other, ObjectPath):
-        return identity(one) == identity(other)
+        if not (isinstance(one, ObjectPath) and isinstance(other, ObjectPath)):
+            return False
+        return _fits(address_of(one.url), address_of(other.url))  # Stored results may be given as a glob.
     try:
         return one.samefile(other)
     except OSError:
@@ -82,7 +84,11 @@ def _reads_object(source: Source, output: ObjectPath) -> bool:
     if not source.is_lake:
         return False
     pattern, address = address_of(str(source.path)), address_of(output.url)
-    candidates = [address, *(address.parents if is_data(address.name) or source.format == "delta" else ())]
+    candidates = [address, *(address.parents if is_data(address.name) else ())]
+    return any(_fits(candidate, pattern) for candidate in candidates)
+
+
+def _fits(address: PurePosixPath, pattern: PurePosixPath) -> bool:
     if "**" in pattern.parts:
-        return any(fnmatchcase(str(candidate), str(pattern).replace("**/", "*")) for candidate in candidates)
-    return any(candidate == pattern or candidate.match(str(pattern)) for candidate in candidates)
+        return fnmatchcase(str(address), str(pattern).replace("**/", "*"))
+    return address == pattern or address.match(str(pattern))

@@ -1,14 +1,15 @@
 """One object in a store, which is read and written much as a local file is."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from glob import has_magic
+from itertools import takewhile
 from pathlib import PurePosixPath
-from typing import Any
 
 from pipeline_eval.errors import SourceError
 from pipeline_eval.storage.access import Access, storage_errors
+from pipeline_eval.storage.bucket import Bucket
 from pipeline_eval.storage.options import cloud_of
 
 # The bucket, Azure's account if it is named, and the key.
@@ -47,40 +48,47 @@ class ObjectPath:
         return PurePosixPath(self.key).suffix
 
     @cached_property
-    def store(self) -> Any:
-        if not self.is_valid:
-            raise OSError("Write it as s3://bucket/folder/name, with the credentials in the environment")
-        return Access(self.url, {}).store
+    def _bucket(self) -> Bucket:
+        with storage_errors():
+            if not self.is_valid:
+                raise ValueError("Write it as s3://bucket/folder/name, with the credentials in the environment")
+            return Bucket(Access(self.url, {}))
 
     def exists(self) -> bool:
         """False only if the store says so. A store that does not answer is a SourceError."""
         try:
-            with storage_errors():
-                self.store.head(self.key)
-        except FileNotFoundError:
-            return False
+            return self._bucket.version(self.key) is not None
         except OSError as error:
             raise SourceError(f"{self} could not be read: {error.strerror}.") from None
-        return True
 
-    def read_bytes(self, most: int | None = None) -> bytes:
-        """All of it, or its first bytes."""
-        with storage_errors():
-            answer = self.store.get(self.key)
-            return bytes(answer.bytes() if most is None else next(iter(answer.stream(most)), b""))[:most]
+    def matches(self) -> list["ObjectPath"]:
+        """The objects that it means as a glob, in which no wildcard stands for a slash."""
+        pattern = PurePosixPath("/", self.key)
+        folder = PurePosixPath(*takewhile(lambda name: not has_magic(name), pattern.parts[1:]))
+        keys = sorted(key for key in self._bucket.versions_under(folder) if PurePosixPath("/", key).match(str(pattern)))
+        return [self._beside(key) for key in keys]
+
+    def _beside(self, key: str) -> "ObjectPath":
+        other = ObjectPath(self.url.removesuffix(self.key) + key)
+        vars(other)["_bucket"] = self._bucket  # So that it need not sign in again.
+        return other
+
+    def read_bytes(self) -> bytes:
+        return b"".join(self._bucket.pieces(self.key))
+
+    def first_bytes(self) -> bytes:
+        return next(self._bucket.pieces(self.key), b"")
 
     def write_bytes(self, data: bytes) -> None:
         """Replace it in one step. Browsers are told to ask for it each time, so that they show no earlier verdict."""
-        attributes = {"Cache-Control": "no-cache"}
+        headers = {"Cache-Control": "no-cache"}
         if kind := _TEXT_TYPES.get(self.suffix.lower()):
-            attributes["Content-Type"] = f"{kind}; charset=utf-8"
-        with storage_errors():
-            self.store.put(self.key, data, attributes=attributes)
+            headers["Content-Type"] = f"{kind}; charset=utf-8"
+        self._bucket.write(self.key, data, headers)
 
     def unlink(self) -> None:
         """Remove it, if it is there."""
-        with suppress(FileNotFoundError), storage_errors():
-            self.store.delete(self.key)
+        self._bucket.remove(self.key)
 
 
 def key_of(url: str) -> str:

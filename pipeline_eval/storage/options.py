@@ -79,6 +79,8 @@ def storage_mistake(place: str, storage: Mapping[str, str], *, iceberg: bool = F
         return "`storage` has one key in two spellings."
     if "profile" in names and names & {"access_key_id", "secret_access_key", "session_token"}:
         return "`storage` has both a profile and an access key. Keep one."
+    if "role_arn" in names and "web_identity_token_file" not in names:
+        return "`aws_role_arn` alone is not used. Give the role in a profile, and name that as `aws_profile`."
     if ("access_key_id" in names) != ("secret_access_key" in names):
         return "`storage` needs both `aws_access_key_id` and `aws_secret_access_key`, or neither."
     return None
@@ -99,6 +101,8 @@ def _accepts(store_class: str, place: str, **options: Any) -> bool:
 
     try:
         getattr(store, store_class)(place, **options)
-    except exceptions.BaseError as error:
-        return not isinstance(error, exceptions.UnknownConfigurationKeyError)
+    except (ValueError, exceptions.UnknownConfigurationKeyError):
+        return False
+    except exceptions.BaseError:  # About the values, or about an option that is absent.
+        pass
     return True

@@ -6,11 +6,11 @@ from datetime import UTC, date, datetime
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.fs
 import pytest
 
 import pipeline_eval as pe
 from pipeline_eval.errors import DataError, SourceError
+from pipeline_eval.storage.bucket import Bucket
 from tests.engines import loading
 from tests.servers import PASSWORD
 
@@ -124,13 +124,13 @@ def test_an_object_that_is_replaced_is_an_error(put, tmp_path, before_counting, 
 
 
 def test_an_object_that_is_replaced_while_others_are_copied_is_an_error(put, monkeypatch):
-    source, copy = put({"1.csv": b"a,p\n1,1\n", "2.csv": b"a,p\n1,0\n"}), pyarrow.fs.copy_files
+    source, copy = put({"1.csv": b"a,p\n1,1\n", "2.csv": b"a,p\n1,0\n"}), Bucket.pieces
 
     def copy_and_replace(*args, **keys):
-        copy(*args, **keys)
+        yield from copy(*args, **keys)
         put({"2.csv": b"a,p\n1,1\n1,1\n"})
 
-    monkeypatch.setattr(pyarrow.fs, "copy_files", copy_and_replace)
+    monkeypatch.setattr(Bucket, "pieces", copy_and_replace)
     with pytest.raises(SourceError, match=r"2\.csv changed while"):
         pe.check(source, **KEYS)
 
@@ -183,5 +183,6 @@ def test_a_window_skips_the_other_partitions(folder):
 @pytest.mark.parametrize(("extra", "library"), [("delta", "deltalake"), ("iceberg", "pyiceberg")])
 def test_a_missing_library_is_named(folder, monkeypatch, extra, library):
     monkeypatch.setitem(sys.modules, library, None)
+    monkeypatch.delitem(sys.modules, f"pipeline_eval.engines.embedded.lakes.{extra}", raising=False)
     with pytest.raises(SourceError, match=rf'pip install "\.\[{extra}\]"'):
         pe.check("table", format=extra, **KEYS)
