@@ -6,7 +6,7 @@ from dataclasses import replace
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.errors import DataError, listed, redact
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.paths import Place
+from pipeline_eval.paths import Place, expanded
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.window import Window
 from pipeline_eval.result.adding import add_up, refuse_outside, set_aside, uncovered
@@ -19,7 +19,7 @@ def sum_stored(
     settings: Settings, run: Run, paths: Sequence[Place], window: Window
 ) -> tuple[Evidence, Run, Window, list[str]]:
     """The sum of stored runs, its provenance, the window that it should cover, and notes on it."""
-    runs, rolling = list(map(read_stored, paths)), settings.timing.window is not None
+    runs, rolling = list(map(read_stored, expanded(paths))), settings.timing.window is not None
     if not settings.delivery.source:  # Then the stored runs need only agree with one another on their query.
         run = with_setting_of(runs[0].run, "source.query", run)
     counts, run, (start, end) = add_up(runs, run)

@@ -10,6 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline_eval.engines.embedded.files.commits import refuse_uncommitted
 from pipeline_eval.engines.embedded.files.globs import data_files, is_data
 from pipeline_eval.engines.embedded.files.partitions import partition_folders
 from pipeline_eval.errors import DataError, SourceError, nearest
@@ -79,6 +80,7 @@ def locate(source: Source) -> list[File]:
     if not paths:
         raise SourceError(_nothing_at(source))
     refuse_copies(map(str, paths))
+    refuse_uncommitted(paths, _names_in, Path.read_bytes)
     files, here = [], Path.cwd()
     for path in paths:
         if not (given or format_of(path.name)):
