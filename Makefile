@@ -4,13 +4,18 @@ BIN := $(VENV)/bin
 # Further extras for `make test`. With `make test EXTRAS=test-all`, the tests of every engine and adapter run too.
 EXTRAS ?= test
 
-.PHONY: example test lint bench clean
+.PHONY: example test lowest lint bench clean
 
 example: $(VENV)/.installed
 	$(BIN)/pipeline-eval check examples/animals/gate.yaml
 
 test: $(VENV)/.installed-$(EXTRAS)
 	$(BIN)/pytest $(ARGS)
+
+# With each required library at its lower bound, in an environment of its own.
+lowest: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	PATH="$(abspath $(BIN)):$$PATH" LOWEST_VENV=$(VENV)/lowest tests/lowest.sh $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
