@@ -1,6 +1,7 @@
 """Outputs, baselines and stored results in object storage, and folders on Azure."""
 
 import json
+import socket
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -261,3 +262,20 @@ def test_a_blob_that_is_replaced_by_one_of_its_size_is_an_error(on_azure, before
     before_counting(lambda: on_azure.put("x.parquet", parquet(a=[1], p=[0])))
     with pytest.raises(SourceError, match="changed while the gate was reading it"):
         pe.check(on_azure.url, **KEYS)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "delta"])
+def test_a_refused_signature_is_not_shown(command, azure, on_azure, monkeypatch, kind):
+    monkeypatch.delenv("AZURE_STORAGE_ACCOUNT_KEY")
+    monkeypatch.setenv("AZURE_STORAGE_SAS_KEY", "sv=2022-11-02&sp=r&se=2030-01-01&sr=c&sig=dummyS1gnature")
+    done = command("check", on_azure.url, f"--format={kind}", *GATE, f"--json={on_azure.url}.json", "--html=r.html")
+    assert (done.code, done.err.count("403")) == (2, 2)
+    assert "S1gnature" not in done.text + Path("r.html").read_text()
+
+
+def test_a_store_that_is_down_is_reported(command, on_s3, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        done = command("check", "p.csv", *GATE, f"--json={on_s3.url}/r.json")
+    assert (done.code, "Any object that is there is from an earlier run" in done.err) == (4, True)
