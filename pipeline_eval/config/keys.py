@@ -134,6 +134,8 @@ _SLICE_VALUES = MapOf(is_a.SLICE, ListOf(is_a.LABEL), "{region: [EU, US]}")
 GATE = Record(
     {
         "name": Key(is_a.TEXT, "the gate's name in reports and in the history; default: the file's"),
+        "owner": Key(is_a.TEXT, "who answers for the gate"),
+        "meta": Key(MapOf(is_a.TEXT, is_a.NOTE, "{commit: 4f2a91c}"), "notes to keep with the run"),
         "source": Key(SOURCE, "where the predictions are"),
         "where": Key(is_a.SQL, "a filter on the source, in which :name is a value from `vars`"),
         "vars": Key(MapOf(is_a.TEXT, is_a.VARIABLE, "{version: v7}"), "values for `where` and `query`"),

@@ -147,6 +147,10 @@ class Run(NamedTuple):
     digests: Mapping[str, str] = {}  # Of the source and of each setting, if part of it is hidden.
     origin: str | None = None  # For a gate without a `name`, a digest of where it is defined.
     baseline: str | None = None  # The id of the run that `baseline` meant.
+    owner: str | None = None  # Who answers for the gate.
+    meta: Mapping[str, str] = {}  # Whatever the caller wants kept with the run, such as a commit.
+    gate_digest: str | None = None  # Of the settings that decide how the gate counts and judges.
+    durations: Mapping[str, float] = {}  # In seconds: `total` up to the verdict, and `count` if the source was read.
 
 
 class TrendPoint(NamedTuple):
