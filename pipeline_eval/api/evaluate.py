@@ -21,9 +21,11 @@ from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.slices import Expected
 from pipeline_eval.rules.verdict import gaps_in
 
+Counter = Callable[[Settings, Request], tuple[Evidence, str]]  # Gives a request's counts, and the SQL that was sent.
+
 
 def evaluate(
-    settings: Settings, run: Run, now: datetime, stored: Sequence[Path] = (), *, accept: bool = False
+    settings: Settings, run: Run, now: datetime, count: Counter, stored: Sequence[Path] = (), *, accept: bool = False
 ) -> Evaluation:
     """Evaluate the source or, if there are any, the sum of some stored results."""
     hide = settings.delivery.hide
@@ -39,7 +41,7 @@ def evaluate(
         if accept:
             refuse_other_source(settings, run)
     else:
-        evidence, query = _count(settings, request)
+        evidence, query = count(settings, request)
         run, window = _with_source(run, request, hide)._replace(query=hide(query)), request.window
     refuse_doubtful(settings, evidence)
     run = run._replace(scored_class=evidence.labels.positive if request.model.score else None, baseline=baseline.run)
@@ -69,7 +71,7 @@ def _with_source(run: Run, request: Request, hide: Callable[[str], str]) -> Run:
     return run._replace(source=source, digests=digests, start=start, end=end, mature_until=mature_until)
 
 
-def _count(settings: Settings, request: Request) -> tuple[Evidence, str]:
+def count_source(settings: Settings, request: Request) -> tuple[Evidence, str]:
     from pipeline_eval.counting.run import CountRun, gate_session
     from pipeline_eval.engines.connect import connect
 

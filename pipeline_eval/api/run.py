@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pipeline_eval.api.baseline import acceptable, is_baseline, require_place
-from pipeline_eval.api.evaluate import evaluate
+from pipeline_eval.api.evaluate import count_source, evaluate
+from pipeline_eval.api.stopwatch import Stopwatch
+from pipeline_eval.config.audit import audited
 from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.settings import declared_rules, validate
@@ -34,7 +36,7 @@ def run_gate(
 
     `ready` is called once an interrupt would be delivered as an `error`.
     """
-    outputs, judged = outputs or Outputs(delivery_settings(raw), stored), None
+    outputs, judged, watch = outputs or Outputs(delivery_settings(raw), stored), None, Stopwatch()
     try:
         outputs.clear()
         ready()
@@ -44,7 +46,7 @@ def run_gate(
         accepted = acceptable(evaluation, declared_rules(raw)) if accept and not error else None
         return outputs.deliver(evaluation, judging=judging, accepted=accepted), error
     except BaseException as cause:  # A scheduler's timeout is no Exception. The caller raises it again.
-        evaluation, error = _failure(cause, raw, _new_run(datetime.now(UTC)))
+        evaluation, error = _failure(cause, raw, _new_run(datetime.now(UTC), raw)._replace(durations=watch.durations))
     if accept and judged and is_baseline(judged, outputs.settings):  # Nothing that is stored is ever taken back.
         evaluation = replace(evaluation, reason=f"{evaluation.reason} {_STILL_ACCEPTED}")
     return outputs.deliver(evaluation, judging=judging), error
@@ -54,18 +56,19 @@ def assess(
     raw: RawSettings, *, judging: bool, stored: Sequence[Path] = (), accept: bool = False
 ) -> tuple[Evaluation, BaseException | None]:
     """Evaluate a gate, and deliver nothing. It returns its exception instead of raising it."""
-    run = _new_run(now := datetime.now(UTC))
+    run, watch = _new_run(now := datetime.now(UTC), raw), Stopwatch()
     try:
         settings = validate(raw, judging=judging, reading=not stored)
         if accept:
             require_place(settings.delivery)
-        return evaluate(settings, run, now, stored, accept=accept), None
+        found, error = evaluate(settings, run, now, watch.timed("count", count_source), stored, accept=accept), None
     except BaseException as cause:
-        return _failure(cause, raw, run)
+        found, error = _failure(cause, raw, run)
+    return replace(found, run=found.run._replace(durations=watch.durations)), error
 
 
-def _new_run(now: datetime) -> Run:
-    return Run(os.urandom(16).hex(), now.isoformat(), VERSION)
+def _new_run(now: datetime, raw: RawSettings) -> Run:
+    return audited(Run(os.urandom(16).hex(), now.isoformat(), VERSION), raw)
 
 
 def _failure(cause: BaseException, raw: RawSettings, run: Run) -> tuple[Evaluation, BaseException]:

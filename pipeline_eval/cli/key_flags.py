@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pipeline_eval.config.keys import CHAMPION_OPTIONS, GATE, SOURCE_OPTIONS, TRUTH_OPTIONS
+from pipeline_eval.config.raw_settings import ADD_UP
 from pipeline_eval.config.scalars import SWITCH
 from pipeline_eval.config.shapes import Key, ListOf, MapOf, OneOrEach, PythonObject, Scalar, Shape
 from pipeline_eval.errors import GateError
@@ -43,7 +44,7 @@ class KeyFlag(NamedTuple):
 
     @property
     def about(self) -> str:
-        if self.name in _SINGULAR:
+        if self.name in ADD_UP:
             return f"{self.key.about} (repeats, and adds to the file's)"
         if isinstance(self.key.shape, MapOf):
             return f"{self.key.about} (repeats, and replaces the file's)"
@@ -77,7 +78,7 @@ class KeyFlag(NamedTuple):
         found: dict[str, Any] = {}
         for text in texts:
             if isinstance(pairs := self._in_braces_or_text(text), str):
-                parts = text.split("=", 1) if self.name == "vars" else _EQUALS.split(text)
+                parts = text.split("=", 1) if self.name in ("vars", "meta") else _EQUALS.split(text)
                 if len(parts) != 2:
                     raise GateError(f"{self.flag} takes {self.metavar}, with one =. Repeat the flag for each pair.")
                 pairs = {parts[0]: _items(parts[1]) if isinstance(values, ListOf) else parts[1]}

@@ -18,7 +18,7 @@ from pipeline_eval.paths import is_gate_file, is_url, resembles_url
 from pipeline_eval.query.request import DEFAULT_TIMEOUT, MATRIX_COLUMNS, Model, Source, Truth
 from pipeline_eval.rules.rule import Rule
 
-_ADD_UP = ("rules", "slices", "vars")
+ADD_UP = ("rules", "slices", "vars", "meta")
 # A key that is given later replaces these as well as itself.
 _REPLACES = {
     "predicted": ("score", "scores", "cutoff"),
@@ -79,7 +79,7 @@ class RawSettings:
         values = _not_replaced(self.values, new)
         for key, value in new.items():
             old = values.get(key, INVALID)
-            if old is not INVALID and value is not INVALID and key in _ADD_UP:
+            if old is not INVALID and value is not INVALID and key in ADD_UP:
                 value = old | value if isinstance(old, Mapping) else old + value
             values[key] = value
         if _can_merge(values.get("source"), options):
@@ -139,6 +139,11 @@ class RawSettings:
         return f"{self.file}, line {self.lines[key]}: {mistake}" if self.lines.get(key) else mistake
 
     @property
+    def files(self) -> dict[str, Any]:
+        """The files that the gate writes, by their keys."""
+        return self.given(*(name for name, key in GATE.keys.items() if is_file_to_write(name, key)))
+
+    @property
     def models(self) -> tuple[Model, ...]:
         """The model that is judged, then its champion if it has one."""
         model = model_of(self.given(*Model._fields))
@@ -179,6 +184,11 @@ def read_settings(data: Any, keys: dict[str, Any]) -> RawSettings:
     if isinstance(data, RawSettings):
         return data.overridden(keys)
     return RawSettings().overridden(keys if data is None else {"source": data} | keys)
+
+
+def is_file_to_write(name: str, key: Key) -> bool:
+    """Whether a key names an output file, as every key that takes a path does, but for those that are read."""
+    return getattr(key.shape, "metavar", "").startswith("PATH") and name not in ("extends", "history", "baseline")
 
 
 def _not_replaced(values: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
