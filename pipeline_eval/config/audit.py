@@ -16,7 +16,15 @@ from pipeline_eval.result.model import Run
 from pipeline_eval.result.provenance import digest
 
 # These say which run it is, or where it goes. They do not change how the gate judges.
-_NOT_DIGESTED = {"owner", "meta", "start", "end", "as_of", *(field.name for field in fields(DeliverySettings))}
+_NOT_DIGESTED = {
+    "extends",
+    "owner",
+    "meta",
+    "start",
+    "end",
+    "as_of",
+    *(field.name for field in fields(DeliverySettings)),
+}
 
 
 def audited(run: Run, raw: RawSettings) -> Run:
@@ -32,7 +40,7 @@ def audited(run: Run, raw: RawSettings) -> Run:
 
 def _gate_digest(raw: RawSettings, hide: Callable[[str], str]) -> str:
     """The same for two runs of a gate that count and judge alike, wherever its file lies and however it is laid out."""
-    keys = (raw.values.keys() - _NOT_DIGESTED - raw.files.keys()) | {"source", "timezone"}
+    keys = (raw.values.keys() - _NOT_DIGESTED - set(raw.file_keys)) | {"source", "timezone"}
     text = json.dumps(_plain(raw.given(*keys), hide), sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 

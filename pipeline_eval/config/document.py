@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from pipeline_eval.config.environment import VARIABLE, fill
+from pipeline_eval.config.environment import VARIABLE, fill, not_set, with_defaults
 from pipeline_eval.config.shapes import FileText
 from pipeline_eval.errors import GateError
 from pipeline_eval.outputs.formats import FILE_FORMATS
@@ -20,7 +20,7 @@ MOST_DEPTH = 20
 MOST_VALUES = 200_000  # With aliases expanded, as is the next.
 MOST_CHARACTERS = 10_000_000
 _UNREADABLE = (yaml.YAMLError, GateError, ValueError, OverflowError)  # The last two for an escape past Unicode.
-_SALVAGED = ("name", "source", "baseline", "history", "email", *FILE_FORMATS)
+_SALVAGED = ("extends", "name", "owner", "source", "baseline", "history", "email", *FILE_FORMATS)
 BROKEN = object()  # A key that marks a document as salvaged.
 ReportMistake = Callable[[int, str], None]  # Takes a line and a mistake.
 
@@ -102,15 +102,16 @@ class _Builder:
                 mapping[key] = self._build(value, depth + 1)
         return {key: value for key, value in merged.items() if key not in mapping} | mapping
 
-    def _text(self, written: str, line: int, *, plain: bool) -> FileText:
-        if re.search("[\0\ud800-\udfff]", written):
+    def _text(self, typed: str, line: int, *, plain: bool) -> FileText:
+        if re.search("[\0\ud800-\udfff]", typed):
             raise GateError(f"Line {line} has an escape that is no character. Put backslashes in single quotes.")
+        written = with_defaults(typed)
         names = [found["name"] for found in VARIABLE.finditer(written) if not found["escape"]]
         unset = [name for name in names if name not in os.environ]
         for name in unset:
-            self._report(line, f"The environment variable {name} is not set.")
+            self._report(line, not_set(name))
         variables = {name: os.environ[name] for name in names if name in os.environ}
         text = FileText(fill(written, variables))
         text.written, text.variables = written, variables
-        text.line, text.plain, text.reported = line, plain and text == written, bool(unset)
+        text.line, text.plain, text.unset = line, plain and text == typed, tuple(unset)
         return text

@@ -133,6 +133,7 @@ _SLICE_VALUES = MapOf(is_a.SLICE, ListOf(is_a.LABEL), "{region: [EU, US]}")
 
 GATE = Record(
     {
+        "extends": Key(is_a.LOCAL_PATH, "another gate file, on top of whose keys these act as flags do"),
         "name": Key(is_a.TEXT, "the gate's name in reports and in the history; default: the file's"),
         "owner": Key(is_a.TEXT, "who answers for the gate"),
         "meta": Key(MapOf(is_a.TEXT, is_a.NOTE, "{commit: 4f2a91c}"), "notes to keep with the run"),

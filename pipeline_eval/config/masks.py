@@ -63,11 +63,11 @@ def url_masks(url: str, written: str) -> Iterator[Mask]:
         yield _mask(re.split("[?;]", url)[0], re.split("[?;]", shown)[0])
 
 
-def environment_masks(settings: Sequence[WrittenValue], folder: Path) -> Iterator[Mask]:
+def environment_masks(settings: Sequence[WrittenValue]) -> Iterator[Mask]:
     """For each value from the environment under HIDDEN_KEYS, every form in which an output could hold it."""
     typed = " ".join(VARIABLE.sub(" ", setting.text) for setting in settings).casefold()
     for setting in _hidden(settings):
-        for mask in _masks_of(setting, folder, typed):
+        for mask in _masks_of(setting, typed):
             yield from (mask._replace(hidden=spelling) for spelling in _spellings(mask.hidden))
 
 
@@ -102,7 +102,7 @@ def _name_mask(hidden: str, shown: str) -> Mask:
     return Mask(hidden, shown, "as a name" if _SHORT.fullmatch(hidden) else "anywhere")
 
 
-def _masks_of(setting: WrittenValue, folder: Path, typed: str) -> Iterator[Mask]:
+def _masks_of(setting: WrittenValue, typed: str) -> Iterator[Mask]:
     key = "vars" if setting.keys[0] == "vars" else setting.keys[-1]
     yield _mask(setting.filled, without_password(setting.text))
     for word in _WORD_WITH_VARIABLES.findall(setting.text):
@@ -113,7 +113,7 @@ def _masks_of(setting: WrittenValue, folder: Path, typed: str) -> Iterator[Mask]
             pieces = re.findall(r"[^'\\\s]+", value) if "'" in setting.text else value.split("'")[1::2]
             yield from (_name_mask(piece, f"${{{name}}}") for piece in pieces if not piece.isdigit())
         if key == "query" and "/" in value:  # It may name files.
-            yield from _path_masks(setting._replace(text=f"${{{name}}}"), folder)
+            yield from _path_masks(setting._replace(text=f"${{{name}}}"))
     if key == "table":
         yield _name_mask(setting.filled, setting.text)
         yield from _part_masks(setting, typed)
@@ -121,10 +121,10 @@ def _masks_of(setting: WrittenValue, folder: Path, typed: str) -> Iterator[Mask]
         yield from url_masks(setting.filled, setting.text)
         yield from _part_masks(setting, typed)
     elif key in _PLACE_KEYS:
-        yield from _path_masks(setting, folder)
+        yield from _path_masks(setting)
 
 
-def _path_masks(setting: WrittenValue, folder: Path) -> Iterator[Mask]:
+def _path_masks(setting: WrittenValue) -> Iterator[Mask]:
     """A path up to each of its variables, as messages and as queries spell it. For a glob, its folder too."""
     ends = [found.end() for found in VARIABLE.finditer(setting.text)]
     for end in (*ends, len(setting.text)):
@@ -134,7 +134,7 @@ def _path_masks(setting: WrittenValue, folder: Path) -> Iterator[Mask]:
             expanded = Path(os.path.expanduser(start))  # noqa: PTH111
             yield _name_mask(str(expanded), written)
             if not expanded.is_absolute():
-                yield _mask(str(folder.absolute() / expanded), str(folder.absolute() / written))
+                yield _mask(str(setting.folder.absolute() / expanded), str(setting.folder.absolute() / written))
 
 
 def _folder_of_glob(path: str) -> str:

@@ -15,7 +15,7 @@ MOST_SLICE_COLUMNS = 24
 _MOST_SHOWN = 50
 _TIME_KEYS = ("window", "start", "end", "matures_after", "as_of")
 _NEED_ROWS = ("score", "scores", "champion", "truth", "multilabel", "weight", "id")
-Mistakes = Iterator[tuple[str, str]]  # Each with the key to point at.
+Mistakes = Iterator[tuple[str, str]]  # Each with the key, or the text of the rule, to point at.
 
 
 def refuse_mistakes(raw: RawSettings, delivery: DeliverySettings, *, judging: bool, reading: bool) -> None:
@@ -98,17 +98,17 @@ def _rule_mistakes(raw: RawSettings) -> Mistakes:
     given, rules = raw.values, raw.rules
     for rule in rules:
         if rule.metric.scope == "scores" and not given.keys() & {"score", "scores"}:
-            yield "rules", f"The rule {rule.text!r} needs `score`, a column of scores."
+            yield rule.text, f"The rule {rule.text!r} needs `score`, a column of scores."
         if rule.metric.scope == "costs" and "costs" not in given:
-            yield "rules", f"The rule {rule.text!r} needs `costs`, such as {{fraud -> legit: 100}}."
+            yield rule.text, f"The rule {rule.text!r} needs `costs`, such as {{fraud -> legit: 100}}."
         if rule.metric.scope == "keys" and "truth" not in given:
             if rule.metric.name != "repeated_keys":
-                yield "rules", f"The rule {rule.text!r} needs `truth`, a table of actual labels to join."
+                yield rule.text, f"The rule {rule.text!r} needs `truth`, a table of actual labels to join."
             elif "id" not in given:
-                yield "rules", f"The rule {rule.text!r} needs `truth` or `id`, whose keys it counts."
+                yield rule.text, f"The rule {rule.text!r} needs `truth` or `id`, whose keys it counts."
         if rule.confidence and rule.op == "==":
             cure = "Use <= or >=, or give it `confidence: none`."
-            yield "rules", f"The rule {rule.text!r} cannot be shown with confidence. {cure}"
+            yield rule.text, f"The rule {rule.text!r} cannot be shown with confidence. {cure}"
     parts = {*raw.get("slices", ()), *raw.get("required_slices", ()), *(part for rule in rules for part in rule.by)}
     if len(parts) > MOST_SLICE_COLUMNS:
         yield "slices", f"The gate slices by {len(parts)} columns, and the most is {MOST_SLICE_COLUMNS}."

@@ -41,15 +41,15 @@ def model_mistakes(raw: RawSettings) -> Iterator[tuple[str, str]]:
     available = {"scores": get("scores"), "ordered": get("ordered"), "abstain": may_abstain(raw), "": True}
     for rule in raw.rules:
         if not available[rule.metric.needs]:
-            yield "rules", f"The rule {rule.text!r} needs {_NEEDED[rule.metric.needs]}."
+            yield rule.text, f"The rule {rule.text!r} needs {_NEEDED[rule.metric.needs]}."
         elif (
             rule.metric.on_scores
             and rule.bound.reference == "champion"
             and len({bool(model.scores) for model in raw.models}) > 1
         ):
-            yield "rules", f"The rule {rule.text!r} compares scores, so give `scores` for both models or for neither."
+            yield rule.text, f"The rule {rule.text!r} compares scores, so give `scores` for both models or for neither."
         elif mistake := _multilabel_mistake(rule, multilabel=multilabel):
-            yield "rules", f"The rule {rule.text!r} {mistake}"
+            yield rule.text, f"The rule {rule.text!r} {mistake}"
 
 
 def may_abstain(raw: RawSettings) -> bool:

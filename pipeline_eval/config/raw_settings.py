@@ -5,14 +5,16 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from pipeline_eval.config.environment import WrittenValue, written_in
+from pipeline_eval.config.environment import WrittenValue
 from pipeline_eval.config.keys import CHAMPION_OPTIONS, GATE, SOURCE_OPTIONS, TRUTH_OPTIONS, model_of
 from pipeline_eval.config.scalars import not_a_url
 from pipeline_eval.config.shapes import INVALID, Key, Location, Record
-from pipeline_eval.errors import GateError, nearest
+from pipeline_eval.errors import nearest
 from pipeline_eval.metrics.catalog import find_metric
 from pipeline_eval.paths import is_gate_file, is_url, resembles_url
 from pipeline_eval.query.request import DEFAULT_TIMEOUT, MATRIX_COLUMNS, Model, Source, Truth
@@ -40,29 +42,54 @@ class RawSettings:
     values: Mapping[str, Any] = field(default_factory=dict)  # By key. INVALID where a mistake was reported.
     mistakes: tuple[str, ...] = ()
     file: Path | None = None
-    lines: Mapping[str, int] = field(default_factory=dict)
-    written: tuple[WrittenValue, ...] = ()  # The file's texts, with what each took from the environment.
-    readable: bool = True  # False if the file could not be read whole, so that nothing can be said to be missing.
+    places: Mapping[str, str] = field(default_factory=dict)  # The file and line of each key, and of each rule's text.
+    written: tuple[WrittenValue, ...] = ()  # The files' texts, with what each took from the environment.
+    unset: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # By key, the mistakes of unset variables.
+    readable: bool = True  # False if a file could not be read whole, so that nothing can be said to be missing.
+    dry: bool = False  # Whether the run is a trial, which is not kept.
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        from pipeline_eval.config.document import BROKEN, read_document
+    def load(cls, path: Path, *, skip_unset_rules: bool = False) -> Self:
+        """A gate file, on top of the files that it extends."""
+        from pipeline_eval.config.gate_file import read_with_bases
 
-        found: list[tuple[int, str]] = []
-        try:
-            document = read_document(path, lambda *mistake: found.append(mistake))
-        except GateError as error:
-            return cls(mistakes=(str(error),), file=path, readable=False)
-        readable = not document.pop(BROKEN, False)
-        location = Location(lambda *mistake: found.append(mistake) if readable else None, path.parent)
-        values = GATE.fields(document, location)
-        mistakes = tuple(f"{path}{f', line {line}' if line else ''}: {text}" for line, text in sorted(found))
-        lines = {str(key): getattr(key, "line", 0) for key in document}
-        return cls(values, mistakes, path, lines, tuple(written_in(document)), readable)._without_mistyped_urls()
+        own, *bases = [cls(**file._asdict()) for file in read_with_bases(path, skip_unset_rules=skip_unset_rules)]
+        base = reduce(cls._under, reversed(bases), cls())
+        raw = replace(base._under(own), file=path)
+        stray = (raw.placed("vars", mistake) for mistake in raw._stray_vars(base.get("vars", {})))
+        return replace(raw, mistakes=(*raw.mistakes, *stray))._without_mistyped_urls()
+
+    def _under(self, top: Self) -> Self:
+        """With other settings on top. Those in ADD_UP add up, and all others replace."""
+        replaced = self.values.keys() - _not_replaced(self.values, top.values).keys()
+        base = self.taken_out(*replaced, *(key for key in top.values if key not in ADD_UP))
+        values = {**base.values, **top.values}
+        for key in base.values.keys() & top.values.keys():
+            old, new = base.values[key], top.values[key]
+            values[key] = (
+                INVALID if old is INVALID or new is INVALID else old | new if isinstance(old, dict) else old + new
+            )
+        return replace(
+            base,
+            values=values,
+            mistakes=(*base.mistakes, *top.mistakes),
+            places={**{key: place for key, place in base.places.items() if key not in top.values}, **top.places},
+            written=(*base.written, *top.written),
+            unset={key: (*base.unset.get(key, ()), *top.unset.get(key, ())) for key in (*base.unset, *top.unset)},
+            readable=base.readable and top.readable,
+        )
+
+    def with_keywords(self, keywords: Mapping[str, Any]) -> "RawSettings":
+        """With a caller's keywords on top. One that is None takes its key out, though a gate keeps its `source`."""
+        nones = [key for key, value in keywords.items() if value is None and key != "source"]
+        raw = self.taken_out(*nones)
+        if "extends" in nones and "extends" in self.values:
+            raw = raw.with_mistakes("`extends` cannot be taken out. Set the keys that it brings to None.")
+        return replace(raw, values=_without_inner_keys(raw.values, nones)).overridden(keywords)
 
     def overridden(self, given: Mapping[str, Any]) -> "RawSettings":
-        """With flags or keywords on top. Rules, slices and vars add up, and inner keys may be given alone."""
-        found = list(self.mistakes)
+        """With flags or keywords on top. Inner keys may be given alone. None stands for a key that is not given."""
+        found: list[str] = []
         location = Location(lambda _, text: found.append(text), Path())
         rest = dict(given)
 
@@ -76,12 +103,11 @@ class RawSettings:
             take(CHAMPION_OPTIONS, "champion_"),
         )
         new = GATE.fields(rest, location)
-        values = _not_replaced(self.values, new)
-        for key, value in new.items():
-            old = values.get(key, INVALID)
-            if old is not INVALID and value is not INVALID and key in ADD_UP:
-                value = old | value if isinstance(old, Mapping) else old + value
-            values[key] = value
+        below = self
+        if isinstance(base := new.get("extends"), Path):
+            below = replace(RawSettings.load(base)._under(self), file=self.file, dry=self.dry)
+        raw = below._under(RawSettings(new))
+        values = dict(raw.values)
         if _can_merge(values.get("source"), options):
             values["source"] = _source_with(values.get("source"), options)
         if joining and "truth" not in values and not joining.keys() & {"source", "table", "query"}:
@@ -93,9 +119,9 @@ class RawSettings:
         if _can_merge(values.get("champion"), rival):
             old = values.get("champion", Model())._asdict()
             values["champion"] = model_of((old if "champion" in new else _not_replaced(old, rival)) | rival)
-        lines = {key: line for key, line in self.lines.items() if key not in new}
-        raw = replace(self, values=values, lines=lines)
-        return replace(raw, mistakes=(*found, *raw._stray_vars(self.get("vars", {}))))._without_mistyped_urls()
+        raw = replace(raw, values=values)
+        mistakes = (*raw.mistakes, *found, *raw._stray_vars(below.get("vars", {})))
+        return replace(raw, mistakes=mistakes)._without_mistyped_urls()
 
     def with_matrix_columns(self) -> Self:
         """With `actual`, `predicted` and `count` for a saved matrix, whose columns are named after those keys."""
@@ -105,6 +131,13 @@ class RawSettings:
 
     def without(self, *keys: str) -> Self:
         return replace(self, values={key: value for key, value in self.values.items() if key not in keys})
+
+    def taken_out(self, *keys: str) -> Self:
+        """Without some keys, and without the need for the environment variables that only they name."""
+        unset = {key: mistakes for key, mistakes in self.unset.items() if key not in keys}
+        settled = set(chain(*self.unset.values())) - set(chain(*unset.values()))
+        mistakes = tuple(mistake for mistake in self.mistakes if mistake not in settled)
+        return replace(self.without(*keys), mistakes=mistakes, unset=unset)
 
     def with_mistakes(self, *mistakes: str) -> Self:
         """With mistakes that the caller found, so that they are reported and delivered with the gate's."""
@@ -136,12 +169,12 @@ class RawSettings:
         return {key: self.values[key] for key in keys if self.get(key) is not None}
 
     def placed(self, key: str, mistake: str) -> str:
-        return f"{self.file}, line {self.lines[key]}: {mistake}" if self.lines.get(key) else mistake
+        return f"{self.places[key]}: {mistake}" if key in self.places else mistake
 
     @property
-    def files(self) -> dict[str, Any]:
-        """The files that the gate writes, by their keys."""
-        return self.given(*(name for name, key in GATE.keys.items() if is_file_to_write(name, key)))
+    def file_keys(self) -> list[str]:
+        """Those of its keys that name a file to write."""
+        return [name for name, key in GATE.keys.items() if name in self.values and is_file_to_write(name, key)]
 
     @property
     def models(self) -> tuple[Model, ...]:
@@ -182,13 +215,32 @@ def read_settings(data: Any, keys: dict[str, Any]) -> RawSettings:
     if is_gate_file(data):
         data = RawSettings.load(Path(data))
     if isinstance(data, RawSettings):
-        return data.overridden(keys)
+        return data.with_keywords(keys)
     return RawSettings().overridden(keys if data is None else {"source": data} | keys)
 
 
 def is_file_to_write(name: str, key: Key) -> bool:
     """Whether a key names an output file, as every key that takes a path does, but for those that are read."""
     return getattr(key.shape, "metavar", "").startswith("PATH") and name not in ("extends", "history", "baseline")
+
+
+def _without_inner_keys(values: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
+    """With each of these keys of `source`, `truth` and `champion` back at its default."""
+
+    def defaults(options: Mapping[str, Key], blank: Any, prefix: str = "") -> dict[str, Any]:
+        inner = [name.removeprefix(prefix) for name in names if name in options]
+        return {name: getattr(blank, name) for name in inner if hasattr(blank, name)}
+
+    values = dict(values)
+    if _can_merge(values.get("source", INVALID), inner := defaults(SOURCE_OPTIONS, Source())):
+        values["source"] = replace(values["source"], **inner)
+    if _can_merge(values.get("champion", INVALID), inner := defaults(CHAMPION_OPTIONS, Model(), "champion_")):
+        values["champion"] = values["champion"]._replace(**inner)
+    if _can_merge(values.get("truth", INVALID), inner := defaults(TRUTH_OPTIONS, Source(), "truth_")):
+        values["truth"] = values["truth"]._replace(source=replace(values["truth"].source, **inner))
+    if _can_merge(values.get("truth", INVALID), inner := defaults(TRUTH_OPTIONS, Truth(Source(), ()), "truth_")):
+        values["truth"] = values["truth"]._replace(**inner)
+    return values
 
 
 def _not_replaced(values: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:

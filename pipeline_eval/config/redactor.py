@@ -1,7 +1,6 @@
 """Hides a gate's secrets, and its values from the environment, in any text that an output may show."""
 
 from functools import cached_property
-from pathlib import Path
 
 from pipeline_eval.config.masks import Mask, environment_masks, masked, sql_masks, url_masks
 from pipeline_eval.config.raw_settings import RawSettings
@@ -40,7 +39,7 @@ class Redactor:
         statements = filter(None, [raw.get("where"), *(source.query for source in raw.sources)])
         return [
             *sql_masks(statements, raw.get("vars", {}), raw.written),
-            *environment_masks(raw.written, raw.file.parent if raw.file else Path()),
+            *environment_masks(raw.written),
             *(mask for url in self._urls for mask in url_masks(url, url)),
         ]
 

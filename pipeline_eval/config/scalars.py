@@ -208,6 +208,7 @@ LABEL = Scalar(_label, "LABEL")
 _ANY_JSON_VALUE = {"type": ["string", "number", "boolean", "null"]}
 MISSING = Scalar(lambda value, _: canonical_text(value) or "", "LABEL", _ANY_JSON_VALUE, may_be_empty=True)
 PATH = Scalar(_place, "PATH", {"type": "string"})
+LOCAL_PATH = Scalar(_path, "PATH", {"type": "string"})
 NUMBER = Scalar(_number, "NUMBER", {"type": ["number", "string"]})
 WHOLE = Scalar(_whole, "N", {"type": ["integer", "string"]})
 CONFIDENCE = Scalar(_confidence, "LEVEL")

@@ -17,7 +17,7 @@ class FileText(str):
     written = ""  # Before each ${NAME} was filled in.
     variables: Mapping[str, str] = MappingProxyType({})  # What they were filled with.
     plain = False  # Typed without quotes.
-    reported = False  # Already known to be wrong.
+    unset: tuple[str, ...] = ()  # The variables that it needs and lacks. They have been reported.
 
 
 class Location(NamedTuple):
@@ -67,7 +67,7 @@ class Scalar(NamedTuple):
 
     def read(self, value: Any, location: Location) -> Any:
         location = location.at(value)
-        if getattr(value, "reported", False):
+        if getattr(value, "unset", ()):
             return INVALID
         if isinstance(value, Mapping) or _is_list(value):
             return location.fail(f"`{location.key}` takes one plain value here, not a list or a mapping.")
@@ -196,5 +196,5 @@ def choice(*options: str) -> Scalar:
             raise GateError(f"`{location.key}` cannot be {value!r}. {nearest(text, options)}")
         return text
 
-    variable = {"type": "string", "pattern": r"\$\{\w+\}"}
+    variable = {"type": "string", "pattern": r"\$\{\w+(:-.*)?\}"}
     return Scalar(parse, "|".join(options), {"anyOf": [{"enum": list(options)}, variable]})

@@ -77,5 +77,5 @@ def _text(text: str) -> str:
     """Plain where every YAML reader takes it for this text, else quoted."""
     if re.fullmatch(r"([^\W\d]|\.*/)[\w ./*@<>=%()-]*(?<! )", text) and yaml.safe_load(text) == text:
         return text
-    text = re.sub(r"\$\{\w+\}", r"$\g<0>", text.replace("\\", "\\\\").replace('"', '\\"'))
+    text = re.sub(r"\$\{\w+(:-(\$\{\w+\}|[^{}])*)?\}", r"$\g<0>", text.replace("\\", "\\\\").replace('"', '\\"'))
     return '"' + "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in text) + '"'
