@@ -153,9 +153,9 @@ def test_a_large_result_comes_back_whole(db, monkeypatch):
 
 def test_a_newer_format_is_refused_and_left_alone(db, command):
     command("check", "gate.yaml")
-    db("UPDATE pipeline_eval_format SET version = 2")
+    db("UPDATE pipeline_eval_format SET version = 3")
     run = command("check", "gate.yaml")
-    assert run.code == 4 and "format 2" in run.err and "Upgrade" in run.err
+    assert run.code == 4 and "format 3" in run.err and "Upgrade" in run.err
     assert command("history", "gate.yaml").code == 2
     assert command("check", "gate.yaml", "--rule", "recall >= baseline").code == 2
     assert db.count("runs") == 1
@@ -205,7 +205,7 @@ def test_a_kill_in_mid_write_loses_nothing(db, command):
 
     assert killed_after("CREATE INDEX")
     assert command("check", "gate.yaml").code == 0
-    assert len(sa.inspect(db.engine).get_indexes(RUNS.name)) == 4
+    assert len(sa.inspect(db.engine).get_indexes(RUNS.name)) == 5
     assert killed_after("INSERT INTO pipeline_eval_runs")
     assert len(pe.check("gate.yaml").trends[0].points) == 2
     assert [db.count(table) for table in ("runs", "checks", "results")] == [2, 2, 2]

@@ -3,6 +3,7 @@
 Dashboards and stored histories depend on this layout: a change needs a new FORMAT and a migration.
 """
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,10 +12,10 @@ from sqlalchemy.dialects import mysql
 
 from pipeline_eval.text import visible
 
-FORMAT = 1
+FORMAT = 2
 PART_BYTES = 1_000_000  # Well under what a server takes in one statement.
 _MYSQL = ("mysql", "mariadb")
-_INDEXED = ("sqlite", "postgresql", "mssql", "oracle", *_MYSQL)  # Warehouses have no indexes.
+INDEXED = ("sqlite", "postgresql", "mssql", "oracle", *_MYSQL)  # Warehouses have no indexes.
 
 
 class _Text(sa.TypeDecorator[str]):
@@ -49,14 +50,13 @@ def _numbered_key(name: str) -> sa.Column[int]:
     return sa.Column(name, sa.Integer, primary_key=True, autoincrement=False)
 
 
-def _table(name: str, **columns: Any) -> sa.Table:
-    """A table of runs, or of their numbered details."""
-    numbered = [] if name == "runs" else [_numbered_key("seq")]
+def _table(name: str, key: str = "run_id", *, numbered: bool = True, **columns: Any) -> sa.Table:
+    """A table with a row for each key, or with `numbered` rows for each."""
     return sa.Table(
         f"pipeline_eval_{name}",
         METADATA,
-        sa.Column("run_id", _KEY, primary_key=True),
-        *numbered,
+        sa.Column(key, _KEY, primary_key=True),
+        *([_numbered_key("seq")] if numbered else []),
         *(sa.Column(column, kind) for column, kind in columns.items()),
         mysql_charset="utf8mb4",
         mariadb_charset="utf8mb4",
@@ -66,6 +66,7 @@ def _table(name: str, **columns: Any) -> sa.Table:
 FORMATS = sa.Table("pipeline_eval_format", METADATA, _numbered_key("version"))
 RUNS = _table(
     "runs",
+    numbered=False,
     gate=_Text,
     started_at=_Moment,
     verdict=_WORD,
@@ -90,18 +91,35 @@ CHECKS = _table(
 METRICS = _table("metrics", metric=_Text, value=sa.Double, low=sa.Double, high=sa.Double)
 MATRIX = _table("matrix", actual=_Text, predicted=_Text, amount=sa.Double)
 RESULTS = _table("results", gzip=sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), *_MYSQL))
+AUDIT = _table(
+    "audit",
+    numbered=False,
+    kind=_WORD,
+    owner=_Text,
+    meta=_Text,
+    gate_digest=_KEY,
+    total_seconds=sa.Double,
+    count_seconds=sa.Double,
+)
+TOLD = _table(
+    "told", "told_id", numbered=False, gate=_Text, recipient_key=_KEY, told_at=_Moment, verdict=_WORD, rules_key=_KEY
+)
+NEW_IN_FORMAT_2 = (AUDIT, TOLD)
 
-
-def _has_indexes(*_: Any, dialect: sa.Dialect, **__: Any) -> bool:
-    return dialect.name in _INDEXED
-
-
+# Each is on a copy of its table, since a table makes its own indexes, even on a warehouse.
 INDEXES = [
-    sa.Index(f"pipeline_eval_runs_{name}", *(RUNS.c[column] for column in columns)).ddl_if(callable_=_has_indexes)
-    for name, columns in {
-        "latest": ("gate_key", "started_at"),
-        "accepted": ("gate_key", "accepted", "started_at"),
-        "trend": ("gate_key", "data_until", "started_at"),
-        "window": ("window_key", "started_at"),
-    }.items()
+    sa.Index(f"{table.name}_{name}", *table.to_metadata(sa.MetaData()).c[*columns])
+    for table, name, *columns in [
+        (RUNS, "latest", "gate_key", "started_at"),
+        (RUNS, "accepted", "gate_key", "accepted", "started_at"),
+        (RUNS, "trend", "gate_key", "data_until", "started_at"),
+        (RUNS, "window", "window_key", "started_at"),
+        (RUNS, "state", "gate_key", "verdict", "data_until", "started_at"),
+        (TOLD, "latest", "recipient_key", "told_at"),
+    ]
 ]
+
+
+def among(column: sa.ColumnElement[str], keys: Iterable[str]) -> sa.ColumnElement[bool]:
+    """Whether a column has one of many hexadecimal keys. They are no parameters, of which a statement holds few."""
+    return column.in_(sa.bindparam(None, list(keys), expanding=True, literal_execute=True))
