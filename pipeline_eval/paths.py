@@ -44,6 +44,11 @@ def is_gate_file(source: object) -> bool:
     return isinstance(source, str | Path) and str(source).lower().endswith((".yaml", ".yml"))
 
 
+def is_gate_pattern(target: object) -> bool:
+    """Whether it is a glob of gate files that no shell has expanded."""
+    return is_gate_file(target) and bool(re.search(r"[*?[]", str(target))) and not os.path.lexists(str(target))
+
+
 def is_database_url(place: str) -> bool:
     """Whether a text is the URL of a database, as opposed to a path or the URL of a file."""
     return "://" in place and not _STORAGE.match(place)

@@ -1,9 +1,10 @@
 """Turns valid settings into an evaluation: it counts, reads the labels, and judges the rules."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from pipeline_eval.api.baseline import baseline_evidence, origin_of
 from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, which_predict
@@ -71,10 +72,17 @@ def _with_source(run: Run, request: Request, hide: Callable[[str], str]) -> Run:
     return run._replace(source=source, digests=digests, start=start, end=end, mature_until=mature_until)
 
 
-def count_source(settings: Settings, request: Request) -> tuple[Evidence, str]:
-    from pipeline_eval.counting.run import CountRun, gate_session
+def own_engine(request: Request) -> AbstractContextManager[Any]:
     from pipeline_eval.engines.connect import connect
 
-    with closing(connect(*request.sources)) as engine, gate_session(engine, request):
+    return closing(connect(*request.sources))
+
+
+def count_source(
+    settings: Settings, request: Request, engine_for: Callable[[Request], AbstractContextManager[Any]] = own_engine
+) -> tuple[Evidence, str]:
+    from pipeline_eval.counting.run import CountRun, gate_session
+
+    with engine_for(request) as engine, gate_session(engine, request):
         run = CountRun(engine, request, preaggregate=True)
         return run.count(settings.evidence), ";\n".join(run.statements)

@@ -37,9 +37,9 @@ class FileOutput(Output):
 
     def deliver(self, delivery: Delivery) -> None:
         with delivery.attempt(f"`{self._key}` could not be written to {self._path}"):
-            self._write(FILE_FORMATS[self._key].render(delivery))
+            self.write(FILE_FORMATS[self._key].render(delivery))
 
-    def _write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> None:
         if self._path == STDOUT:
             sys.stdout.flush()
             if buffer := getattr(sys.stdout, "buffer", None):
