@@ -9,6 +9,7 @@ from pipeline_eval.version import VERSION as __version__
 __all__ = [
     "ConnectionLost",
     "DataError",
+    "Digest",
     "Gate",
     "GateError",
     "PipelineEvalError",
@@ -16,12 +17,18 @@ __all__ = [
     "SourceError",
     "VerdictError",
     "__version__",
+    "backfill",
     "check",
+    "check_all",
     "report",
+    "status",
+    "validate",
 ]
 
 if TYPE_CHECKING:
     from pipeline_eval.api.gate import Gate, check, report
+    from pipeline_eval.api.many import backfill, check_all, status, validate
+    from pipeline_eval.outputs.digest import Digest
     from pipeline_eval.outputs.result import Result
 else:
     # The first import of the subpackage `report` binds that name here, where it must mean the function.
@@ -32,7 +39,9 @@ else:
         """The rest is imported on first use, so that the command can guard against a crash before it loads anything."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("pipeline_eval.api.gate"), name)
+        one_gate = import_module("pipeline_eval.api.gate")
+        of_many = name in ("Digest", "backfill", "check_all", "status", "validate")
+        return getattr(import_module("pipeline_eval.api.many") if of_many else one_gate, name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 EXIT_CODES = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}  # By verdict.
 EXIT_UNDELIVERED = 4  # In place of 0, when an output was not delivered.
@@ -13,6 +14,8 @@ SECRET_NAME = r"(?i:[\w-]{0,40}(?:pass|pwd|secret|token|key|credential|signature
 
 class PipelineEvalError(Exception):
     """Anything that the command reports as `error`."""
+
+    result: Any = None  # The `Result` or the `Digest` that the run delivered, if it got as far as one.
 
 
 class GateError(PipelineEvalError):
@@ -38,7 +41,11 @@ class DeliveryError(PipelineEvalError):
 
 
 class VerdictError(PipelineEvalError):
-    """The gate ran and did not pass."""
+    """The gate ran and did not pass, or an output was not delivered."""
+
+    def __init__(self, message: str = "", result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pipeline_eval.api.run import as_product_error, run_gate
+from pipeline_eval.config.dry_run import MESSAGE_KEYS, as_dry_run
 from pipeline_eval.config.raw_settings import RawSettings, read_settings
 from pipeline_eval.config.redactor import Redactor
 from pipeline_eval.config.settings import validate
@@ -30,7 +31,7 @@ class Gate:
             validate(self.raw, judging=False, reading=False)
         except GateError:
             # An earlier `pass` must not stay in the gate's files. No run has begun, so no one is mailed.
-            _run(self.raw.without("email", "history"), None, judging=False)
+            _run(self.raw.without(*MESSAGE_KEYS, "history"), None, judging=False)
             raise
 
     @classmethod
@@ -51,17 +52,22 @@ class Gate:
         return sql_of(self.raw, dialect)
 
 
-def check(data: Any = None, /, *, counts: Paths | None = None, accept: bool = False, **keys: Any) -> Result:
+def check(
+    data: Any = None, /, *, counts: Paths | None = None, accept: bool = False, dry_run: bool = False, **keys: Any
+) -> Result:
     """Judge a source or a gate file by rules. With `counts`, judge those stored results, added up, instead.
 
-    With `accept`, the run becomes the baseline if it passes, or lacks only a baseline to compare with.
+    With `accept`, the run becomes the baseline if it passes, or lacks only a baseline to compare with. A `dry_run`
+    writes only the files that keywords name.
     """
-    return _run(read_settings(data, keys), counts, judging=True, accept=accept)
+    raw = read_settings(data, keys)
+    return _run(as_dry_run(raw, keys) if dry_run else raw, counts, judging=True, accept=accept)
 
 
-def report(data: Any = None, /, *, counts: Paths | None = None, **keys: Any) -> Result:
+def report(data: Any = None, /, *, counts: Paths | None = None, dry_run: bool = False, **keys: Any) -> Result:
     """The figures of a source or a gate file. Nothing is judged."""
-    return _run(read_settings(data, keys), counts, judging=False)
+    raw = read_settings(data, keys)
+    return _run(as_dry_run(raw, keys) if dry_run else raw, counts, judging=False)
 
 
 def sql_of(raw: RawSettings, dialect: str | None) -> str:

@@ -4,16 +4,17 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 from pipeline_eval.api.baseline import acceptable, is_baseline, require_place
-from pipeline_eval.api.evaluate import count_source, evaluate
+from pipeline_eval.api.evaluate import Counter, count_source, evaluate
 from pipeline_eval.api.stopwatch import Stopwatch
 from pipeline_eval.config.audit import audited
 from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.settings import declared_rules, validate
 from pipeline_eval.engines.causes import unexpected
-from pipeline_eval.errors import INTERRUPTED, OUT_OF_MEMORY, PipelineEvalError
+from pipeline_eval.errors import INTERRUPTED, OUT_OF_MEMORY, GateError, PipelineEvalError
 from pipeline_eval.outputs.deliver import Outputs
 from pipeline_eval.outputs.result import Result
 from pipeline_eval.paths import Place
@@ -21,6 +22,7 @@ from pipeline_eval.result.model import Evaluation, Run
 from pipeline_eval.version import VERSION
 
 _STILL_ACCEPTED = "It had already been judged and stored, and it is now the baseline."
+Assessment = tuple[Evaluation, BaseException | None]  # For the verdict `error`, it has the exception too.
 
 
 def run_gate(
@@ -31,44 +33,64 @@ def run_gate(
     accept: bool = False,
     outputs: Outputs | None = None,
     ready: Callable[[], None] = lambda: None,
+    assessment: Callable[[], Assessment] | None = None,
 ) -> tuple[Result, BaseException | None]:
     """The result, and for the verdict `error` the exception to raise from Python.
 
-    `ready` is called once an interrupt would be delivered as an `error`.
+    `ready` is called once an interrupt would be delivered as an `error`. `assessment` takes the place of `assess`.
     """
     outputs, judged, watch = outputs or Outputs(delivery_settings(raw), stored), None, Stopwatch()
+    kept = judging and not raw.dry  # In the history.
     try:
         outputs.clear()
         ready()
         outputs.refuse_clashes()
-        evaluation, error = assess(raw, judging=judging, stored=stored, accept=accept)
+        evaluation, error = (assessment or partial(assess, raw, judging=judging, stored=stored, accept=accept))()
         judged = evaluation.run
         accepted = acceptable(evaluation, declared_rules(raw)) if accept and not error else None
-        return outputs.deliver(evaluation, judging=judging, accepted=accepted), error
+        return _paired(outputs.deliver(evaluation, judging=kept, accepted=accepted), error)
     except BaseException as cause:  # A scheduler's timeout is no Exception. The caller raises it again.
-        evaluation, error = _failure(cause, raw, _new_run(datetime.now(UTC), raw)._replace(durations=watch.durations))
+        run = audited(new_run(datetime.now(UTC)), raw)._replace(durations=watch.durations)
+        evaluation, error = _failure(cause, raw, run)
     if accept and judged and is_baseline(judged, outputs.settings):  # Nothing that is stored is ever taken back.
         evaluation = replace(evaluation, reason=f"{evaluation.reason} {_STILL_ACCEPTED}")
-    return outputs.deliver(evaluation, judging=judging), error
+    return _paired(outputs.deliver(evaluation, judging=kept), error)
+
+
+def _paired(result: Result, error: BaseException | None) -> tuple[Result, BaseException | None]:
+    if isinstance(error, PipelineEvalError):
+        error.result = result
+    return result, error
 
 
 def assess(
-    raw: RawSettings, *, judging: bool, stored: Sequence[Place] = (), accept: bool = False
-) -> tuple[Evaluation, BaseException | None]:
-    """Evaluate a gate, and deliver nothing. It returns its exception instead of raising it."""
-    run, watch = _new_run(now := datetime.now(UTC), raw), Stopwatch()
+    raw: RawSettings,
+    *,
+    judging: bool,
+    stored: Sequence[Place] = (),
+    accept: bool = False,
+    count: Counter = count_source,
+    now: datetime | None = None,
+) -> Assessment:
+    """Evaluate a gate, and deliver nothing. It returns its exception instead of raising it.
+
+    `now` is what its window counts back from, by default the start of the run.
+    """
+    run, watch = audited(new_run(started := datetime.now(UTC)), raw), Stopwatch()
     try:
         settings = validate(raw, judging=judging, reading=not stored)
+        if accept and raw.dry:
+            raise GateError("A dry run keeps nothing, so it cannot become the baseline. Leave --accept out.")
         if accept:
             require_place(settings.delivery)
-        found, error = evaluate(settings, run, now, watch.timed("count", count_source), stored, accept=accept), None
+        found, error = evaluate(settings, run, now or started, watch.timed("count", count), stored, accept=accept), None
     except BaseException as cause:
         found, error = _failure(cause, raw, run)
     return replace(found, run=found.run._replace(durations=watch.durations)), error
 
 
-def _new_run(now: datetime, raw: RawSettings) -> Run:
-    return audited(Run(os.urandom(16).hex(), now.isoformat(), VERSION), raw)
+def new_run(now: datetime) -> Run:
+    return Run(os.urandom(16).hex(), now.isoformat(), VERSION)
 
 
 def _failure(cause: BaseException, raw: RawSettings, run: Run) -> tuple[Evaluation, BaseException]:

@@ -6,28 +6,55 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from pipeline_eval.cli.key_flags import KEY_FLAGS
+from pipeline_eval.config.dry_run import MESSAGE_KEYS
 from pipeline_eval.errors import EXIT_CODES, EXIT_UNDELIVERED, GateError, nearest
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.paths import is_gate_file, resembles_url
 from pipeline_eval.version import VERSION
 
 COMMANDS = {
-    "check": "judge a gate file or a source by its rules, and exit with the verdict",
+    "check": "judge a source, or one or more gate files, by their rules, and exit with the verdict",
     "report": "show the figures alone: needs no rule, judges nothing",
     "init": "write a commented gate file from the data",
+    "validate": "find the mistakes in gate files, without data, connection or environment",
+    "status": "show each gate's latest state in a history, and exit with the worst",
+    "backfill": "fill the history with a run for each day from --start to --end",
     "sql": "print the query that would be sent",
     "history": "list past runs",
     "schema": "print the gate file's JSON Schema, for editors",
 }
 _TARGETS = {
+    "check": ("GATE_FILE...|SOURCE", ".yaml files; or a file, folder, glob or URL"),
+    "validate": ("GATE_FILE...", ".yaml files"),
+    "status": ("GATE_FILE...|HISTORY", ".yaml files; or a SQLite file or URL, for all its gates"),
     "init": ("SOURCE", "a file, folder, glob or URL"),
     "history": ("GATE_FILE|HISTORY", "a .yaml file; or a SQLite file or URL, for the runs of all gates"),
 }
 _COUNTS = ("--counts", "use these stored results, added up, instead of the source (repeats)", "PATH")
+_DRY_RUN = ("--dry-run", "write only the files that flags name: no email, notification, history or baseline", None)
+_MAIL = [
+    ("--to", "mail the report or the digest to these addresses", "A,B"),
+    ("--from", "the sender, with --to; default: the first recipient", "ADDRESS"),
+]
+_TAKE_MANY = ("check", "validate", "status")
+# The keys that a command has flags for, if it is not all of them.
+_ONLY_KEYS = {"history": ("name", "history"), "status": ("name", "history", *FILE_FORMATS, *MESSAGE_KEYS)}
 # Each command's own flags. One without a metavar takes no value.
 _COMMAND_FLAGS: dict[str, list[tuple[str, str, str | None]]] = {
-    "check": [_COUNTS, ("--accept", "make this run the baseline, if it passes or lacks only a baseline", None)],
-    "report": [_COUNTS],
+    "check": [
+        _COUNTS,
+        ("--accept", "make this run the baseline, if it passes or lacks only a baseline", None),
+        _DRY_RUN,
+        ("--jobs", "how many gates may query their databases at once; default: 4", "N"),
+        *_MAIL,
+    ],
+    "report": [_COUNTS, _DRY_RUN],
+    "validate": [],
+    "status": [
+        ("--stale-after", "a gate whose latest result is older than this is stale, such as 26h", "SPAN"),
+        *_MAIL,
+    ],
+    "backfill": [("--step", "the days in each run, such as 7d; default: 1d", "SPAN"), _DRY_RUN],
     "init": [("--output", "the gate file to write, or - for standard output; default: gate.yaml", "PATH")],
     "sql": [("--dialect", "write it for this engine, without connecting", "NAME")],
     "history": [("--limit", "how many runs to list; default: 20", "N"), ("--run", "print this run's result", "ID")],
@@ -41,6 +68,9 @@ _EPILOG = f"""examples:
   pipeline-eval report preds.csv --actual label --predicted guess --slice region
   pipeline-eval sql gate.yaml --dialect snowflake
   pipeline-eval history gate.yaml
+  pipeline-eval check gates/*.yaml --html digest.html
+  pipeline-eval status runs.db --stale-after 26h
+  pipeline-eval backfill gate.yaml --start 2026-01-01 --end 2026-03-01
 
 Every key of the gate file is a flag. One that holds keys takes them in braces, as the file does:
   --rule '{{rule: fnr <= 5% by region, min_support: 30}}'
@@ -58,6 +88,7 @@ class Arguments(NamedTuple):
     options: dict[str, Any]  # The command's own flags.
     mistakes: list[str]  # Reported with the gate's own, so that the outputs say `error` too.
     displaced: list[dict[str, str]]  # Each output that a repeat of its flag has displaced.
+    targets: list[str]  # `target`, and for a command that takes many, the others.
 
 
 class _Parser(argparse.ArgumentParser):
@@ -93,6 +124,8 @@ def _parser(command: str, *, lenient: bool = False) -> _Parser:
     target, about = _TARGETS.get(command, ("GATE_FILE|SOURCE", "a .yaml file; or a file, folder, glob or URL"))
     parser.usage = f"%(prog)s {target} [flags]"
     parser.add_argument("target", nargs="?", metavar=target, help=about)
+    parser.flags.append("--verbose")
+    parser.add_argument("-v", "--verbose", action="store_true", help="log each statement and delivery, with its time")
     for flag, about, value in _COMMAND_FLAGS[command]:
         if value is None:
             parser.flag(flag, about, action="store_true")
@@ -101,7 +134,7 @@ def _parser(command: str, *, lenient: bool = False) -> _Parser:
         else:
             parser.single(flag, about, value)
     for name, key_flag in KEY_FLAGS.items():
-        if command == "history" and name not in ("name", "history"):
+        if name not in _ONLY_KEYS.get(command, KEY_FLAGS):
             continue
         if key_flag.metavar is None:
             parser.flag(key_flag.flag, key_flag.about, dest=name, action="store_const", const=True)
@@ -124,6 +157,10 @@ def parse(argv: Sequence[str]) -> Arguments:
     except GateError as error:  # A flag lacks its value. The other flags still say where to write that.
         mistakes.append(str(error))
         found, unknown = _parser(command, lenient=True).parse_known_args(words)
+    others = []
+    if command in _TAKE_MANY and (command != "check" or is_gate_file(found.target)):
+        others = [word for word in unknown if is_gate_file(word) or (command == "status" and word[:1] != "-")]
+        unknown = [word for word in unknown if word not in others]
     if stray := [word.partition("=")[0] for word in unknown if word.startswith("--")]:
         mistakes += [f"There is no flag {flag}. {nearest(flag, parser.flags)}" for flag in stray]
     elif unknown:
@@ -153,7 +190,20 @@ def parse(argv: Sequence[str]) -> Arguments:
             mistakes.append(str(error))
     if isinstance(keys.get("truth"), str):
         keys["truth_source"] = keys.pop("truth")
-    return Arguments(command, target, keys, options, mistakes, displaced)
+    mistakes += _take_addresses(options, keys)
+    return Arguments(command, target, keys, options, mistakes, displaced, [target, *others] if target else [])
+
+
+def _take_addresses(options: dict[str, Any], keys: dict[str, Any]) -> list[str]:
+    """Turn --to and --from into the key `email`, and give their mistakes."""
+    to, sender = options.pop("to", None), options.pop("from", None)
+    if to is None:
+        return ["--from needs --to."] if sender is not None else []
+    if "email" in keys:
+        return ["--to and --email both name recipients. Give one."]
+    recipients = [address.strip() for address in to.split(",")]
+    keys["email"] = {"to": recipients, "from": sender or recipients[0]}
+    return []
 
 
 def _with_dashed_values(words: Sequence[str], flags: Collection[str]) -> list[str]:

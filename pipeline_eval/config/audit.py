@@ -52,9 +52,8 @@ def _plain(value: Any, hide: Callable[[str], str]) -> Any:
         return shown if shown == real else digest(real)
     if isinstance(value, Metric):
         return value.name
-    if is_dataclass(value):  # A source. Its frame or its connection is data, and no setting.
-        skipped = ("frame", "connection", "folder", "storage")
-        value = {field.name: getattr(value, field.name) for field in fields(value) if field.name not in skipped}
+    if is_dataclass(value):  # A source. Only its texts say which rows it has: its options are for signing in.
+        value = {name: item for name, item in vars(value).items() if name != "frame" and isinstance(item, str | tuple)}
     elif hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, Mapping):

@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from dataclasses import fields, replace
 
+from pipeline_eval.config.keys import GATE
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.outputs.settings import DeliverySettings
 
-_ALSO_READ = ("name", "owner", "source", "timezone", "history", "baseline")
+_ALSO_READ = {"name", "owner", "source", "timezone", "history", "baseline"}
 # The keys of the outputs that are no files, such as `email`. Every one reaches its output through DeliverySettings.
-MESSAGE_KEYS = tuple(field.name for field in fields(DeliverySettings) if field.name not in _ALSO_READ)
+MESSAGE_KEYS = tuple(field.name for field in fields(DeliverySettings) if field.name in GATE.keys.keys() - _ALSO_READ)
 
 
 def as_dry_run(raw: RawSettings, flags: Collection[str] = ()) -> RawSettings:

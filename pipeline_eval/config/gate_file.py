@@ -38,7 +38,7 @@ def read_with_bases(path: Path, *, skip_unset_rules: bool = False) -> list[GateF
             _refuse_circle(base, paths)
             files.append(_read(base, skip_unset_rules=skip_unset_rules))
         except GateError as error:
-            place = f"{files[-1].places['extends']}: " if files else ""
+            place = f"{files[-1].places.get('extends', paths[-1])}: " if files else ""
             return [*files, GateFile(mistakes=(f"{place}{error}",), readable=False)]
         paths.append(base)
         if (base := files[-1].values.get("extends")) is INVALID:

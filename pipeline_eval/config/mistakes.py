@@ -20,9 +20,14 @@ Mistakes = Iterator[tuple[str, str]]  # Each with the key, or the text of the ru
 
 def refuse_mistakes(raw: RawSettings, delivery: DeliverySettings, *, judging: bool, reading: bool) -> None:
     """Raise all of a gate's mistakes at once."""
-    found = [*_absent(raw, judging=judging, reading=reading), *_at_odds(raw, delivery.name)] if raw.readable else []
-    if mistakes := [*raw.mistakes, *(raw.placed(key, mistake) for key, mistake in found)]:
+    if mistakes := mistakes_of(raw, delivery, judging=judging, reading=reading):
         raise GateError(delivery.hide("\n".join(first_lines(mistakes, _MOST_SHOWN))))
+
+
+def mistakes_of(raw: RawSettings, delivery: DeliverySettings, *, judging: bool, reading: bool) -> list[str]:
+    """Each with its file and line. They may still hold secrets."""
+    found = [*_absent(raw, judging=judging, reading=reading), *_at_odds(raw, delivery.name)] if raw.readable else []
+    return [*raw.mistakes, *(raw.placed(key, mistake) for key, mistake in found)]
 
 
 def _absent(raw: RawSettings, *, judging: bool, reading: bool) -> Mistakes:

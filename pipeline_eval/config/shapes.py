@@ -190,6 +190,11 @@ class Record(NamedTuple):
         return {"anyOf": [{"type": "string"}, whole]} if self.short else whole
 
 
+def read_option(name: str, shape: Shape, value: Any, mistakes: list[str]) -> Any:
+    """The value of a command's own option, which is no key of the gate. Its mistakes are added to the list."""
+    return shape.read(value, Location(lambda _, text: mistakes.append(text), Path(), name))
+
+
 def choice(*options: str) -> Scalar:
     def parse(value: Any, location: Location) -> str:
         if (text := str(value).strip().lower()) not in options:

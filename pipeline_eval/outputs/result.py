@@ -53,7 +53,8 @@ class Result(Evaluation):
         return to_notebook(self)
 
     def raise_for_verdict(self) -> None:
-        """Raise VerdictError unless the gate passed."""
-        if not self.passed:
+        """Raise VerdictError unless the gate passed and every output was delivered, as the exit code 0 says."""
+        if self.exit_code or not self.passed:
             broken = [c.reason for c in self.checks if c.severity == "block" and c.status in UNMET]
-            raise VerdictError("\n".join([f"{self.name}: {self.verdict or 'not judged'}: {self.reason}", *broken[:10]]))
+            lines = [f"{self.name}: {self.verdict or 'not judged'}: {self.reason}", *broken[:10], *self.undelivered]
+            raise VerdictError("\n".join(lines), self)

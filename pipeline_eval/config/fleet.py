@@ -1,0 +1,82 @@
+"""Reads the gates of one command, and sorts its flags into those for every gate and those for their digest."""
+
+import glob
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pipeline_eval.config.delivery import delivery_settings
+from pipeline_eval.config.dry_run import MESSAGE_KEYS, as_dry_run
+from pipeline_eval.config.fleet_clashes import with_clashes_refused
+from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.outputs.digest import DIGEST_FILES
+from pipeline_eval.outputs.settings import DeliverySettings
+from pipeline_eval.paths import STDOUT, is_gate_file, is_gate_pattern
+
+DIGEST_KEYS = (*DIGEST_FILES, *MESSAGE_KEYS)
+GateLike = str | os.PathLike[str] | RawSettings
+
+
+class Fleet(NamedTuple):
+    """Gates that run together, and where their digest goes. A gate that must not run has that among its mistakes."""
+
+    gates: list[RawSettings]
+    digest: DeliverySettings
+
+    @property
+    def writes_to_stdout(self) -> bool:
+        files = [*self.digest.files.values(), *(raw.get(key) for raw in self.gates for key in raw.file_keys)]
+        return STDOUT in files
+
+
+def load_gates(targets: Iterable[GateLike], *, skip_unset_rules: bool = False) -> list[RawSettings]:
+    """A file that is named twice is one gate. A glob that matches nothing is a gate that cannot be read."""
+    found: dict[object, Path | RawSettings] = {}
+    for target in targets:
+        if isinstance(target, RawSettings):
+            found[id(target)] = target
+            continue
+        matches = sorted(glob.glob(str(target), recursive=True)) if is_gate_pattern(target) else []  # noqa: PTH207
+        for path in map(Path, matches or [os.fspath(target)]):
+            found.setdefault(os.path.abspath(path), path)  # noqa: PTH100  # A link has a name and a folder of its own.
+    return [_load(gate, skip_unset_rules) if isinstance(gate, Path) else gate for gate in found.values()]
+
+
+def _load(path: Path, skip_unset_rules: bool) -> RawSettings:
+    if is_gate_file(path):
+        return RawSettings.load(path, skip_unset_rules=skip_unset_rules)
+    # It is not named, since it may be a URL with a password.
+    return RawSettings(mistakes=("An argument is no gate file, whose name ends in .yaml or .yml.",), readable=False)
+
+
+def digest_settings(keys: Mapping[str, Any]) -> tuple[DeliverySettings, list[str]]:
+    """Where some output keys send a digest, and their mistakes."""
+    raw = RawSettings().overridden(keys)
+    mistakes = list(raw.mistakes)
+    for key, value in raw.given(*MESSAGE_KEYS).items():
+        if any(getattr(each, "when", None) == "changed" for each in (value, *value)):
+            mistakes.append(f"`when: changed` is for one gate. Give the digest's `{key}` `always` or `not_pass`.")
+    return replace(delivery_settings(raw), has_source=True), mistakes
+
+
+def read_fleet(
+    targets: Iterable[GateLike],
+    keys: Mapping[str, Any],
+    *,
+    mistakes: Iterable[str] = (),
+    accept: bool = False,
+    dry_run: bool = False,
+) -> Fleet:
+    """Output keys describe the digest, unless they are None. All other keys act on every gate."""
+    for_digest = {key: value for key, value in keys.items() if key in DIGEST_KEYS and value is not None}
+    for_gates = {key: value for key, value in keys.items() if key not in for_digest}
+    digest, found = digest_settings({k: v for k, v in for_digest.items() if k in DIGEST_FILES or not dry_run})
+    if for_gates.pop("name", None):
+        found.append("`name` would give every gate the same name. Put it in each gate's file.")
+    found += mistakes
+    gates = [raw.with_keywords(for_gates).with_mistakes(*found) for raw in load_gates(targets)]
+    if dry_run:
+        gates = [as_dry_run(raw, for_gates) for raw in gates]
+    return Fleet(*with_clashes_refused(gates, digest, accept=accept))

@@ -1,0 +1,111 @@
+"""Delivers a digest to the same kinds of place as a result, and gives the caller what came of that."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pipeline_eval.errors import EXIT_CODES, EXIT_UNDELIVERED, VerdictError, first_lines
+from pipeline_eval.outputs.base import Delivery
+from pipeline_eval.outputs.clashes import clashes
+from pipeline_eval.outputs.deliver import Outputs
+from pipeline_eval.outputs.files import FileOutput
+from pipeline_eval.outputs.result import Result
+from pipeline_eval.outputs.settings import DeliverySettings
+from pipeline_eval.result.digest import Overview, to_json
+
+if TYPE_CHECKING:
+    from email.message import EmailMessage
+
+
+@dataclass(frozen=True, repr=False)
+class Digest(Overview):
+    """The state of many gates, and which of the digest's own outputs failed. It is true only if every gate passed."""
+
+    results: Sequence[Result] = field(default=(), compare=False)  # Of gates that were just checked, as they were given.
+    undelivered: tuple[str, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+    @property
+    def exit_code(self) -> int:
+        """What the command would exit with."""
+        undelivered = self.undelivered or any(gate.undelivered for gate in self.gates)
+        return EXIT_CODES[self.verdict] or (EXIT_UNDELIVERED if undelivered else 0)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return f"<Digest {self.verdict}: {self.reason}>"
+
+    def __str__(self) -> str:
+        from pipeline_eval.report.digest_terminal import summary
+
+        return summary(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` writes."""
+        return dict(json.loads(to_json(self)))
+
+    def to_html(self) -> str:
+        """What `--html` writes."""
+        return _laid_out("to_html")(self)
+
+    def raise_for_verdict(self) -> None:
+        """Raise VerdictError unless the exit code is 0."""
+        if self.exit_code:
+            troubled = [f"{gate.name}: {gate.state}: {gate.reason}" for gate in self.needing_attention]
+            raise VerdictError("\n".join([self.reason, *first_lines(troubled, 10), *self.undelivered]), self)
+
+
+def _laid_out(function: str) -> Callable[[Overview], str]:
+    """A layout whose module is imported only if it is asked for."""
+    return lambda overview: getattr(import_module("pipeline_eval.report.digest"), function)(overview)
+
+
+_TEXTS: Mapping[str, Callable[[Overview], str]] = {
+    "json": to_json,
+    "html": _laid_out("to_html"),
+    "junit": _laid_out("to_junit"),
+    "markdown": _laid_out("to_markdown"),
+}
+DIGEST_FILES = (*_TEXTS, "eml")
+
+
+class DigestOutputs:
+    """All the outputs of one digest. A file that would overwrite an input or another output is left untouched."""
+
+    def __init__(self, settings: DeliverySettings) -> None:
+        self._settings, self.clashes = settings, dict(clashes(settings, ()))
+        self._files = {key: FileOutput(key, path) for key, path in settings.files.items() if key not in self.clashes}
+
+    def clear(self) -> None:
+        """Remove an earlier digest, so that no `pass` outlives a run that is killed."""
+        for file in self._files.values():
+            file.clear()
+
+    def deliver(self, overview: Overview, results: Sequence[Result] = ()) -> Digest:
+        """Deliver all that can be. The digest says what could not."""
+        settings, brief = self._settings, overview.as_evaluation()
+        delivery = Delivery(brief, settings, judging=False, accepted=None)
+        for key, file in self._files.items():
+            with delivery.attempt(f"`{key}` could not be written to {settings.files[key]}"):
+                file.write(_TEXTS[key](overview).encode() if key in _TEXTS else bytes(self._message(overview)))
+        if settings.email and (settings.email.when == "always" or overview.needing_attention or overview.error):
+            with delivery.attempt("The email could not be delivered"):
+                from pipeline_eval.mail import send
+
+                send(self._message(overview))
+        # Any other output takes a few lines, and gets those of the digest.
+        others = Outputs(replace(settings, files={}, email=None)).deliver(brief, judging=False)
+        undelivered = (*map(settings.hide, delivery.undelivered), *others.undelivered)
+        return Digest(**vars(overview), results=results, undelivered=undelivered)
+
+    def _message(self, overview: Overview) -> "EmailMessage":
+        from pipeline_eval.report.digest import compose
+
+        return compose(overview, *((email.sender, email.to) if (email := self._settings.email) else ()))
