@@ -29,7 +29,7 @@ class Gate:
             validate(self.raw, judging=False, reading=False)
         except GateError:
             # An earlier `pass` must not stay in the gate's files. No run has begun, so no one is mailed.
-            _run(self.raw.without("email", "history"), None, judging=False)
+            _run(self.raw.without("email", "notify", "history"), None, judging=False)
             raise
 
     @classmethod

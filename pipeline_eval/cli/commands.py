@@ -73,7 +73,7 @@ def _run(arguments: Arguments, raw: RawSettings, ready: Callable[[], None]) -> i
     from pipeline_eval.report.terminal import summary
 
     for output in arguments.displaced:  # They get the error too, in place of an earlier `pass`.
-        run_gate(raw.without("email", *FILE_FORMATS).overridden(output), judging=False, stored=stored)
+        run_gate(raw.without("email", "notify", *FILE_FORMATS).overridden(output), judging=False, stored=stored)
     with progress(sys.stderr):
         result, _ = run_gate(raw, judging=judging, stored=stored, accept=accept, outputs=outputs, ready=ready)
     stream = sys.stderr if result.verdict == "error" or STDOUT in outputs.settings.files.values() else sys.stdout

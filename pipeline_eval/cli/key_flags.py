@@ -13,7 +13,7 @@ from pipeline_eval.errors import GateError
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.query.request import MATRIX_COLUMNS
 
-_SINGULAR = {"rules": "--rule", "slices": "--slice", "vars": "--var"}  # These take one item at a time.
+_SINGULAR = {"rules": "--rule", "slices": "--slice", "vars": "--var", "notify": "--notify"}  # One item at a time.
 _METAVARS = {
     "source": "PATH",
     "truth": "PATH",
@@ -21,6 +21,7 @@ _METAVARS = {
     "champion": "COLUMN",
     "rules": "RULE",
     "slices": "SLICE",
+    "notify": "URL",
     "rename": "OLD=NEW",
     "costs": "'A -> B=COST'",
     "required_slices": "SLICE=A,B",

@@ -24,7 +24,7 @@ def delivery_settings(raw: RawSettings) -> DeliverySettings:
         truth_source=raw.truth_source,
         has_source="source" in raw.values,
         hide=redactor.hide,
-        **raw.given("source", "timezone", "email", "history", "baseline"),
+        **raw.given("source", "timezone", "email", "notify", "history", "baseline"),
     )
 
 

@@ -20,7 +20,7 @@ MOST_DEPTH = 20
 MOST_VALUES = 200_000  # With aliases expanded, as is the next.
 MOST_CHARACTERS = 10_000_000
 _UNREADABLE = (yaml.YAMLError, GateError, ValueError, OverflowError)  # The last two for an escape past Unicode.
-_SALVAGED = ("name", "source", "baseline", "history", "email", *FILE_FORMATS)
+_SALVAGED = ("name", "source", "baseline", "history", "email", "notify", *FILE_FORMATS)
 BROKEN = object()  # A key that marks a document as salvaged.
 ReportMistake = Callable[[int, str], None]  # Takes a line and a mistake.
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipeline_eval.config import scalars as is_a
+from pipeline_eval.config.notify import NOTIFY, WHEN
 from pipeline_eval.config.shapes import Key, ListOf, Location, MapOf, OneOrEach, PythonObject, Record, choice
 from pipeline_eval.counts.slices import parse_slice, slice_key
 from pipeline_eval.counts.values import canonical_text
@@ -124,7 +125,7 @@ _EMAIL = Record(
     {
         "to": Key(ListOf(is_a.ADDRESS), "the recipients"),
         "from": Key(is_a.ADDRESS, "the sender"),
-        "when": Key(choice("always", "not_pass"), "which verdicts are mailed"),
+        "when": Key(WHEN, "which runs are mailed; default: always"),
     },
     lambda keys, _: Email(keys["to"], keys["from"], keys.get("when", "always")),
     required=("to", "from"),
@@ -178,6 +179,7 @@ GATE = Record(
         "baseline": Key(is_a.PATH, "the stored result that `baseline` means; default: the history's accepted run"),
         **{key: Key(is_a.PATH, file.about) for key, file in FILE_FORMATS.items()},
         "email": Key(_EMAIL, "who gets the report"),
+        "notify": Key(NOTIFY, "Apprise URLs, such as Slack's, that get a short message"),
     }
 )
 # Keys of `source`, `truth` and `champion` that a flag or a keyword may give alone.

@@ -18,7 +18,7 @@ from pipeline_eval.errors import GateError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.variables import with_values
 
-HIDDEN_KEYS = ("source", "truth", "where", "vars", "history")
+HIDDEN_KEYS = ("source", "truth", "where", "vars", "history", "notify")
 _PLACE_KEYS = ("source", "url", "path", "history")
 _SHORT = re.compile(r".{0,3}|\w{4,5}|[-+.0-9]{4,7}", re.DOTALL)
 _WORD_WITH_VARIABLES = re.compile(r"(?<![\w$])\w*(?:\$\{\w+\}\w*)+")

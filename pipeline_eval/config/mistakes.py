@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pipeline_eval.config.model_mistakes import model_mistakes
+from pipeline_eval.config.notify import message_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.counts.values import column_key, label_key
@@ -58,6 +59,7 @@ def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
         yield "repeats", "`repeats` needs `truth` or `id`, which say what rows are about the same case."
     if get("email") and not get("email").to:
         yield "email", "`to` names no recipient."
+    yield from message_mistakes(get("email"), get("notify", ()), has_history="history" in given)
     for key, source in (("source", get("source")), ("truth", raw.truth_source)):
         if source and (mistake := _source_mistake(source)):
             yield key, mistake

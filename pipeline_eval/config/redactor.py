@@ -24,6 +24,7 @@ class Redactor:
         in_options = {secret for source in raw.sources for secret in secret_values(source.storage)}
         malformed = {url for url in self._urls if not is_url(url)}
         self.secrets = self.secret_variables | in_urls | in_options | malformed
+        self.secrets |= {entry.url for entry in raw.get("notify", ())}  # Any part of one may be its token.
 
     def hide(self, text: str) -> str:
         """The text as outputs may show it: with ${NAME} for values from the environment, and *** for secrets."""
