@@ -21,12 +21,12 @@ def start(home):
     initdb()
 
 
-def run(file, moment, params, warehouse):
+def run(file, moment, params, environment):
     from airflow.models.xcom import XComModel
     from airflow.utils.session import create_session
     from sqlalchemy import select
 
-    os.environ["WAREHOUSE_URL"] = warehouse
+    os.environ.update(environment)
     dag_run = runpy.run_path(str(file))["dag"].test(run_after=moment, logical_date=moment, run_conf=params)
     tasks = {task.task_id: task for task in dag_run.get_task_instances()}
     with create_session() as session:

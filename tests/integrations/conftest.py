@@ -19,6 +19,7 @@ os.environ.update(
     DAGSTER_DISABLE_TELEMETRY="1",
     DBT_SEND_ANONYMOUS_USAGE_STATS="false",
     DO_NOT_TRACK="1",
+    MLFLOW_DISABLE_TELEMETRY="true",
     SCARF_ANALYTICS="false",
 )
 

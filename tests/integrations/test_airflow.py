@@ -1,5 +1,6 @@
 """DAG runs in Airflow's own scheduling loop and task runner, on a new SQLite metadata database."""
 
+import json
 import os
 import shutil
 from concurrent.futures import ProcessPoolExecutor
@@ -29,6 +30,16 @@ with DAG("by_params", params={"actual": "outcome", "json": "/dev/null"}) as dag:
         keys={"actual": "{{ params.actual }}", "json": "{{ params.json }}"}, retries=2, retry_delay=timedelta(0),
     )
 """
+BY_CONNECTION = """
+from airflow.sdk import DAG
+from pipeline_eval.integrations.airflow import PipelineEvalOperator
+
+with DAG("by_connection", params={"conn_id": "orders", "json": "/dev/null"}) as dag:
+    PipelineEvalOperator(
+        task_id="gate", gate="gate.yaml", conn_id="{{ params.conn_id }}", vars={"version": "v7"},
+        keys={"json": "{{ params.json }}"},
+    )
+"""
 
 
 @pytest.fixture(scope="module")
@@ -36,12 +47,15 @@ def run(tmp_path_factory):
     home = tmp_path_factory.mktemp("airflow")
     dags = shutil.copytree(Path(__file__).parents[2] / "examples" / "airflow", home / "dags")
     (dags / "by_params.py").write_text(BY_PARAMS)
+    (dags / "by_connection.py").write_text(BY_CONNECTION)
     with ProcessPoolExecutor(1, get_context("spawn")) as worker:
         worker.submit(airflow_worker.start, home).result()
 
         def run(name, **params):
-            warehouse = os.environ["WAREHOUSE_URL"]
-            return worker.submit(airflow_worker.run, dags / f"{name}.py", MARCH_2, params, warehouse).result()
+            environment = {
+                key: os.environ[key] for key in ("WAREHOUSE_URL", "AIRFLOW_CONN_ORDERS") if key in os.environ
+            }
+            return worker.submit(airflow_worker.run, dags / f"{name}.py", MARCH_2, params, environment).result()
 
         yield run
 
@@ -91,3 +105,16 @@ def test_a_connection_error_is_retried(run, monkeypatch, unreachable):
     done = run("by_params")
     assert (done.states, done.tries, done.xcom["verdict"]) == ({"gate": "failed"}, 3, "error")
     assert "hunter2" not in done.xcom["reason"]
+
+
+def test_a_connection_takes_the_place_of_the_url(run, warehouse, monkeypatch, tmp_path):
+    warehouse("2026-03-01", missed=2)
+    monkeypatch.setenv("WAREHOUSE_URL", f"sqlite:///{tmp_path}/absent.db")
+    monkeypatch.setenv("AIRFLOW_CONN_ORDERS", json.dumps({"conn_type": "sqlite", "host": f"{tmp_path}/warehouse.db"}))
+    result = tmp_path / "result.json"
+    assert run("by_connection", json=str(result)).states == {"gate": "success"}
+    assert json.loads(result.read_text())["rows"]["evaluated"] == 120
+
+    done = run("by_connection", conn_id="order", json=str(result))
+    assert (done.states, json.loads(result.read_text())["verdict"]) == ({"gate": "failed"}, "error")
+    assert "The Airflow connection 'order' gave no database" in done.xcom["reason"]
