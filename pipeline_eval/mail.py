@@ -81,10 +81,18 @@ class _Server(NamedTuple):
         return redact(text, [self.password, " ".join(self.password.split())])
 
 
-def send(message: EmailMessage) -> None:
-    """Raises DeliveryError unless the server took the message for every recipient. No one who has it is tried again."""
+class Refused(DeliveryError):
+    """The server did not take the message for some recipients."""
+
+    def __init__(self, reason: str, reached: Sequence[str] = ()) -> None:
+        super().__init__(reason)
+        self.reached = reached  # The addresses for which it did.
+
+
+def send(message: EmailMessage, addresses: Sequence[str]) -> None:
+    """Raises DeliveryError unless the server took the message for every address. No one who has it is tried again."""
     server = _Server.parse(os.environ.get(VARIABLE, "").strip())
-    pending = everyone = list(dict.fromkeys(address.addr_spec for address in message["To"].addresses))
+    pending = everyone = list(addresses)
     refused: dict[str, _Refusal] = {}
     for pause in (0, *PAUSES):
         time.sleep(pause)
@@ -92,16 +100,18 @@ def send(message: EmailMessage) -> None:
         if not (pending := [to for to, why in refused.items() if why.temporary]):
             break
     if refused:
-        raise DeliveryError(server.redacted(_failure_text(server, refused, everyone)))
+        reached = [to for to in everyone if to not in refused]
+        raise Refused(server.redacted(_failure_text(server, refused, reached)), reached)
 
 
-def _failure_text(server: _Server, refused: Mapping[str, _Refusal], everyone: Sequence[str]) -> str:
+def _failure_text(server: _Server, refused: Mapping[str, _Refusal], reached: Sequence[str]) -> str:
     alike = defaultdict(list)
     for to, why in refused.items():
         alike[f"{why.reason} (tried {1 + len(PAUSES)} times)" if why.temporary else why.reason].append(to)
     failures = "; ".join(f"for {', '.join(names)}, {reason}" for reason, names in alike.items())
-    reached = ", ".join(to for to in everyone if to not in refused)
-    return f"at {server.host}:{server.port}, {failures}." + (f" It was sent to {reached}." if reached else "")
+    return f"at {server.host}:{server.port}, {failures}." + (
+        f" It was sent to {', '.join(reached)}." if reached else ""
+    )
 
 
 def _try(server: _Server, message: EmailMessage, recipients: Sequence[str]) -> dict[str, _Refusal]:
