@@ -84,7 +84,7 @@ class _Server(NamedTuple):
 class Refused(DeliveryError):
     """The server did not take the message for some recipients."""
 
-    def __init__(self, reason: str, reached: Sequence[str] = ()) -> None:
+    def __init__(self, reason: str, reached: Sequence[str]) -> None:
         super().__init__(reason)
         self.reached = reached  # The addresses for which it did.
 

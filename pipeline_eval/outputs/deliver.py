@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline_eval.errors import GateError, PipelineEvalError
+from pipeline_eval.errors import GateError
+from pipeline_eval.outputs.audience import ChangeLookup, due, remember_told
 from pipeline_eval.outputs.base import Delivery, Output
 from pipeline_eval.outputs.clashes import clashes
 from pipeline_eval.outputs.files import FileOutput, replace_file
@@ -20,7 +21,7 @@ class BaselineOutput(Output):
         if delivery.accepted and (file := delivery.settings.baseline):
             from pipeline_eval.result.stored import to_json
 
-            with delivery.attempt(f"`baseline` could not be written to {file}"):
+            with delivery.logged("baseline"), delivery.attempt(f"`baseline` could not be written to {file}"):
                 mode = file.stat().st_mode if file.exists() else None
                 replace_file(file.resolve(), to_json(delivery.evaluation).encode(), mode)
                 delivery.is_baseline = True
@@ -36,26 +37,41 @@ class HistoryOutput(Output):
         from pipeline_eval.history.connect import open_history
 
         accepted = delivery.is_baseline if settings.baseline else bool(delivery.accepted)
-        try:
+        with delivery.logged("history"), delivery.attempt_on_history():
             with open_history(settings.history, settings.hide, writing=True) as history:
                 trends = history.append(delivery.evaluation, accepted=accepted)
             delivery.evaluation, delivery.is_baseline = replace(delivery.evaluation, trends=trends), accepted
-        except PipelineEvalError as error:
-            delivery.undelivered.append(str(error))
-        except Exception as error:  # Drivers raise errors of their own, too.
-            delivery.undelivered.append(f"The history could not be written: {type(error).__name__}: {error}")
+
+
+class NotifyOutput(Output):
+    """Sends a short message to each entry of `notify` whose `when` asks for it. One that fails stops no other."""
+
+    def deliver(self, delivery: Delivery) -> None:
+        for number, entry in enumerate(delivery.settings.notify, 1):
+            if due(delivery, entry.when, [entry.url]):
+                from pipeline_eval.notify import send
+                from pipeline_eval.report.notification import to_notification
+
+                with delivery.logged(f"notify {number}"), delivery.attempt(f"Notification {number} was not delivered"):
+                    send(entry.url, *to_notification(delivery.report), delivery.evaluation.verdict)
+                    remember_told(delivery, [entry.url])
 
 
 class EmailOutput(Output):
-    """Mails the report, if the verdict is one that the gate's `email` asks for."""
+    """Mails the report to the addresses that are due under the `when` of the gate's `email`."""
 
     def deliver(self, delivery: Delivery) -> None:
         email = delivery.settings.email
-        if email and email.to and (email.when == "always" or delivery.evaluation.verdict not in ("pass", None)):
-            with delivery.attempt("The email could not be delivered"):
-                from pipeline_eval.mail import send
+        if email and (addresses := due(delivery, email.when, email.addresses)):
+            from pipeline_eval.mail import Refused, send
 
-                send(delivery.message)
+            with delivery.logged("email"), delivery.attempt("The email could not be delivered"):
+                try:
+                    send(delivery.message, addresses)
+                except Refused as refusal:
+                    remember_told(delivery, refusal.reached)
+                    raise
+                remember_told(delivery, addresses)
 
 
 class Outputs:
@@ -65,7 +81,7 @@ class Outputs:
         self.settings, self._clashes = settings, dict(clashes(settings, stored))
         files = [FileOutput(key, path) for key, path in settings.files.items() if key not in self._clashes]
         # Reports show the history's trends. The email is last, since a mail server may take minutes.
-        self._outputs = [BaselineOutput(), HistoryOutput(), *files, EmailOutput()]
+        self._outputs = [BaselineOutput(), ChangeLookup(), HistoryOutput(), *files, NotifyOutput(), EmailOutput()]
 
     def clear(self) -> None:
         """Remove earlier outputs, so that no `pass` outlives a run that is killed."""
@@ -81,4 +97,5 @@ class Outputs:
         delivery = Delivery(evaluation, self.settings, judging, accepted)
         for output in self._outputs:
             output.deliver(delivery)
-        return Result(**vars(delivery.report), undelivered=tuple(map(self.settings.hide, delivery.undelivered)))
+        failures = dict.fromkeys(map(self.settings.hide, delivery.undelivered))  # A history may fail at each use.
+        return Result(**vars(delivery.report), undelivered=tuple(failures))

@@ -15,7 +15,20 @@ class Email(NamedTuple):
 
     to: tuple[str, ...]
     sender: str
-    when: str  # `always` or `not_pass`.
+    when: str  # `always`, `not_pass` or `changed`.
+
+    @property
+    def addresses(self) -> list[str]:
+        """Each recipient once, without the name that may stand before its address."""
+        return list(dict.fromkeys(text.removesuffix(">").rpartition("<")[2] for text in self.to))
+
+
+@dataclass(frozen=True, repr=False)
+class Notify:
+    """A service that gets a notification, and for which runs. Its URL is a secret."""
+
+    url: str
+    when: str = "always"
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,5 +48,6 @@ class DeliverySettings:
     source: Source | None = None
     timezone: tzinfo = UTC
     email: Email | None = None
+    notify: tuple[Notify, ...] = ()
     history: HistoryLocation | None = None
     baseline: Path | None = None
