@@ -30,7 +30,7 @@ class FileOutput(Output):
                 self._stale = False
 
     def deliver(self, delivery: Delivery) -> None:
-        with delivery.attempt(f"`{self._key}` could not be written to {self._path}"):
+        with delivery.logged(self._key), delivery.attempt(f"`{self._key}` could not be written to {self._path}"):
             self._write(FILE_FORMATS[self._key].render(delivery))
 
     def _write(self, data: bytes) -> None:
