@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from pipeline_eval.cli import main
+from tests.webhook import webhook, webhooks  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -271,3 +271,12 @@ def test_a_bad_url_is_explained_without_being_quoted(gate, monkeypatch, url):
     assert ran.code == 4
     assert mail.VARIABLE in ran.err
     assert "smtp://user:" in ran.err
+
+
+def test_changed_mails_a_break_and_a_recovery_once_to_each_address(serve, gate):
+    inbox = serve(replies={BOB: ["550 The mailbox is full"]})
+    rules = ["fnr <= 50%", "fnr <= 5%", "fnr <= 5%", "fnr <= 5%", "fnr <= 50%", "fnr <= 50%"]
+    codes = [gate(rule, to=[ANN, f"Bob <{BOB}>"], when="changed", history="runs.db").code for rule in rules]
+    assert codes == [0, 1, 1, 1, 0, 0]
+    mailed = [(to, message["Subject"].split()[0]) for to, message in inbox.messages]
+    assert mailed == [([ANN], "FAIL"), ([BOB], "FAIL"), ([ANN, BOB], "PASS")]

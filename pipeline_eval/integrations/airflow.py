@@ -46,11 +46,13 @@ class PipelineEvalOperator(BaseOperator):  # type: ignore[misc]
         self.vars, self.keys = vars, keys
 
     def execute(self, context: Mapping[str, Any]) -> str:
-        raw = RawSettings.load(Path(self.dag.folder, self.gate)).overridden(self.keys or {})
+        raw = RawSettings.load(Path(self.dag.folder, self.gate)).with_keywords(self.keys or {})
         arguments = {key: getattr(self, key) for key in ("window", "start", "end", "as_of", "vars")}
-        raw = raw.overridden({key: value for key, value in arguments.items() if value is not None})
+        raw = raw.overridden(arguments)
         with ExitStack() as cleanup:
-            result, error = run_gate(raw if self.conn_id is None else self._on_connection(raw, cleanup), judging=True)
+            if self.conn_id is not None and not raw.mistakes:
+                raw = self._on_connection(raw, cleanup)
+            result, error = run_gate(raw, judging=True)
         self.log.info("%s", result)
         # Pushed by key, since a task that fails returns nothing.
         for key in ("verdict", "reason", "exit_code"):

@@ -33,7 +33,7 @@ def gate_checks(
     """
     raw = RawSettings.load(Path(gate))
     if not callable(keys):
-        raw = raw.overridden(keys or {})
+        raw = raw.with_keywords(keys or {})
     rules, delivery = declared_rules(raw), delivery_settings(raw)
     prefix = _identifier(delivery.name)
     # Every check is blocking, since missing labels stop even a gate of warnings. A result's severity decides.
@@ -44,7 +44,7 @@ def gate_checks(
 
     def run(context, **loaded):  # type: ignore[no-untyped-def]  # Dagster reads annotations as its own types.
         given = {**loaded, **(keys(context) if callable(keys) else {})}
-        yield from _results(raw.overridden(given), specs, context.log)
+        yield from _results(raw.with_keywords(given), specs, context.log)
 
     key = specs[0].asset_key
     defaults = {

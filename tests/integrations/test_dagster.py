@@ -166,3 +166,20 @@ def test_a_partition_gives_the_window(examples, warehouse, instance, day, passed
 def test_rules_that_cannot_be_read_are_refused_when_the_definitions_load(gate):
     with pytest.raises(pe.GateError, match="5%"):
         gate_checks(gate("fnr <= 5"), asset=scored)
+
+
+def test_retries_tell_of_an_error_once(run, gate, webhook, unreachable):
+    keys = {"notify": {"url": webhook.url, "when": "changed"}, "history": "runs.db"}
+    assert retries(run(gate("fnr <= 50%", source={"url": unreachable, "table": "mail"}, **keys))) == 2
+    assert run(gate("fnr <= 50%", **keys)).success
+    assert webhook.verdicts == ["error", "pass"]
+
+
+def test_a_base_gives_checks_too_and_none_takes_a_key_out(run, gate, webhook, folder):
+    (folder / "base.yaml").write_text(yaml.safe_dump({"rules": ["fnr <= 5%"], "notify": webhook.url}))
+    result = run(gate("accuracy >= 90%", extends="base.yaml"), keys={"notify": None})
+    assert {name: passed for name, (passed, _) in checks(result).items()} == {
+        "spam__fnr_at_most_5_pct": False,
+        "spam__accuracy_at_least_90_pct": True,
+    }
+    assert webhook.messages == []

@@ -609,3 +609,33 @@ def test_the_example(examples):
     assert done.returncode == 1
     assert json.loads(done.stdout)["validation_results"][0]["statistics"]["unsuccessful_expectations"] == 1, done.stderr
     assert "40 of 170" in (examples / "gx" / "out" / "report.html").read_text()
+
+
+def test_a_suite_has_the_keys_of_the_file_that_its_gate_extends(gate, checkpoint, folder):
+    (folder / "base.yaml").write_text("where: language = 'en'\nrules: fnr <= 5%\nslices: language\nscore: gone\n")
+    path = gate("accuracy >= 50%", extends="../base.yaml", json="result.json")
+    direct = pe.check(path).to_dict()
+    assert not checkpoint(gate_suite(path), ReportAction(name="report", gate=path)).success
+    reported = json.loads((path.parent / "result.json").read_text())
+    assert [check["rule"] for check in reported["checks"]] == ["fnr <= 5%", "accuracy >= 50%"]
+    assert 0 < reported["rows"]["total"] < 1000
+    for part in ("checks", "rows", "slices"):
+        assert reported[part] == direct[part]
+
+
+def test_the_action_notifies_of_a_change_and_no_token_is_saved(gate, context, frames, mail, webhook):
+    notify = {"url": webhook.url, "when": "changed"}
+    path = gate("fnr <= 5%", notify=notify, history="runs.db", owner="mail-team", meta={"commit": "4f"}, json="r.json")
+    checkpoint = checkpoint_of(context, frames, suite := gate_suite(path), ReportAction(name="report", gate=path))
+    for _ in range(2):
+        checkpoint.run({"dataframe": mail})
+    assert webhook.verdicts == ["fail"]
+    assert "Owner: mail-team" in webhook.messages[0]["message"]
+    assert json.loads((path.parent / "r.json").read_text())["run"]["meta"] == {"commit": "4f"}
+    assert webhook.address not in json.dumps(suite.to_json_dict()) + checkpoint.json()
+    with pytest.raises(pe.GateError, match="Put `notify` in the gate file"):
+        ReportAction(name="report", keys={"notify": webhook.url})
+
+
+def test_an_expectations_meta_is_still_that_of_gx(validate):
+    assert validate(suite_of(rule("fnr <= 50%", meta={"notes": {"any": ["shape"]}}))).success

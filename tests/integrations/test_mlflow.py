@@ -1,4 +1,4 @@
-"""Logging to MLflow's own store on SQLite. In the spam example, 40 of 170 spam are missed and 940 of 1,000 are right."""
+"""Logging to MLflow on SQLite. In the spam example, 40 of 170 spam are missed and 940 of 1,000 are right."""
 
 import json
 import runpy

@@ -1,4 +1,4 @@
-"""Delivers a gate's report, email and history row as a Checkpoint action."""
+"""Delivers a gate's report, email, notifications and history row as a Checkpoint action."""
 
 import warnings
 from collections.abc import Iterator
@@ -9,7 +9,9 @@ from typing import Any, Literal
 from great_expectations.checkpoint import ValidationAction
 
 from pipeline_eval.api.run import run_gate
+from pipeline_eval.config.audit import audited
 from pipeline_eval.config.delivery import delivery_settings
+from pipeline_eval.config.notify import message_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.errors import DeliveryError, GateError, listed, nearest
 from pipeline_eval.integrations.gx.expectation import ExpectPredictionsToMeetRule, run_behind
@@ -17,12 +19,13 @@ from pipeline_eval.outputs.deliver import Outputs
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.result.model import Evaluation
 
-_KEYS = (*FILE_FORMATS, "email", "history")
+_KEYS = (*FILE_FORMATS, "email", "notify", "history", "owner", "meta")
 
 
 class ReportAction(ValidationAction):  # type: ignore[misc]
     """Delivers what the Checkpoint's rules found, to the files, `email` and `history` of a gate file or of `keys`.
 
+    `notify` comes only from the file, since `keys` are saved with the Checkpoint and its URLs hold tokens.
     Where the Checkpoint runs several gates, `only` is the `name` of the one to report.
     """
 
@@ -33,16 +36,19 @@ class ReportAction(ValidationAction):  # type: ignore[misc]
 
     def __init__(self, *, gate: str | Path | None = None, **fields: Any) -> None:
         super().__init__(gate=gate and str(gate), **fields)
-        for key in self.keys or {}:
+        for key, value in (self.keys or {}).items():
+            if key == "notify" and value is not None:
+                raise GateError("`keys` are saved with the Checkpoint, tokens and all. Put `notify` in the gate file.")
             if key not in _KEYS:
                 raise GateError(f"A ReportAction has no key {key!r}. {nearest(key, _KEYS)}")
         if not (self.gate or self.keys):
             raise GateError('A ReportAction needs `gate`, a gate file, or `keys`, such as {"html": "report.html"}.')
 
     def run(self, checkpoint_result: Any, action_context: Any = None) -> dict[str, Any]:
-        raw = (RawSettings.load(Path(self.gate)) if self.gate else RawSettings()).overridden(self.keys or {})
+        raw = (RawSettings.load(Path(self.gate)) if self.gate else RawSettings()).with_keywords(self.keys or {})
         found = self._evaluations(checkpoint_result)
-        if mistakes := (*raw.mistakes, *_mistakes(found)):
+        of_messages = message_mistakes(raw.get("email"), raw.get("notify", ()), has_history="history" in raw.values)
+        if mistakes := (*raw.mistakes, *(raw.placed(*mistake) for mistake in of_messages), *_mistakes(found)):
             # As a gate that cannot be read, it still replaces its earlier outputs with the error.
             _, error = run_gate(replace(raw, mistakes=mistakes, readable=False), judging=True)
             raise error or GateError(*mistakes)
@@ -50,7 +56,9 @@ class ReportAction(ValidationAction):  # type: ignore[misc]
         outputs = Outputs(delivery_settings(raw))
         outputs.clear()
         outputs.refuse_clashes()
-        result = outputs.deliver(evaluation)
+        noted = audited(evaluation.run, raw)
+        run = evaluation.run._replace(owner=noted.owner or evaluation.run.owner, meta=noted.meta)
+        result = outputs.deliver(replace(evaluation, run=run))
         if result.undelivered and checkpoint_result.success:
             raise DeliveryError("\n".join(result.undelivered))
         for reason in result.undelivered:

@@ -7,9 +7,11 @@ from typing import Any
 from great_expectations import ExpectationSuite
 
 from pipeline_eval.config.document import read_document
+from pipeline_eval.config.keys import GATE
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.redactor import Redactor
 from pipeline_eval.config.settings import Settings, validate
+from pipeline_eval.config.shapes import Location
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.integrations.gx.expectation import GATE_KEYS, RENAMED, ExpectPredictionsToMeetRule
 from pipeline_eval.integrations.gx.guard import import_guard
@@ -39,7 +41,7 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
             "A suite judges its batch, without the file's `source.query`, so it could pass where the gate fails. Move"
             " the query's filter to `where`; or make the batch from that query, and give gate_suite(..., query=None)."
         )
-    written = json.loads(json.dumps(read_document(Path(gate), lambda *_: None)))
+    written = {key: value for key, value in _as_written(Path(gate)).items() if key in raw.values}
     confidence = keys.pop("confidence", written.get("confidence"))
     shared = {key: written[key] for key in GATE_KEYS if key in written}
     shared |= _resolved(settings, written) | keys
@@ -54,13 +56,22 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
                 f"`{key}` holds a secret, which would be saved with the suite. Pass it when the suite runs:"
                 f' gate_suite(..., {key}={{"$PARAMETER": "{key}"}}).'
             )
-    rules = written["rules"] if isinstance(written["rules"], list) else [written["rules"]]
     expectations = []
-    for entry, rule in zip(rules, settings.rules, strict=True):
+    for entry, rule in zip(written["rules"], settings.rules, strict=True):
         inherited = {} if rule.metric.kind == "count" else {"confidence": confidence}
         fields = shared | inherited | (entry if isinstance(entry, dict) else {"rule": entry})
         expectations.append(ExpectPredictionsToMeetRule(**{RENAMED.get(k, k): value for k, value in fields.items()}))
     return ExpectationSuite(name=shared["name"] or name, expectations=[*expectations, import_guard()])
+
+
+def _as_written(gate: Path) -> Keys:
+    """The keys of a valid gate file as JSON values, on top of those of the files that it extends."""
+    own: Keys = json.loads(json.dumps(read_document(gate, lambda *_: None)))
+    extends = GATE.fields({"extends": own.get("extends")}, Location(lambda *_: None, gate.parent)).get("extends")
+    base = _as_written(extends) if extends else {}
+    for key in own.keys() & {"rules", "slices"}:
+        own[key] = [*base.get(key, []), *(own[key] if isinstance(own[key], list) else [own[key]])]
+    return base | own
 
 
 def _resolved(settings: Settings, written: Keys) -> Keys:
