@@ -37,7 +37,7 @@ def evaluate(
     if stored:
         from pipeline_eval.api.stored_runs import refuse_other_source, sum_stored
 
-        evidence, run, window, notes = sum_stored(settings, run, stored, request.window)
+        evidence, run, window, notes = sum_stored(settings, run, stored, request.window, accept=accept)
         if accept:
             refuse_other_source(settings, run)
     else:

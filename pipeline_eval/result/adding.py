@@ -26,7 +26,7 @@ def add_up(runs: Sequence[Stored], run: Run) -> tuple[Counts, Run, tuple[datetim
     """The sum of the runs' counts, `run` with their provenance, and the start and end of them all."""
     for stored in runs:
         _refuse_other_settings(stored, run)
-    parts = [(stored.label, part) for stored in runs for part in _parts(stored)]
+    parts = [(stored.label, part) for stored in runs for part in parts_of(stored)]
     counted = [CountedRun.of(label, part) for label, part in parts]
     if pair := next(repeated(counted), None):
         labels = " and ".join(each.label for each in pair)
@@ -102,7 +102,7 @@ def _refuse_other_settings(stored: Stored, run: Run) -> None:
 def refuse_outside(runs: Sequence[Stored], window: Window) -> None:
     """Counts cannot be cut, so each run must lie between the gate's `start` and `end`."""
     for stored in runs:
-        for start, end in map(span_of, _parts(stored)):
+        for start, end in map(span_of, parts_of(stored)):
             if start < (window.start or EARLIEST) or end > (window.end or LATEST):
                 raise DataError(
                     f"{stored.label} may hold rows outside the gate's `start` and `end`, and counts cannot be cut."
@@ -128,7 +128,7 @@ def uncovered(run: Run, window: Window | None = None) -> list[str]:
     return [f"No stored run covers the time {gap}{more}." for gap in gaps[:1]]
 
 
-def _parts(stored: Stored) -> Sequence[Mapping[str, Any]]:
+def parts_of(stored: Stored) -> Sequence[Mapping[str, Any]]:
     """The runs that read a source to make this one."""
     run = stored.run
     # Earlier sums hold such digests, so each cell is still written with three labels.

@@ -80,6 +80,7 @@ class Stored(NamedTuple):
     run: Run
     counts: Counts
     format: int  # The one that it was written in.
+    text: str | bytes  # All of it, as it was read.
 
 
 def read_stored(path: Place) -> Stored:
@@ -103,6 +104,6 @@ def parse_stored(text: str | bytes, label: str) -> Stored:
         for moment in filter(None, (run.started, run.start, run.end, run.mature_until)):
             datetime.fromisoformat(moment)
         run = run._replace(settings=dict(run.settings), digests=dict(run.digests))
-        return Stored(label, run, load_counts(current["counts"]), stored["format"])
+        return Stored(label, run, load_counts(current["counts"]), stored["format"], text)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise DataError(f"{label} is cut off, or is not a result written by --json.") from error
