@@ -16,10 +16,15 @@ from pipeline_eval.result.stored import read_stored
 
 
 def sum_stored(
-    settings: Settings, run: Run, paths: Sequence[Place], window: Window
+    settings: Settings, run: Run, paths: Sequence[Place], window: Window, *, accept: bool
 ) -> tuple[Evidence, Run, Window, list[str]]:
     """The sum of stored runs, its provenance, the window that it should cover, and notes on it."""
     runs, rolling = list(map(read_stored, paths)), settings.timing.window is not None
+    unaudited = []
+    if accept and settings.delivery.history:
+        from pipeline_eval.api.audit import audit
+
+        unaudited = audit(runs, settings.delivery.history, settings.delivery.hide)
     if not settings.delivery.source:  # Then the stored runs need only agree with one another on their query.
         run = with_setting_of(runs[0].run, "source.query", run)
     counts, run, (start, end) = add_up(runs, run)
@@ -37,7 +42,7 @@ def sum_stored(
     sources = dict.fromkeys(part["source"] for part in run.parts)
     if settings.delivery.source and (ours := settings.delivery.hide(str(settings.counting))) not in sources:
         notes.append(f"The stored runs are of {listed(sources, 3)}. The gate's source, {ours}, was not read.")
-    return evidence, run, window._replace(start=start, end=end, mature_until=None), notes
+    return evidence, run, window._replace(start=start, end=end, mature_until=None), [*notes, *unaudited]
 
 
 def refuse_other_source(settings: Settings, run: Run) -> None:

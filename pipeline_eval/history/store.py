@@ -122,10 +122,15 @@ class History:
         if len(ids) != 1:
             many = "more than one run" if ids else "no run"
             raise DataError(f"The history {self.label} has {many} whose id starts with {run!r}.")
-        parts = self._database.read(
-            select(RESULTS.c.gzip).where(RESULTS.c.run_id == ids[0]["run_id"]).order_by(RESULTS.c.seq)
-        )
-        return gzip.decompress(b"".join(part["gzip"] for part in parts))
+        return self.results([whole := ids[0]["run_id"]])[whole]
+
+    def results(self, ids: Collection[str]) -> dict[str, bytes]:
+        """The results of those of these runs that the history has."""
+        query = select(RESULTS).join(RUNS, RUNS.c.run_id == RESULTS.c.run_id).where(among(RUNS.c.run_id, ids))
+        parts: dict[str, dict[int, bytes]] = {}  # By number, since a warehouse's driver may have sent one twice.
+        for row in self._database.read(query.order_by(RESULTS.c.seq)):
+            parts.setdefault(row["run_id"], {})[row["seq"]] = row["gzip"]
+        return {run: gzip.decompress(b"".join(pieces.values())) for run, pieces in parts.items()}
 
     def _add(self, evaluations: Sequence[Evaluation], runs: Sequence[TableRow], *, backfilled: bool) -> None:
         self._inherit_keys(evaluations, runs)

@@ -3,6 +3,7 @@
 Dashboards and stored histories depend on this layout: a change needs a new FORMAT and a migration.
 """
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
@@ -121,5 +122,9 @@ INDEXES = [
 
 
 def among(column: sa.ColumnElement[str], keys: Iterable[str]) -> sa.ColumnElement[bool]:
-    """Whether a column has one of many hexadecimal keys. They are no parameters, of which a statement holds few."""
-    return column.in_(sa.bindparam(None, list(keys), expanding=True, literal_execute=True))
+    """Whether a column has one of many keys. They are no parameters, of which a statement may hold few.
+
+    Every stored key is hexadecimal. Any other text, such as an id from an edited file, stays out of the statement.
+    """
+    literals = ", ".join(f"'{key}'" for key in keys if re.fullmatch("[0-9a-f]+", key))
+    return column.bool_op("IN")(sa.literal_column(f"({literals})")) if literals else sa.false()
