@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 import shutil
 import socket
@@ -18,6 +19,7 @@ from hypothesis import strategies as st
 
 import pipeline_eval as pe
 from pipeline_eval.report.notification import to_notification
+from tests.manual import PAGES, ROOT, blocks, follow
 from tests.webhook import TOKEN
 
 JOINER = "\u2060"
@@ -270,3 +272,13 @@ def test_any_message_is_short_and_inert(failed, labels):
 @pytest.fixture(scope="module")
 def failed():
     return pe.check({"a": [1], "p": [0]}, actual="a", predicted="p", rules="fn == 0")
+
+
+def test_the_manual_shows_the_messages_that_its_example_sends(folder, webhook, monkeypatch):
+    monkeypatch.setenv("SLACK_URL", webhook.url)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    shutil.copytree(ROOT / "examples" / "spam", folder / "examples" / "spam")
+    follow("docs/notify.md", blocks("docs/notify.md"))
+    assert webhook.verdicts == ["fail", "pass"]
+    lines = "{title}\n{message}".format(**webhook.messages[0]).replace(JOINER, "").splitlines()[:-1]
+    assert "\n    ".join(lines) in PAGES["docs/notify.md"]

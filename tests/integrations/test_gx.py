@@ -612,7 +612,7 @@ def test_the_example(examples):
 
 
 def test_a_suite_has_the_keys_of_the_file_that_its_gate_extends(gate, checkpoint, folder):
-    (folder / "base.yaml").write_text("where: language = 'en'\nrules: fnr <= 5%\nslices: language\nscore: gone\n")
+    (folder / "base.yaml").write_text("where: language = 'English'\nrules: fnr <= 5%\nslices: language\nscore: gone\n")
     path = gate("accuracy >= 50%", extends="../base.yaml", json="result.json")
     direct = pe.check(path).to_dict()
     assert not checkpoint(gate_suite(path), ReportAction(name="report", gate=path)).success

@@ -26,7 +26,10 @@ NOT_RUN = {
     ("docs/statistics.md", "python benchmarks/calibration.py"): "it takes three minutes",
 }
 # The modules and programs without which a page is skipped.
-NEEDS = {"docs/great-expectations.md": ["great_expectations"], "docs/schedulers.md": ["airflow", "dagster", "dbt"]}
+NEEDS = {
+    "docs/great-expectations.md": ["great_expectations"],
+    "docs/schedulers.md": ["airflow", "dagster", "dbt", "mlflow"],
+}
 
 TODAY = (date.today() - date(2026, 3, 1)).days
 # 1,000 orders on each day of March 2026 and of the last 40 days. Of 200 frauds 4 are missed, or 24 on 2 March.
@@ -68,10 +71,12 @@ def remote(postgres):
 
 
 @pytest.fixture
-def clone(folder, examples, inbox, monkeypatch):
+def clone(folder, examples, inbox, webhook, monkeypatch):
     """A working folder that holds the examples, and an environment that leads to no one's own servers."""
     for name, value in {
         "PIPELINE_EVAL_SMTP_URL": inbox.url,
+        "SLACK_URL": webhook.url,
+        "MLFLOW_TRACKING_URI": f"sqlite:///{folder}/mlflow.db",
         "GITHUB_STEP_SUMMARY": "summary.md",
         "AIRFLOW_HOME": str(folder / "airflow"),
         "KEY_ID": "dummy",
