@@ -11,6 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from pipeline_eval.errors import DataError
 from pipeline_eval.history.rows import TableRow
 from pipeline_eval.history.tables import FORMAT, FORMATS, INDEXED, INDEXES, METADATA, NEW_IN_FORMAT_2, RUNS
+from pipeline_eval.history.warehouses import WAREHOUSES, creation, inserts
 
 _BATCH = 5000
 _log = logging.getLogger(__name__)
@@ -21,7 +22,8 @@ class Database:
 
     def __init__(self, connection: Connection, label: str) -> None:
         self._connection, self.label = connection, label
-        self.indexed = connection.dialect.name in INDEXED
+        self._name = connection.dialect.name
+        self.indexed = self._name in INDEXED
         formats = self._stored_formats()
         self._format, self.began_in_format_1 = max(formats, default=0), 1 in formats
         if self._format > FORMAT:
@@ -37,7 +39,7 @@ class Database:
         return list(self._connection.execute(query).mappings()) if self._format else []
 
     def write(self, rows: Iterable[tuple[Table, TableRow]]) -> None:
-        """Add rows in one transaction, in few statements.
+        """Add rows in few statements and, except on a warehouse, in one transaction.
 
         Rows of RUNS go in last, so that even without transactions a run is never seen without its details.
         """
@@ -63,7 +65,19 @@ class Database:
             _log.info("The history %s stays in format %s, since no table could be made.", self.label, self._format)
 
     def _insert(self, table: Table, rows: list[TableRow]) -> None:
-        self._connection.execute(table.insert(), rows)
+        if self._name not in WAREHOUSES:
+            self._connection.execute(table.insert(), rows)
+            return
+        for statement in inserts(self._name, table, rows):
+            # Redshift ends one of two transactions that each read or lock a table which the other writes.
+            self._connection.commit()
+            self._connection.execute(statement)
+
+    def _create(self, part: Table | Index) -> None:
+        if self._name in WAREHOUSES and isinstance(part, Table):
+            self._connection.execute(creation(part))
+        else:
+            part.create(self._connection, checkfirst=True)
 
     def _stored_formats(self) -> set[int]:
         """Each format that the history has had. There is none until its tables are all made."""
@@ -74,7 +88,7 @@ class Database:
         """A format only adds to the one before. Its number goes in last, so the next run finishes what is left."""
         parts: list[Table | Index] = [*METADATA.sorted_tables, *(INDEXES if self.indexed else ())]
         for part in parts:
-            self._ensure(partial(part.create, self._connection, checkfirst=True))
+            self._ensure(partial(self._create, part))
         number = FORMATS.insert().values(version=FORMAT)
         self._ensure(lambda: FORMAT in self._stored_formats() or self._connection.execute(number))
         self._format = FORMAT

@@ -1,7 +1,8 @@
 """Where a history is kept. This module loads no database library."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
 from pipeline_eval.paths import database_in
@@ -12,12 +13,13 @@ class HistoryLocation(NamedTuple):
 
     file: Path | None  # From the working folder.
     url: str = ""  # As it was given.
+    connect_args: Mapping[str, Any] = {}  # For the driver. They may hold secrets.
 
     @classmethod
-    def of_url(cls, url: str, folder: Path) -> Self:
+    def of_url(cls, url: str, folder: Path, connect_args: Mapping[str, Any] = {}) -> Self:
         """A relative path in the URL starts from `folder`."""
         name = url.startswith(("sqlite", "duckdb")) and database_in(url)
-        return cls(folder / unquote(name) if name else None, url)
+        return cls(folder / unquote(name) if name else None, url, connect_args)
 
     def __str__(self) -> str:
         """A value for the key `history` that means this database from the working folder."""

@@ -1,6 +1,5 @@
 """Reads the latest state of every gate, in four statements however many gates and runs there are."""
 
-import json
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, get_args
@@ -38,7 +37,6 @@ class GateState(NamedTuple):
     reason: str  # The run's own, such as `1 of 2 checks failed`, or its error.
     broken: Sequence[BrokenRule]  # The gravest first: blocking before warning, failed before inconclusive.
     owner: str | None
-    meta: Mapping[str, str]
     run: str  # Its id.
     started: datetime
     start: datetime | None  # Of its window.
@@ -63,7 +61,7 @@ def gate_states(database: Database, names: Collection[str] | None) -> list[GateS
     ids = [run.id for run in latest.values()]
     broken, spells = _broken_rules(database, ids), _spells(database, latest)
     states = []
-    for row in database.read(_with_audit(database, select(RUNS), "owner", "meta").where(among(RUNS.c.run_id, ids))):
+    for row in database.read(_with_audit(database, select(RUNS), "owner").where(among(RUNS.c.run_id, ids))):
         timeline, zone = timelines[row["gate_key"]], ZoneInfo(row["timezone"])
         state = GateState(
             name=row["gate"],
@@ -71,7 +69,6 @@ def gate_states(database: Database, names: Collection[str] | None) -> list[GateS
             reason=row["reason"],
             broken=broken.get(row["run_id"], []),
             owner=row.get("owner"),
-            meta=json.loads(row.get("meta") or "{}"),
             run=row["run_id"],
             started=local(row, "started_at"),
             start=local(row, "window_start"),

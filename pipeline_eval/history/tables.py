@@ -4,6 +4,7 @@ Dashboards and stored histories depend on this layout: a change needs a new FORM
 """
 
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
@@ -14,7 +15,8 @@ from sqlalchemy.dialects import mysql
 from pipeline_eval.text import visible
 
 FORMAT = 2
-PART_BYTES = 1_000_000  # Well under what a server takes in one statement.
+PART_BYTES = 48_000  # In base64, a part of a result still fits Redshift's longest text.
+_LONGEST_ON_REDSHIFT = 65_535  # Bytes.
 _MYSQL = ("mysql", "mariadb")
 INDEXED = ("sqlite", "postgresql", "mssql", "oracle", *_MYSQL)  # Warehouses have no indexes.
 
@@ -22,11 +24,26 @@ INDEXED = ("sqlite", "postgresql", "mssql", "oracle", *_MYSQL)  # Warehouses hav
 class _Text(sa.TypeDecorator[str]):
     """Text of any length. Control characters are escaped, since some databases refuse them."""
 
-    impl = sa.Text().with_variant(mysql.LONGTEXT(), *_MYSQL)
+    impl = sa.Text().with_variant(mysql.LONGTEXT(), *_MYSQL).with_variant(sa.String(_LONGEST_ON_REDSHIFT), "redshift")
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        if value and dialect.name == "redshift":
+            return visible(value).encode()[:_LONGEST_ON_REDSHIFT].decode(errors="ignore")
         return value and visible(value)
+
+
+class _Base64(sa.TypeDecorator[bytes]):
+    """Bytes as text, for Redshift."""
+
+    impl = sa.String(_LONGEST_ON_REDSHIFT)
+    cache_ok = True
+
+    def process_bind_param(self, value: bytes | None, dialect: sa.Dialect) -> str | None:
+        return b64encode(value).decode() if value else None
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> bytes | None:
+        return b64decode(value) if value else None
 
 
 class _Moment(sa.TypeDecorator[datetime]):
@@ -91,7 +108,8 @@ CHECKS = _table(
 )
 METRICS = _table("metrics", metric=_Text, value=sa.Double, low=sa.Double, high=sa.Double)
 MATRIX = _table("matrix", actual=_Text, predicted=_Text, amount=sa.Double)
-RESULTS = _table("results", gzip=sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), *_MYSQL))
+_BYTES = sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), *_MYSQL).with_variant(_Base64(), "redshift")
+RESULTS = _table("results", gzip=_BYTES)
 AUDIT = _table(
     "audit",
     numbered=False,

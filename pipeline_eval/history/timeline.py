@@ -43,11 +43,11 @@ class Timeline:
 
     def time_of(self, run: RecentRun) -> datetime:
         """The time that a run speaks for: when it started or, if it was late, when its window was due."""
-        return min(run.started, run.until + self.lag)
+        return run.started if run.follows_clock else min(run.started, run.until + self.lag)
 
     def _place(self, run: RecentRun) -> datetime:
         """An error has no window. It is taken for a try of the one that was due nearest to it, which a retry mends."""
-        return min(run.started, run.until + self.lag + self._slack)
+        return min(run.started, self.time_of(run) + self._slack)
 
 
 def _without_overtaken(dated: list[RecentRun]) -> list[RecentRun]:
@@ -57,16 +57,16 @@ def _without_overtaken(dated: list[RecentRun]) -> list[RecentRun]:
 
 
 def _usual_lag(dated: Sequence[RecentRun]) -> timedelta:
-    """How long after a window's end the gate judges it. Only a run that got further than those before it shows that."""
+    """How long after a window's end the gate judges it. Backfills, reruns and runs that catch up do not show that."""
     lags: list[timedelta] = []
-    reached = None
+    last = None  # The run that had got furthest.
     for run in dated:
-        if not run.backfilled and (reached is None or run.until > reached):
+        if run.backfilled or (last and run.until <= last.until):
+            continue
+        if last is None or run.started - last.started >= (run.until - last.until) / 2:
             lags.append(run.started - run.until)
-            reached = run.until
-    usual = median_low(lags) if lags else timedelta()
-    on_time = [run.started - run.until for run in dated if run.follows_clock]
-    return max([usual, *on_time[-1:]])
+        last = run
+    return median_low(lags) if lags else timedelta()
 
 
 def _step(dated: Sequence[RecentRun]) -> timedelta:

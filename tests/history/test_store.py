@@ -16,53 +16,10 @@ import sqlalchemy as sa
 import pipeline_eval as pe
 from pipeline_eval.history.rows import key_of, run_row
 from pipeline_eval.history.tables import METADATA, RULES, RUNS
+from tests.history.runs import GATE, check_day, write_days, writer
 from tests.servers import PASSWORD, free_port
 
 pytestmark = pytest.mark.xdist_group("history")
-GATE = "name: daily\nsource: p.csv\nactual: y\npredicted: p\nhistory: {}\nrules:\n  - fnr <= 20%\n"
-
-
-class Database:
-    def __init__(self, url):
-        self.url, self.engine = url, sa.create_engine(url, poolclass=sa.NullPool)
-
-    def __call__(self, sql):
-        with self.engine.begin() as connection:
-            answer = connection.exec_driver_sql(sql)
-            return [tuple(row) for row in answer] if answer.returns_rows else None
-
-    def count(self, table):
-        return self(f"SELECT COUNT(*) FROM pipeline_eval_{table}")[0][0]
-
-
-@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
-def db(request, folder):
-    """An empty database, and gate.yaml with that as its history."""
-    url = f"sqlite:///{folder}/runs.db" if request.param == "sqlite" else request.getfixturevalue(request.param)
-    Path("gate.yaml").write_text(GATE.format(url))
-    write_days({1: 1})
-    yield (database := Database(url))
-    METADATA.drop_all(database.engine)
-
-
-@pytest.fixture
-def local(folder):
-    Path("gate.yaml").write_text(GATE.format("runs.db"))
-    write_days({1: 1})
-
-
-def write_days(missed):
-    """Ten positives and a negative for each day of March, of which so many are missed."""
-    rows = [
-        f"{y},{p},2026-03-{day:02}"
-        for day, n in missed.items()
-        for y, p in [(1, 0)] * n + [(1, 1)] * (10 - n) + [(0, 0)]
-    ]
-    Path("p.csv").write_text("\n".join(["y,p,at", *rows]) + "\n")
-
-
-def check_day(day, **keys):
-    return pe.check("gate.yaml", time="at", start=f"2026-03-{day:02}", end=f"2026-03-{day + 1:02}", **keys)
 
 
 def points(result):
@@ -159,33 +116,6 @@ def test_a_newer_format_is_refused_and_left_alone(db, command):
     assert command("history", "gate.yaml").code == 2
     assert command("check", "gate.yaml", "--rule", "recall >= baseline").code == 2
     assert db.count("runs") == 1
-
-
-WRITER = """
-import os, signal, sys
-from sqlalchemy import Engine, event
-import pipeline_eval.history.connect
-from pipeline_eval.config.delivery import delivery_settings
-from pipeline_eval.outputs.deliver import Outputs
-from pipeline_eval.api.run import assess
-from pipeline_eval import Gate
-
-@event.listens_for(Engine, "after_cursor_execute")
-def die(connection, cursor, statement, *_):
-    if sys.argv[1:] and statement.strip().startswith(sys.argv[1]):
-        os.kill(os.getpid(), signal.SIGKILL)
-
-raw = Gate.load("gate.yaml").raw
-evaluation, _ = assess(raw, judging=True)
-print("ready", flush=True)
-sys.stdin.read()
-sys.exit("".join(Outputs(delivery_settings(raw)).deliver(evaluation, accepted=True).undelivered) or 0)
-"""
-
-
-def writer(*killed_after):
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen([sys.executable, "-c", WRITER, *killed_after], text=True, **pipes)
 
 
 def test_concurrent_first_runs_lose_nothing(db):
@@ -359,7 +289,7 @@ def test_a_run_without_history_imports_no_database_library(local):
 
 
 def test_the_manual_has_every_column_and_its_query_runs(db):
-    manual = (Path(__file__).parent.parent / "docs" / "history.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "history.md").read_text()
     names = {name for table in METADATA.sorted_tables for name in (table.name, *table.columns.keys())}
     assert {name for name in names if f"`{name}`" not in manual} == set()
     for missed in (5, 1):
