@@ -36,7 +36,7 @@ class FileOutput(Output):
         self._stale = False
 
     def deliver(self, delivery: Delivery) -> None:
-        with delivery.attempt(f"`{self._key}` could not be written to {self._path}"):
+        with delivery.logged(self._key), delivery.attempt(f"`{self._key}` could not be written to {self._path}"):
             self.write(FILE_FORMATS[self._key].render(delivery))
 
     def write(self, data: bytes) -> None:
