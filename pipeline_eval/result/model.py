@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.metrics.term import Term
+from pipeline_eval.result.causes import Search, Segment, Shift
 from pipeline_eval.rules.rule import Check, Status, Verdict
 
 
@@ -188,6 +189,9 @@ class Evaluation:
     findings: Sequence[Finding] = ()
     confusions: Sequence[Confusion] = ()  # The commonest errors, and every one that has a cost.
     slices: Sequence[SliceFigures] = ()
+    segments: Sequence[Segment] = ()  # Strongest first.
+    search: Search | None = None  # None if no search was due.
+    shifts: Sequence[Shift] = ()
     champion: Comparison | None = None
     curves: Curves | None = None
     class_curves: Mapping[str, Curves] = field(default_factory=dict)

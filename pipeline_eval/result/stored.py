@@ -15,7 +15,7 @@ from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.stored import dump_counts, load_counts
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.result.migrations import migrated
-from pipeline_eval.result.model import Estimate, Evaluation, MatrixCell, Run
+from pipeline_eval.result.model import Estimate, Evaluation, MatrixCell, Run, SliceFigures
 from pipeline_eval.rules.rule import Check
 
 FORMAT = 2
@@ -32,7 +32,7 @@ def to_dict(result: Evaluation) -> dict[str, Any]:
 @cache
 def _json_fields(record: Any) -> list[str]:
     """A record's last field may hold the objects that its text names. Only outputs need those."""
-    return [name for name in record._fields if name != "by"]
+    return [name for name in record._fields if name != ("by" if record is SliceFigures else "term")]
 
 
 def _plain(value: Any) -> Any:
