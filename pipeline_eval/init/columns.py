@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.labels import LabelPolicy
-from pipeline_eval.counts.slices import ByValue, parse_slice
+from pipeline_eval.counts.slices import quoted_column
 from pipeline_eval.counts.values import NOT_AVAILABLE, column_key, sort_key
 from pipeline_eval.errors import listed
 from pipeline_eval.init import agreement, label_sets, names
@@ -150,10 +150,5 @@ def _slices(others: Sequence[Profile], classes: set[str]) -> list[str]:
         few = 2 <= column.distinct <= min(_MOST_SLICE_VALUES, column.rows // _ROWS_PER_SLICE)
         telling = column.words & _NO_SLICE or column.name.lower() in names.LABEL or column.is_time or column.amount
         if len(found) < _MOST_SLICES and few and not (telling or column.fractional):
-            found += [] if column.labels <= classes else [_as_slice(column.name)]
+            found += [] if column.labels <= classes else [quoted_column(column.name)]
     return found
-
-
-def _as_slice(name: str) -> str:
-    """A column's name, in quotes if it would read as something else, as day(x) does."""
-    return name if parse_slice(name) == ByValue(name) else '"' + name.replace('"', '""') + '"'
