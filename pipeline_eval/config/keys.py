@@ -167,7 +167,7 @@ GATE = Record(
         "weight": Key(is_a.COLUMN, "sampling weights"),
         "count": Key(is_a.COLUMN, "how many rows each row stands for"),
         "costs": Key(MapOf(is_a.ERROR_PAIR, is_a.PRICE, "{fraud -> legit: amount}"), "a number or a column per error"),
-        "slices": Key(ListOf(is_a.SLICE), "columns, or day(), week() or month() of one, to show figures by"),
+        "slices": Key(ListOf(is_a.SLICE), "columns, or day(), week(), month() or bins() of one, to show figures by"),
         "required_slices": Key(_SLICE_VALUES, "slices that must have rows"),
         "id": Key(is_a.COLUMN, "show a few of these ids for each kind of error"),
         "confidence": Key(is_a.CONFIDENCE, "the default for rules on ratios and means, such as 95%"),

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from pipeline_eval.counting.bind_bins import bind_bins
 from pipeline_eval.counting.bind_label_sets import bind_label_sets
 from pipeline_eval.counting.bind_models import bind_models
 from pipeline_eval.counting.key_columns import id_key, is_placeholder, join_key
 from pipeline_eval.counting.tables import Tables
-from pipeline_eval.counts.slices import ByPeriod, Slice
+from pipeline_eval.counts.slices import ByBins, ByPeriod, Slice
 from pipeline_eval.query.repeats import Repeats
 from pipeline_eval.query.scan import Field, KeyColumn, Scan
 from pipeline_eval.query.table import REPEATS, Column
@@ -139,6 +140,8 @@ class ColumnBinder:
 
     def _slice(self, part: Slice, name: str) -> Field:
         ref = self.tables.find(part.column)
+        if isinstance(part, ByBins):
+            return bind_bins(self.tables, part, name, ref)
         if not isinstance(part, ByPeriod):
             return self.tables.field(name, ref)
         time = self.tables.time(ref)

@@ -9,7 +9,7 @@ from pipeline_eval.arrays import np
 from pipeline_eval.counts.bins import ScoreBins
 from pipeline_eval.counts.coarsen import on_grid
 from pipeline_eval.counts.model import Cell, Counts, KeyCounts, ScoreKey
-from pipeline_eval.counts.slices import ByPeriod, ByValue, Grouping, SliceValues
+from pipeline_eval.counts.slices import Grouping, SliceValues, slice_from
 from pipeline_eval.counts.tally import Tally
 
 # How much room the scores of a result get, and about how much of it a number takes.
@@ -67,7 +67,7 @@ def _dump_by(grouping: Grouping) -> list[dict[str, Any]]:
 
 
 def _load_by(table: dict[str, Any]) -> Grouping:
-    return tuple(ByPeriod(**part) if part.get("period") else ByValue(part["column"]) for part in table["by"])
+    return tuple(map(slice_from, table["by"]))
 
 
 def _load_cell(actual: Any, predictions: list[Any]) -> Cell:

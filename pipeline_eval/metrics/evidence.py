@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Mapping
 from copy import copy
 from fractions import Fraction
+from operator import call
 from typing import NamedTuple
 
 from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy, read_labels, steps_of
 from pipeline_eval.counts.model import ABSTAINED, CHAMPION, Cell, Counts, ScoreKey, add_examples
-from pipeline_eval.counts.slices import Grouping, SliceValues, slice_key
+from pipeline_eval.counts.slices import Grouping, SliceValues, slice_key, value_order
 from pipeline_eval.counts.tally import add_tally
-from pipeline_eval.counts.values import sort_key
 from pipeline_eval.counts.views import ANSWERED, VIEW
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.metrics.slice_counts import NO, YES, Context, CostColumn, Price, SliceCounts
@@ -69,7 +69,8 @@ class Evidence:
             found = {
                 tuple([values[i] for i in order]): self._slice(known, values) for values in self.counts.cells[known]
             }
-            self._slices[grouping] = dict(sorted(found.items(), key=lambda item: tuple(map(sort_key, item[0]))))
+            orders = list(map(value_order, grouping))
+            self._slices[grouping] = dict(sorted(found.items(), key=lambda item: tuple(map(call, orders, item[0]))))
         return self._slices[grouping]
 
     def with_slices(self, slices: dict[Grouping, Slices]) -> "Evidence":

@@ -15,6 +15,7 @@ from pipeline_eval.rules.rule import EVERY, Bound, Rule
 REFERENCES = ("overall", "min", "max", "champion", "baseline")
 _LONGEST = 2000
 _QUOTED = r""""(?:[^"]|"")*+"|'(?:[^']|'')*+'"""
+_BINS = rf"(?i:bins)\s*\((?:{_QUOTED}|[^()]|\([^()]*\))*+\)"
 _NUMBER = r"(?:[0-9]{1,20}(?:_[0-9]{3}){0,6}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:e[+-]?[0-9]{1,2})?"
 _RULE = re.compile(
     rf"""(?P<name>[\w.]+)\s*(?:\((?P<args>(?:{_QUOTED}|[^()])*+)\))?\s*(?P<op>[<>=!≤≥]+)\s*"""
@@ -61,8 +62,8 @@ def _parse(text: str) -> Rule:
 
 
 def _split(text: str, mark: str) -> list[str]:
-    """The pieces between marks that are outside quotes."""
-    cuts = [m.span() for m in re.finditer(rf"(?<!\w)(?:{_QUOTED})|{mark}", text, re.DOTALL) if m[0] == mark]
+    """The pieces between marks that are outside quotes and outside `bins(…)`."""
+    cuts = [m.span() for m in re.finditer(rf"(?<!\w)(?:{_QUOTED}|{_BINS})|{mark}", text, re.DOTALL) if m[0] == mark]
     return [
         text[start:end].strip() for (_, start), (end, _) in zip([(0, 0), *cuts], [*cuts, (len(text), 0)], strict=True)
     ]

@@ -1,0 +1,29 @@
+"""Write the SQL that finds the range in which a row's number lies."""
+
+from collections.abc import Sequence
+
+from pipeline_eval.counting.bind_models import cutoff_sql
+from pipeline_eval.counting.tables import Tables
+from pipeline_eval.counts.slices import ByBins
+from pipeline_eval.engines.base import ColumnRef, ParsedColumn
+from pipeline_eval.query.scan import Field
+
+
+def bind_bins(tables: Tables, part: ByBins, name: str, ref: ColumnRef) -> Field:
+    number, names = tables.number(ref), part.names
+    [value] = tables.side_of(ref).add_columns(name, [tables.number_or_null(number)])
+    field = tables.field(name, ref, range_position(number._replace(sql=value), part.edges))
+    return field._replace(decode=lambda at: None if at is None else names[int(at)])
+
+
+def range_position(number: ParsedColumn, edges: Sequence[float], first: int = 0) -> str:
+    """How many of some rising edges a number reaches, or NULL for NULL. Each comparison halves the edges left."""
+    if not edges:
+        return str(first)
+    middle = len(edges) // 2
+    edge = cutoff_sql(edges[middle], number)
+    under, over = (
+        range_position(number, edges[:middle], first),
+        range_position(number, edges[middle + 1 :], first + middle + 1),
+    )
+    return f"CASE WHEN {number.sql} < {edge} THEN {under} WHEN {number.sql} >= {edge} THEN {over} END"
