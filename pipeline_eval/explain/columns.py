@@ -1,0 +1,148 @@
+"""Find the columns to search, and tell from the first rows how to read each: as values, numbers or times."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from pipeline_eval.counts.slices import ByValue, Slice
+from pipeline_eval.counts.values import column_key
+from pipeline_eval.engines.base import ColumnRef, ParsedColumn, Row
+from pipeline_eval.errors import DataError, nearest
+from pipeline_eval.explain.rows import JudgedRows
+from pipeline_eval.explain.scales import Scale
+from pipeline_eval.query.dialects import double
+from pipeline_eval.query.scan import render
+
+IDS = "it holds ids or free text"
+GIVES_AWAY = "it gives away the label or the prediction"
+FEW_VALUES = 12  # Up to so many numbers are values, and more are ranges.
+MOST_COLUMNS = 500
+_FIRST_ROWS = 10_000
+_LONGEST = 100  # The mean length past which values are free text.
+_CODE = re.compile(r"(?i:(\b|_)(id|code|zip|sku|key))$|[a-z](Id|ID|Code)$")  # Its numbers are names, and have no order.
+_TIMES = ("date", "naive", "instant")
+_LARGEST = 1e300
+_FIRST_HOUR, _LAST_HOUR = -17_000_000, 70_000_000  # Within the years that Python has.
+
+
+class Reading(NamedTuple):
+    """How one column is read from a row."""
+
+    ref: ColumnRef
+    value: ParsedColumn  # Text, or a finite number.
+    scale: Scale | None = None  # None for text.
+    is_slice: bool = False  # Whether the gate slices by it, so that it is always searched.
+
+    @property
+    def name(self) -> str:
+        return self.ref.column.name.strip()
+
+
+class ColumnChoice:
+    """The `readings` of the columns to search, and why each other one is `left_out`."""
+
+    def __init__(self, rows: JudgedRows, named: Sequence[str] | None, slices: Sequence[Slice]) -> None:
+        self._rows, self._engine, self._dialect = rows, rows.engine, rows.dialect
+        self._slices = {column_key(part.column): part for part in slices}
+        self.left_out: dict[str, str] = {}
+        refs = list({ref.sql: ref for ref in self._refs(named)}.values())
+        self.left_out |= {ref.column.name: f"only {MOST_COLUMNS} columns are searched" for ref in refs[MOST_COLUMNS:]}
+        self._engine.make_room(len(refs := refs[:MOST_COLUMNS]))
+        self.readings = list(self._readings(refs)) if refs else []
+
+    def _refs(self, named: Sequence[str] | None) -> Iterator[ColumnRef]:
+        tables, request = self._rows.tables, self._rows.request
+        labels = [request.actual, *(column for model in request.models for column in model.columns)]
+        known = [column.name for column in tables.source.table.columns if column.name.strip()]
+        if named is None:
+            own = [*labels, *request.key, request.id, request.count, request.weight]
+            named = [name for name in known if not self._is_among(name, own)]
+        for name in [*(part.column for part in self._slices.values()), *named]:
+            try:
+                ref = tables.find(name)
+            except DataError:
+                is_known = column_key(name) in map(column_key, known)
+                absent = f"there is no such column. {nearest(name, known).rstrip('.')}"
+                self.left_out[name] = "several columns have this name" if is_known else absent
+                continue
+            if self._is_among(name, labels):
+                self.left_out[name] = GIVES_AWAY
+            elif ref.column.kind in ("nested", "other"):
+                self.left_out[name] = "it holds no plain text, number or time"
+            else:
+                yield ref
+
+    def _is_among(self, name: str, others: Sequence[str | None]) -> bool:
+        key, is_pattern = column_key(name), self._rows.tables.is_pattern
+        return any(
+            fnmatchcase(key, column_key(other)) if is_pattern(other) else key == column_key(other)
+            for other in filter(None, others)
+        )
+
+    def _readings(self, refs: Sequence[ColumnRef]) -> Iterator[Reading]:
+        texts = list(map(self._text, refs))
+        sizes = self._look(texts, "COUNT({})", "COUNT(DISTINCT {})", "AVG(LENGTH({}) * 1e0)")
+        numbers = self._parsed([ref for ref in refs if self._may_be_numbers(ref)], self._rows.tables.number)
+        varied = [ref for ref, (_, distinct, _) in zip(refs, sizes, strict=True) if distinct > FEW_VALUES]
+        maybe_times = [ref for ref in refs if ref.column.kind in _TIMES or (ref in varied and ref.sql not in numbers)]
+        times = self._parsed(maybe_times, self._engine.as_time)
+        for ref, text, (rows, distinct, length) in zip(refs, texts, sizes, strict=True):
+            part = self._slices.get(column_key(ref.column.name))
+            if (time := times.get(ref.sql)) and not (isinstance(part, ByValue) and ref.column.kind == "text"):
+                zone = self._rows.request.window.zone if time.kind == "instant" else UTC
+                yield Reading(ref, self._hours(time), Scale(True, zone, time.kind == "instant"), bool(part))
+            elif number := numbers.get(ref.sql):
+                yield Reading(ref, _within(number, -_LARGEST, _LARGEST), Scale(), bool(part))
+            elif part or (distinct <= max(FEW_VALUES, rows / 2) and (length or 0) <= _LONGEST):
+                yield Reading(ref, ParsedColumn(text, "text"), None, bool(part))
+            else:
+                self.left_out[ref.column.name] = IDS
+
+    def _text(self, ref: ColumnRef) -> str:
+        text = ref.sql if ref.column.kind == "text" else self._dialect.cast(ref.sql, "TEXT")
+        return self._dialect.exact_text.format(text)
+
+    def _may_be_numbers(self, ref: ColumnRef) -> bool:
+        column = ref.column
+        is_name = _CODE.search(column.name.strip()) or isinstance(self._slices.get(column_key(column.name)), ByValue)
+        if column.kind in ("float", "float32") or (column.kind == "number" and not is_name):
+            return True
+        return not is_name and (
+            column.kind == "unknown" or column.in_json or (column.kind == "text" and ref.table.textual)
+        )
+
+    def _parsed(self, refs: Sequence[ColumnRef], parse: Callable[[ColumnRef], ParsedColumn]) -> dict[str, ParsedColumn]:
+        """By their SQL, the columns that can be parsed in all of the first rows."""
+        parsed = {}
+        for ref in refs:
+            with suppress(DataError):
+                parsed[ref.sql] = parse(ref)
+        doubtful = {sql: each.unreadable for sql, each in parsed.items() if each.unreadable}
+        faults = self._look([f"CASE WHEN {test} THEN 1 END" for test in doubtful.values()], "COUNT({})")
+        unreadable = {sql for sql, (rows,) in zip(doubtful, faults, strict=True) if rows}
+        return {sql: each for sql, each in parsed.items() if sql not in unreadable}
+
+    def _hours(self, time: ParsedColumn) -> ParsedColumn:
+        dialect = self._dialect
+        if time.kind == "instant":
+            hours = f"FLOOR({dialect.cast(dialect.epoch.format(time.sql), 'DOUBLE')} / 3600)"
+        else:
+            hour = "0" if time.kind == "date" else dialect.hour.format(time.sql)
+            hours = dialect.cast(f"{dialect.day.format(time.sql)} * 24 + {hour}", "DOUBLE")
+        return _within(ParsedColumn(hours, "number"), _FIRST_HOUR, _LAST_HOUR)
+
+    def _look(self, values: Sequence[str], *measures: str) -> list[Row]:
+        """Some measures of each value in the first rows."""
+        if not values:
+            return []
+        sql = render("look", scan=self._rows.scan, values=values, measures=measures, rows=_FIRST_ROWS)
+        found = self._engine.fetch_one(sql)
+        return [found[at : at + len(measures)] for at in range(0, len(found), len(measures))]
+
+
+def _within(number: ParsedColumn, low: float, high: float) -> ParsedColumn:
+    """NULL outside a range, and so for NaN and infinity."""
+    return number._replace(sql=f"CASE WHEN {number.sql} BETWEEN {double(low)} AND {double(high)} THEN {number.sql} END")

@@ -1,0 +1,174 @@
+"""The rows that a gate has judged, as SQL, with further columns and with their labels read as the gate read them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from pipeline_eval.counting.bind import ColumnBinder
+from pipeline_eval.counting.run import gate_session
+from pipeline_eval.counting.tables import Tables
+from pipeline_eval.counts.model import ABSTAINED, CANDIDATE
+from pipeline_eval.counts.views import ANSWERED, WITHIN
+from pipeline_eval.engines.base import ColumnRequest, Engine
+from pipeline_eval.engines.connect import connect
+from pipeline_eval.errors import SourceError
+from pipeline_eval.explain.aims import Aim
+from pipeline_eval.metrics.evidence import Evidence
+from pipeline_eval.metrics.matrix import Binary
+from pipeline_eval.query.dialects import Dialect
+from pipeline_eval.query.expressions import first_where, numbers, one_by_one, raw_literal
+from pipeline_eval.query.paths import roots
+from pipeline_eval.query.request import Request
+from pipeline_eval.query.scan import NO_WEIGHT, USABLE, render
+
+# A row's outcome is the sum of those that hold. For a metric on all classes, the first two mean every other class.
+IS_CLASS, IS_PREDICTED, IS_WRONG = 4, 2, 1
+OUTCOMES = range(8)
+CHANGED = "The source gave other rows when it was read again."
+
+
+class _WideTables(Tables):
+    """A request's tables, opened for some more columns, or for all."""
+
+    def __init__(self, engine: Engine, request: Request, columns: Sequence[str] | None) -> None:
+        self._more = columns
+        super().__init__(engine, request, only_rows=True)
+
+    def _needs(self, required: list[str], optional: list[str]) -> ColumnRequest:
+        needs = super()._needs(required, optional)
+        more = [name for column in self._more or () for name in (column, *roots(column))]
+        return needs._replace(optional=[*needs.optional, *more], everything=needs.everything or self._more is None)
+
+
+class _Labels(NamedTuple):
+    """The actual or the predicted labels."""
+
+    sql: str
+    raw: Mapping[Any, list[Any]]  # By class, the engine's values that stand for it. Rows with others are not judged.
+
+
+@contextmanager
+def reopened(request: Request) -> Iterator[Engine]:
+    """A session of its own, so that nothing which is read in it can have a bearing on the verdict."""
+    for source in request.sources:
+        file = source.folder / (source.path or "")
+        if source.path == "-" or (source.path and file.exists() and not (file.is_file() or file.is_dir())):
+            raise SourceError("A pipe can be read only once. Save its rows in a file first.")
+    with closing(connect(*request.sources)) as engine, gate_session(engine, request):
+        yield engine
+
+
+class JudgedRows:
+    """Writes queries on the judged rows. `columns` are those that it may read beyond the gate's own; None is all."""
+
+    def __init__(self, engine: Engine, request: Request, evidence: Evidence, columns: Sequence[str] | None) -> None:
+        self.engine, self.dialect, self.request, self.evidence = engine, engine.dialect, request, evidence
+        self.tables = _WideTables(engine, request, columns)
+        self.scan = replace(ColumnBinder(self.tables).scan(), faults=())  # The count has found none.
+        model = self.scan.models[CANDIDATE]
+        self._prediction = model.prediction.sql if model.by_cutoff else f"pe_{model.prediction.name}"
+
+    def select(self, read: Mapping[str, str], derived: Mapping[str, str], condition: str = "1 = 1") -> str:
+        """A query with some values that are read from the tables, others derived from those, and a row's amounts."""
+        scan = self.scan
+        fields = filter(None, (scan.actual, *scan.models[CANDIDATE].fields, scan.count, scan.weight))
+        read = {**{f"pe_{field.name}": field.sql for field in fields}, **read}
+        return render("judged", scan=scan, read=read, derived=derived, states=(USABLE, NO_WEIGHT), condition=condition)
+
+    def with_outcome(self, aim: Aim, read: Mapping[str, str]) -> str:
+        """Like `select`, with `pe_outcome`, and only for rows that have a label and that the model has answered."""
+        term, (actual, predicted) = aim.term, self.labels
+        view = term.metric.view
+        if term.metric.scope == "right":
+            ours, theirs = self.position(actual), self.position(predicted)
+            sides = [self._among(side, lambda name: self.positions[name] % 2 == 1) for side in (actual, predicted)]
+            wrong = f"ABS({ours} - {theirs}) > {term.levels[0] if view == WITHIN else 0}"
+            wrong = self._among(predicted, lambda name: name == ABSTAINED) if view == ANSWERED else wrong
+            outcome = f"{_if(sides[0], IS_CLASS)} + {_if(sides[1], IS_PREDICTED)} + {_if(wrong, IS_WRONG)}"
+        else:
+            label, guess = term.args[0], term.args[-1]
+            sides = [
+                self._among(actual, lambda name: name == label),
+                self._among(predicted, lambda name: name == guess),
+            ]
+            if self.request.multilabel:
+                flags = self.scan.actual_flags[label], self.scan.models[CANDIDATE].flags[label]
+                read, sides = {**read, "pe_has": flags[0], "pe_gets": flags[1]}, ["pe_has = 1", "pe_gets = 1"]
+            of_class = _if(sides[1], IS_CLASS + IS_PREDICTED, IS_CLASS + IS_WRONG)
+            outcome = _if(sides[0], of_class, _if(sides[1], IS_PREDICTED + IS_WRONG))
+        answered = self._among(predicted, lambda name: name != ABSTAINED or view == ANSWERED)
+        judged = f"{self._among(actual, lambda _: True)} AND {answered}"
+        return self.select(read, {"pe_outcome": outcome}, judged)
+
+    def one_by_one(self, values: Sequence[str], kind: str) -> str:
+        """Each of some values in a row of its own, in a query that joins as many `numbers`."""
+        return one_by_one(self.dialect, values, kind, "pe_numbers.pe_number")
+
+    def numbers(self, count: int) -> str:
+        return "" if self.dialect.unnest or count == 1 else f"CROSS JOIN ({numbers(count, 'pe_number')}) AS pe_numbers"
+
+    @cached_property
+    def positions(self) -> dict[Any, int]:
+        """A number for each class, in their order, and for whatever else a label can be."""
+        names = dict.fromkeys([*self.evidence.context.steps, *(name for side in self.labels for name in side.raw)])
+        return {name: at for at, name in enumerate(names)}
+
+    def position(self, labels: _Labels) -> str:
+        cases = [(among(self.dialect, labels.sql, raw), self.positions[name]) for name, raw in labels.raw.items()]
+        return first_where(cases)
+
+    @cached_property
+    def labels(self) -> tuple[_Labels, _Labels]:
+        scan, labels = self.scan, self.evidence.labels
+        rows = self.select({}, {"pe_guess": self._prediction})
+        pairs = self.engine.fetch_all(render("combinations", rows=rows, keys=["pe_actual", "pe_guess"], scan=scan))
+        if not pairs:
+            raise SourceError(CHANGED)
+
+        def spelled(at: int, sql: str, decode: Callable[[Any], Any], classes: Mapping[Any, Any], fill: Any) -> _Labels:
+            raw: dict[Any, list[Any]] = {}
+            for value in sorted({pair[at] for pair in pairs}, key=repr):
+                if name := classes.get(decode(value)) or fill:
+                    raw.setdefault(name, []).append(value)
+            return _Labels(sql, raw)
+
+        prediction = scan.models[CANDIDATE].prediction
+        return (
+            spelled(0, "pe_actual", scan.actual.decode, labels.actual, labels.no_actual),
+            spelled(1, self._prediction, prediction.decode, labels.predictions[CANDIDATE], labels.no_prediction),
+        )
+
+    def _among(self, labels: _Labels, wanted: Callable[[Any], bool]) -> str:
+        return among(
+            self.dialect, labels.sql, [each for name, raw in labels.raw.items() if wanted(name) for each in raw]
+        )
+
+
+def is_error(aim: Aim, outcome: int) -> bool | None:
+    """Whether a row with this outcome counts against an aim. None if it is not in its denominator."""
+    actual, predicted = bool(outcome & IS_CLASS), bool(outcome & IS_PREDICTED)
+    if aim.term.metric.scope == "right":
+        actual, predicted = True, not outcome & IS_WRONG
+    cells = [(actual, predicted) == cell for cell in ((True, True), (True, False), (False, True), (False, False))]
+    event, counted = aim.term.metric.formula(Binary(*map(int, cells)))
+    return bool(event) == aim.counts_errors if counted else None
+
+
+def outcomes(aim: Aim, *errors: bool) -> str:
+    """The condition that a row is in an aim's denominator, and is an error or is none."""
+    return f"pe_outcome IN ({', '.join(str(each) for each in OUTCOMES if is_error(aim, each) in errors) or -1})"
+
+
+def among(dialect: Dialect, sql: str, values: Sequence[Any]) -> str:
+    """The condition that an expression has one of some values that its engine gave. It may be NULL for false."""
+    known = [raw_literal(dialect, value) for value in values if value is not None and value == value]
+    tests = [f"{sql} IN ({', '.join(known)})"] if known else []
+    tests += [f"{sql} IS NULL"] if None in values else []
+    tests += [dialect.is_nan.format(sql)] if dialect.is_nan and any(value != value for value in values) else []
+    return f"({' OR '.join(tests) or '1 = 0'})"
+
+
+def _if(condition: str, then: object, otherwise: object = 0) -> str:
+    return f"CASE WHEN {condition} THEN {then} ELSE {otherwise} END"

@@ -1,0 +1,104 @@
+"""Search for each aim's segments, and put them as a result shows them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from heapq import merge
+
+from pipeline_eval.arrays import Array
+from pipeline_eval.counts.slices import Grouping
+from pipeline_eval.explain.aims import Aim
+from pipeline_eval.explain.counted import CountedSlices
+from pipeline_eval.explain.dimensions import Ranges
+from pipeline_eval.explain.scales import Scale
+from pipeline_eval.explain.search import Counter, Found, segments
+from pipeline_eval.explain.significance import ERROR, ROWS, WEIGHT
+from pipeline_eval.metrics.evidence import Evidence
+from pipeline_eval.query.request import Request
+from pipeline_eval.result.causes import Search, Segment
+
+ERROR_RATE = 0.05  # For all aims together.
+Searched = tuple[list[Segment], Search]
+
+
+def in_slices(aims: Sequence[Aim], evidence: Evidence, groupings: Sequence[Grouping]) -> Searched:
+    """Search the slices that the run has counted."""
+    return _search(aims, [CountedSlices(aim, evidence, groupings) for aim in aims], {})
+
+
+def in_columns(
+    aims: Sequence[Aim],
+    evidence: Evidence,
+    groupings: Sequence[Grouping],
+    request: Request,
+    named: Sequence[str] | None,
+) -> Searched:
+    """Search the source's named columns, or else all of them, together with those of the slices."""
+    from pipeline_eval.counting.run import start_over_after_repair
+    from pipeline_eval.explain.columns import ColumnChoice
+    from pipeline_eval.explain.grouped import GroupedRows
+    from pipeline_eval.explain.rows import JudgedRows, reopened
+    from pipeline_eval.explain.survey import Survey
+
+    def search() -> Searched:
+        rows = JudgedRows(engine, request, evidence, named)
+        choice = ColumnChoice(rows, named, [part for grouping in groupings for part in grouping])
+        surveys: dict[object, Survey] = {}
+        counters = []
+        for aim in aims:
+            outcomes = aim.term.args, aim.term.metric.view
+            surveys[outcomes] = surveys.get(outcomes) or Survey(rows, aim, choice.readings)
+            counters.append(GroupedRows(rows, surveys[outcomes], aim))
+        surveyed = {name: why for survey in surveys.values() for name, why in survey.left_out.items()}
+        return _search(aims, counters, choice.left_out | surveyed)
+
+    with reopened(request) as engine:
+        return start_over_after_repair(search)
+
+
+def _search(aims: Sequence[Aim], counters: Sequence[Counter], left_out: Mapping[str, str]) -> Searched:
+    by_aim = [
+        list(_shown(aim, segments(counter, ERROR_RATE / len(aims)), len(aims)))
+        for aim, counter in zip(aims, counters, strict=True)
+    ]
+    # A segment's figures leave out the earlier ones of its metric, so merging keeps their order.
+    found = [segment for _, segment in merge(*by_aim, key=lambda each: -each[0])]
+    columns = list(dict.fromkeys(each.column for counter in counters for each in counter.dimensions))
+    left_out = {name: why for name, why in left_out.items() if name not in columns}
+    return found, Search([str(aim.term) for aim in aims], columns, left_out, ERROR_RATE)
+
+
+def _shown(aim: Aim, found: Sequence[Found], aims: int) -> Iterator[tuple[float, Segment]]:
+    """Each segment with its strength."""
+    for strength, parts, inside, outside in found:
+        all_errors = (found[0].inside + found[0].outside)[ERROR, WEIGHT]
+        parts = tuple(sorted(parts, key=lambda part: (isinstance(part.dimension, Ranges), part.dimension.column)))
+        value, rest = aim.value(_error_rate(inside)), aim.value(_error_rate(outside))
+        by = ", ".join(part.dimension.slice_for(part.levels) for part in parts)
+        segment = Segment(
+            metric=str(aim.term),
+            where=[part.dimension.condition(part.levels) for part in parts],
+            rows=int(inside[:, ROWS].sum()),
+            value=value,
+            rest=rest,
+            errors=int(inside[ERROR, ROWS]),
+            error_share=float(inside[ERROR, WEIGHT] / all_errors),
+            p_value=aims * math.exp(-strength),
+            rule=f"{aim.term._replace(shown_as='')} {_limit(aim, value, rest)} by {by}",
+            term=aim.term,
+        )
+        yield strength, segment
+
+
+def _error_rate(sums: Array) -> float:
+    return float(sums[ERROR, WEIGHT] / sums[:, WEIGHT].sum())
+
+
+def _limit(aim: Aim, value: float, rest: float) -> str:
+    """One that the segment breaks and the other rows keep: the broken rule's own, or else a round one."""
+    low, high = sorted((value, rest))
+    bound = aim.rule.bound if aim.rule else None
+    if bound and not bound.reference and low < bound.offset < high:
+        percent = float(bound.offset * 100)
+    else:
+        percent = Scale().roundest(100 * (low + (high - low) / 4), 100 * (high - (high - low) / 4))
+    return f"{'<=' if aim.counts_errors else '>='} {percent:.12g}%"

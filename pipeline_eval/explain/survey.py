@@ -1,0 +1,161 @@
+"""Count each column on its own, to choose its levels and to leave out one that gives away the answer."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from pipeline_eval.arrays import Array
+from pipeline_eval.counts.values import as_printed, canonical_text
+from pipeline_eval.errors import SourceError
+from pipeline_eval.explain.aims import Aim
+from pipeline_eval.explain.columns import FEW_VALUES, GIVES_AWAY, IDS, Reading
+from pipeline_eval.explain.dimensions import Categories, Dimension, Ranges
+from pipeline_eval.explain.leaks import Bins, gives_away
+from pipeline_eval.explain.rows import CHANGED, OUTCOMES, JudgedRows, is_error
+from pipeline_eval.explain.scales import Scale
+from pipeline_eval.query.dialects import double
+from pipeline_eval.query.scan import render
+
+_MOST_VALUES = 20_000  # Of one column.
+_LEAST_FINENESS, _BINS_IN_SPAN = 16, 200  # Bins per unit of the logarithm, and in a span too narrow for that.
+# Each edge is the roundest number between two quantiles. The outer two set the tails apart.
+_QUANTILES = [(0.01, 0.03), *((tenth / 10 - 0.05, tenth / 10 + 0.05) for tenth in range(1, 10)), (0.97, 0.99)]
+
+
+class Survey:
+    """How the rows of each outcome spread over each column. It serves every aim that has the same outcomes."""
+
+    def __init__(self, rows: JudgedRows, aim: Aim, readings: Sequence[Reading]) -> None:
+        self._rows, self._aim = rows, aim
+        self._bins = self._texts([each for each in readings if not each.scale])
+        self._bins |= self._numbers([each for each in readings if each.scale])
+        whys = {each.name: self._why_not(each) for each in readings}
+        self.left_out = {name: why for name, why in whys.items() if why}
+        self.readings = {each.name: each for each in readings if each.name not in self.left_out}
+
+    def dimensions(self, aim: Aim) -> list[Dimension]:
+        """The columns that have more than one level among the rows in an aim's denominator."""
+        counted = np.array([[is_error(aim, outcome) is error for error in (False, True)] for outcome in OUTCOMES])
+        found: list[Dimension] = []
+        for name, reading in self.readings.items():
+            bins = self._bins[name]
+            sizes = bins.rows @ counted
+            if (used := sizes.any(1)).sum() < 2:
+                continue
+            if reading.scale and (reading.scale.zone or not bins.are_few_values(FEW_VALUES)):
+                found.append(_ranges(name, reading.scale, bins, sizes.sum(1)))
+            else:
+                found.append(Categories.of(name, {bins.names[at]: sizes[at] for at in np.flatnonzero(used)}))
+        return found
+
+    def spellings(self, column: str, value: str | None) -> Sequence[Any]:
+        """The engine's values that stand for one of a column's."""
+        bins = self._bins[column]
+        return bins.raw[bins.names.index(value)]
+
+    def _why_not(self, reading: Reading) -> str:
+        bins = self._bins[reading.name]
+        is_serial = reading.scale and not reading.scale.zone and bins.are_serial()
+        if sum(map(len, bins.raw)) > _MOST_VALUES or (is_serial and not reading.is_slice):
+            return IDS
+        return GIVES_AWAY if not reading.is_slice and gives_away(bins) else ""
+
+    def _texts(self, readings: Sequence[Reading]) -> dict[str, Bins]:
+        found = {}
+        for reading, rows in self._grouped(readings, "texts", "TEXT", most=_MOST_VALUES + 1):
+            raw: dict[str | None, dict[Any, None]] = defaultdict(dict)
+            sizes: dict[str | None, Array] = defaultdict(lambda: np.zeros(len(OUTCOMES)))
+            decode = cache(
+                self._rows.tables.field("", reading.ref, "NULL").decode
+                if reading.ref.column.kind == "text"
+                else canonical_text
+            )
+            for value, outcome, size in rows:
+                raw[decode(value)][value] = None
+                sizes[decode(value)][outcome] += float(size)
+            found[reading.name] = Bins(list(raw), list(map(list, raw.values())), _table(sizes))
+        return found
+
+    def _numbers(self, readings: Sequence[Reading]) -> dict[str, Bins]:
+        found = {}
+        fineness = (
+            self._rows.one_by_one([double(_fineness(*span)) for span in self._spans(readings)], "DOUBLE")
+            if readings
+            else ""
+        )
+        for reading, rows in self._grouped(readings, "numbers", "DOUBLE", fineness=fineness):
+            sizes: dict[Any, Array] = defaultdict(lambda: np.zeros(len(OUTCOMES)))
+            ends: dict[Any, Array] = defaultdict(lambda: np.full((len(OUTCOMES), 2), np.nan))
+            for key, outcome, size, low, high in rows:
+                sizes[key][outcome] = float(size)
+                ends[key][outcome] = low, high
+            by_outcome = np.array(list(ends.values()))
+            raw = [None if math.isnan(low) else low for low in np.fmin.reduce(by_outcome[..., 0], 1).tolist()]
+            shown = [low and as_printed(low) for low in raw] if reading.value.kind == "float32" else raw
+            found[reading.name] = Bins(list(map(canonical_text, shown)), [[v] for v in raw], _table(sizes), by_outcome)
+        return found
+
+    def _spans(self, readings: Sequence[Reading]) -> list[tuple[float, float]]:
+        read = _read(readings)
+        ends = self._rows.engine.fetch_one(
+            render("spans", rows=self._rows.select(read, {}), names=read, scan=self._rows.scan)
+        )
+        return [(low or 0, high or 0) for low, high in zip(ends[::2], ends[1::2], strict=True)]
+
+    def _grouped(
+        self, readings: Sequence[Reading], template: str, kind: str, **more: Any
+    ) -> Iterator[tuple[Reading, list[Any]]]:
+        """Each column's rows in the answer to a query that counts them all in one scan."""
+        if not readings:
+            return
+        rows, read = self._rows, _read(readings)
+        sql = render(
+            f"survey_{template}",
+            scan=rows.scan,
+            rows=rows.with_outcome(self._aim, read),
+            column=self._rows.one_by_one(list(map(str, range(len(read)))), "BIGINT"),
+            value=self._rows.one_by_one(list(read), kind),
+            numbers=rows.numbers(len(read)),
+            **more,
+        )
+        found = defaultdict(list)
+        for at, *row in rows.engine.fetch_all(sql):
+            found[at].append(row)
+        if len(found) < len(readings):
+            raise SourceError(CHANGED)
+        yield from ((reading, found[at]) for at, reading in enumerate(readings))
+
+
+def _read(readings: Sequence[Reading]) -> dict[str, str]:
+    return {f"pe_x_{at}": reading.value.sql for at, reading in enumerate(readings)}
+
+
+def _table(sizes: Mapping[Any, Array]) -> Array:
+    return np.array(list(sizes.values()))
+
+
+def _fineness(low: float, high: float) -> float:
+    span = abs(math.log(high / low)) if low * high > 0 else math.inf
+    return max(_LEAST_FINENESS, round(_BINS_IN_SPAN / span) if span else 0)
+
+
+def _ranges(column: str, scale: Scale, bins: Bins, sizes: Array) -> Ranges:
+    """Ranges that each have about a tenth of the rows, and end at round numbers."""
+    lows, highs = bins.lows, bins.highs
+    order = [at for at in np.argsort(lows) if sizes[at] and not math.isnan(lows[at])]
+    if not order:
+        return Ranges(column, (), scale)
+    lows, highs, sizes = lows[order], highs[order], sizes[order] / sizes[order].sum()
+    scale = scale._replace(whole=bins.are_whole())
+    shares, ends = np.c_[sizes.cumsum() - sizes, sizes.cumsum()].ravel(), np.c_[lows, highs].ravel()
+    edges = set()
+    for low, high in np.interp(_QUANTILES, np.maximum.accumulate(shares), ends).tolist():
+        if low == high and (above := ends[ends > low]).size:  # Many rows have this one value, so it is set apart.
+            edges.add(scale.roundest(low, float(above[0])))
+        edges.add(scale.roundest(low, high) if low < high else low)
+    span = float(lows[0]), float(highs[-1])
+    return Ranges(column, tuple(sorted(edge for edge in edges if span[0] < edge <= span[1])), scale, span)
