@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pipeline_eval.api.baseline import baseline_evidence, origin_of
 from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, which_predict
+from pipeline_eval.api.explain import explained
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.errors import redact
@@ -54,6 +55,7 @@ def evaluate(
     low, high = request.model.band
     cutoff = high if request.model.by_cutoff and low == high and predicts[CANDIDATE] else None
     found = evaluation(name, run, judge, settings.rules, groupings, cutoff, predicts)
+    found = explained(found, settings, evidence, None if stored else request)
     days = settings.coverage_slice(window)
     all_days = days and window.periods(days, now)
     uncovered = window_findings(evidence, days, all_days.whole) if days and all_days else ()

@@ -169,6 +169,7 @@ GATE = Record(
         "costs": Key(MapOf(is_a.ERROR_PAIR, is_a.PRICE, "{fraud -> legit: amount}"), "a number or a column per error"),
         "slices": Key(ListOf(is_a.SLICE), "columns, or day(), week(), month() or bins() of one, to show figures by"),
         "required_slices": Key(_SLICE_VALUES, "slices that must have rows"),
+        "explain": Key(ListOf(is_a.COLUMN), "the columns to search for the cause when a rule does not pass, or all"),
         "id": Key(is_a.COLUMN, "show a few of these ids for each kind of error"),
         "confidence": Key(is_a.CONFIDENCE, "the default for rules on ratios and means, such as 95%"),
         "rules": Key(ListOf(_RULE), "what must hold"),

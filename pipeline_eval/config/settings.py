@@ -35,6 +35,7 @@ class Settings:
     required: Mapping[Slice, tuple[str, ...]]
     delivery: DeliverySettings
     may_abstain: bool
+    explain: tuple[str, ...] = ()
 
     @property
     def labels(self) -> LabelPolicy:
@@ -138,6 +139,7 @@ def validate(raw: RawSettings, *, judging: bool | None = None, reading: bool = T
         required=required,
         delivery=delivery,
         may_abstain=may_abstain(raw),
+        **raw.given("explain"),
     )
 
 

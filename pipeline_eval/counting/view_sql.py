@@ -4,7 +4,6 @@ They are written after the rows have been counted once, since they must know the
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from pipeline_eval.counting.decode import Answer
@@ -13,7 +12,7 @@ from pipeline_eval.counts.views import ACTUAL_SCORE, EVERY_CLASS, EVERY_CLASS_IF
 from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.dialects import double
-from pipeline_eval.query.expressions import LOWEST, first_where, total
+from pipeline_eval.query.expressions import LOWEST, first_where, raw_literal, total
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import Scan
 
@@ -78,13 +77,13 @@ class Views:
         literals: dict[str, list[str]] = {}
         for value in raw_labels:
             if name := classes.get(decode(value)):
-                literals.setdefault(name, []).append(self._literal(value))
+                literals.setdefault(name, []).append(raw_literal(self._dialect, value))
         return {name: f"({', '.join(sorted(literals[name]))})" for name in self._classes if name in literals}
 
     def _is_predicted(self, raw_labels: Collection[Any]) -> str:
         """A further condition, if the model that is judged has no prediction for some rows."""
         field, classes = self._rows.models[CANDIDATE].prediction, self._evidence.labels.predictions[CANDIDATE]
-        known = sorted(self._literal(value) for value in raw_labels if classes.get(field.decode(value)))
+        known = sorted(raw_literal(self._dialect, value) for value in raw_labels if classes.get(field.decode(value)))
         if len(known) == len(raw_labels):
             return ""
         self.read["pe_v_prediction"] = field.sql
@@ -101,13 +100,6 @@ class Views:
         if name in self._spellings and name != self._evidence.labels.no_actual:
             return f"CASE WHEN pe_v_label IN {self._spellings[name]} THEN 1 ELSE 0 END"
         return f"CASE WHEN pe_v_class = {self._evidence.context.steps[name]} THEN 1 ELSE 0 END"
-
-    def _literal(self, value: Any) -> str:
-        if isinstance(value, bytes | bytearray | memoryview):
-            return f"X'{bytes(value).hex()}'"
-        if isinstance(value, bool | int | Decimal):
-            return str(value).upper()
-        return double(value) if isinstance(value, float) else self._dialect.literal(value)
 
     def _label_views(self) -> Iterator[tuple[str, View]]:
         rows = self._rows

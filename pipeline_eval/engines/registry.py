@@ -49,6 +49,7 @@ SQLITE = EngineSpec(
         nested=nested_syntax.SQLITE,
         time_literal={"naive": "'{}'"},
         day="FLOOR(JULIANDAY(SUBSTR({}, 1, 10)) - 2440587.5)",
+        hour="CAST(SUBSTR({}, 12, 2) AS INTEGER)",
         exact_text="{} COLLATE BINARY",
         lower_text="PE_LOWER({})",
         composed_text="PE_COMPOSED({})",

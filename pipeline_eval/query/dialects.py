@@ -20,6 +20,7 @@ class Dialect:
     time_literal: Mapping[str, str]  # By kind of time column, what to compare it with. For an instant it is in UTC.
     day: str  # The days since 1970 of a date, or of a time without a zone.
     epoch: str = ""  # The seconds since 1970 of an instant, where there are instants.
+    hour: str = "EXTRACT(HOUR FROM {})"  # Of a time without a zone.
     is_nan: str | None = None  # None where floats cannot be NaN.
     exact_text: str = "{}"  # Text that groups and joins by its characters, whatever its collation.
     lower_text: str = "LOWER({})"  # Text in lower case, in a collation that compares exactly and allows patterns.

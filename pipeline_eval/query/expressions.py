@@ -1,11 +1,22 @@
 """SQL over one expression for each class. Engines limit how long or deep an expression may be, so these nest."""
 
 from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
 
-from pipeline_eval.query.dialects import Dialect
+from pipeline_eval.query.dialects import Dialect, double
 
 _WIDTH = 50
 LOWEST = "(-1.7e308)"  # Stands for a missing score, since engines disagree on the greatest of values with a NULL.
+
+
+def raw_literal(dialect: Dialect, value: Any) -> str:
+    """A value that an engine gave, as its SQL writes it."""
+    if isinstance(value, bytes | bytearray | memoryview):
+        return f"X'{bytes(value).hex()}'"
+    if isinstance(value, bool | int | Decimal):
+        return str(value).upper()
+    return double(value) if isinstance(value, float) else dialect.literal(value)
 
 
 def total(terms: Sequence[str]) -> str:
