@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 
 from pipeline_eval.api.baseline import baseline_evidence, origin_of
 from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, which_predict
@@ -13,6 +12,7 @@ from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.errors import redact
 from pipeline_eval.metrics.evidence import Evidence
+from pipeline_eval.paths import Place
 from pipeline_eval.query.request import Request
 from pipeline_eval.result.build import evaluation
 from pipeline_eval.result.findings import window_findings
@@ -22,9 +22,11 @@ from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.slices import Expected
 from pipeline_eval.rules.verdict import gaps_in
 
+Counter = Callable[[Settings, Request], tuple[Evidence, str]]  # Gives a request's counts, and the SQL that was sent.
+
 
 def evaluate(
-    settings: Settings, run: Run, now: datetime, stored: Sequence[Path] = (), *, accept: bool = False
+    settings: Settings, run: Run, now: datetime, count: Counter, stored: Sequence[Place] = (), *, accept: bool = False
 ) -> Evaluation:
     """Evaluate the source or, if there are any, the sum of some stored results."""
     hide = settings.delivery.hide
@@ -36,11 +38,11 @@ def evaluate(
     if stored:
         from pipeline_eval.api.stored_runs import refuse_other_source, sum_stored
 
-        evidence, run, window, notes = sum_stored(settings, run, stored, request.window)
+        evidence, run, window, notes = sum_stored(settings, run, stored, request.window, accept=accept)
         if accept:
             refuse_other_source(settings, run)
     else:
-        evidence, query = _count(settings, request)
+        evidence, query = count(settings, request)
         run, window = _with_source(run, request, hide)._replace(query=hide(query)), request.window
     refuse_doubtful(settings, evidence)
     run = run._replace(scored_class=evidence.labels.positive if request.model.score else None, baseline=baseline.run)
@@ -71,7 +73,7 @@ def _with_source(run: Run, request: Request, hide: Callable[[str], str]) -> Run:
     return run._replace(source=source, digests=digests, start=start, end=end, mature_until=mature_until)
 
 
-def _count(settings: Settings, request: Request) -> tuple[Evidence, str]:
+def count_source(settings: Settings, request: Request) -> tuple[Evidence, str]:
     from pipeline_eval.counting.run import CountRun, gate_session
     from pipeline_eval.engines.connect import connect
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import fields
 from datetime import datetime
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
@@ -14,6 +13,7 @@ import orjson
 from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.stored import dump_counts, load_counts
 from pipeline_eval.errors import DataError, SourceError
+from pipeline_eval.paths import Place
 from pipeline_eval.result.migrations import migrated
 from pipeline_eval.result.model import Estimate, Evaluation, MatrixCell, Run, SliceFigures
 from pipeline_eval.rules.rule import Check
@@ -80,9 +80,10 @@ class Stored(NamedTuple):
     run: Run
     counts: Counts
     format: int  # The one that it was written in.
+    text: str | bytes  # All of it, as it was read.
 
 
-def read_stored(path: Path) -> Stored:
+def read_stored(path: Place) -> Stored:
     try:
         return parse_stored(path.read_bytes(), str(path))
     except OSError as error:
@@ -103,6 +104,6 @@ def parse_stored(text: str | bytes, label: str) -> Stored:
         for moment in filter(None, (run.started, run.start, run.end, run.mature_until)):
             datetime.fromisoformat(moment)
         run = run._replace(settings=dict(run.settings), digests=dict(run.digests))
-        return Stored(label, run, load_counts(current["counts"]), stored["format"])
+        return Stored(label, run, load_counts(current["counts"]), stored["format"], text)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise DataError(f"{label} is cut off, or is not a result written by --json.") from error
