@@ -47,20 +47,25 @@ def baseline_evidence(settings: Settings, run: Run) -> Baseline:
     if not (rules := _comparing(settings.rules)):
         return Baseline(why_none="no rule needs it")
     try:
-        if isinstance(stored := _read(settings.delivery), str):
+        if isinstance(stored := read_baseline(settings.delivery), str):
             return Baseline(why_none=stored)
-        _refuse_other_gate(stored, run, settings)
+        refuse_other_gate(stored, run, settings)
     except PipelineEvalError as error:
         if any(rule.severity == "block" for rule in rules):
             raise
         return Baseline(why_none=settings.delivery.hide(str(error)).rstrip("."))
+    return comparable(stored, run, settings, uses_cutoff=any(rule.metric.uses_cutoff for rule in rules))
+
+
+def comparable(stored: Stored, run: Run, settings: Settings, *, uses_cutoff: bool) -> Baseline:
+    """A stored run under this gate's labels and costs, or why the two cannot be compared."""
     if column_key(actual := stored.run.settings.get("actual", "")) != column_key(settings.counting.actual):
         return Baseline(why_none=f"the baseline's labels are from {actual!r}, which is not this gate's `actual`")
     both_by_class = stored.counts.classes and settings.counting.by_class
     for key in ("multilabel", *(LABEL_KEYS if both_by_class else ())):
         if stored.run.settings.get(key) != run.settings.get(key):
             return Baseline(why_none=f"the baseline was counted with another `{key}`")
-    if not stored.run.predicts and any(rule.metric.uses_cutoff for rule in rules):
+    if not stored.run.predicts and uses_cutoff:
         return Baseline(why_none="the baseline's scores had no cutoff")
     try:
         evidence = settings.evidence(stored.counts)
@@ -72,7 +77,7 @@ def baseline_evidence(settings: Settings, run: Run) -> Baseline:
     return Baseline(evidence, stored.run.id)
 
 
-def _refuse_other_gate(stored: Stored, run: Run, settings: Settings) -> None:
+def refuse_other_gate(stored: Stored, run: Run, settings: Settings) -> None:
     """Many gates have the same default name. A run that does not say where it was defined is known by its source."""
     if settings.delivery.baseline or run.origin is None or stored.run.origin == run.origin:
         return
@@ -85,7 +90,7 @@ def _refuse_other_gate(stored: Stored, run: Run, settings: Settings) -> None:
     )
 
 
-def _read(delivery: DeliverySettings) -> Stored | str:
+def read_baseline(delivery: DeliverySettings) -> Stored | str:
     """The baseline, or why there is none."""
     if path := delivery.baseline:
         return read_stored(path) if path.exists() else f"there is no file {path}; `check --accept` writes it"
@@ -101,7 +106,7 @@ def _read(delivery: DeliverySettings) -> Stored | str:
 
 def is_baseline(run: Run, delivery: DeliverySettings) -> bool:
     try:
-        stored = _read(delivery)
+        stored = read_baseline(delivery)
     except PipelineEvalError:
         return False
     return isinstance(stored, Stored) and stored.run.id == run.id
