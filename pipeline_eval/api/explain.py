@@ -1,41 +1,39 @@
 """Adds to an evaluation why it did not pass. Nothing here can change a verdict: what fails leaves a note."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from pipeline_eval.api.earlier import earlier_run
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.engines.causes import unexpected
-from pipeline_eval.errors import PipelineEvalError
+from pipeline_eval.errors import PipelineEvalError, listed
 from pipeline_eval.explain.aims import Aim, aims_of, unmet
-from pipeline_eval.explain.shifts import shifts
+from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.request import Request
+from pipeline_eval.result.causes import WrongRows
 from pipeline_eval.result.model import Evaluation
+from pipeline_eval.rules.rule import Check
 
 _NO_ROWS = "Stored results hold no rows."
 
 
 def explained(found: Evaluation, settings: Settings, evidence: Evidence, request: Request | None) -> Evaluation:
     """The evaluation with its segments, shifts and wrong rows. `request` is None if the source was not read."""
-    checks = unmet(found.checks)
-    aims = aims_of(checks, settings.rules, evidence) if found.run.predicts and (checks or not settings.rules) else []
-    explainer = _Explainer(found, settings, evidence, request, aims)
-    if aims and (explainer.groupings or settings.explain):
-        explainer.search()
-    if aims and explainer.groupings:
-        explainer.attempt("The change since an earlier run could not be split", explainer.add_shifts)
+    checks, explainer = unmet(found.checks), _Explainer(found, settings, evidence, request)
+    has_groupings = bool(explainer.groupings)
+    if found.run.predicts and (checks or not settings.rules) and (has_groupings or settings.explain):
+        explainer.attempt("No cause was searched for", lambda: explainer.add_causes(checks))
+    if "errors" in settings.delivery.files:
+        explainer.add_wrong_rows(checks)
     return explainer.found
 
 
 class _Explainer:
     """Adds one thing after another to `found`."""
 
-    def __init__(
-        self, found: Evaluation, settings: Settings, evidence: Evidence, request: Request | None, aims: list[Aim]
-    ) -> None:
-        self.found, self._settings, self._evidence, self._request, self._aims = found, settings, evidence, request, aims
+    def __init__(self, found: Evaluation, settings: Settings, evidence: Evidence, request: Request | None) -> None:
+        self.found, self._settings, self._evidence, self._request = found, settings, evidence, request
         self.groupings = list(filter(None, settings.counting.groupings))
 
     def attempt(self, failure: str, step: Callable[[], None]) -> str | None:
@@ -43,40 +41,67 @@ class _Explainer:
         try:
             step()
         except Exception as error:
-            cause = str(error) if isinstance(error, PipelineEvalError) else unexpected(error)
-            note = self._settings.delivery.hide(f"{failure}. {cause}")
-            self.found = replace(self.found, notes=[*self.found.notes, note])
+            self._note(note := f"{failure}. {self._cause(error)}")
             return note
         return None
 
-    def search(self) -> None:
+    def add_causes(self, checks: Sequence[Check]) -> None:
+        if aims := aims_of(checks, self._settings.rules, self._evidence):
+            self._add_segments(aims)
+            self.attempt("The change since an earlier run is not shown", lambda: self._add_shifts(aims))
+
+    def add_wrong_rows(self, checks: Sequence[Check]) -> None:
+        from pipeline_eval.explain.wrong_rows import wrong_rows
+
+        settings = self._settings
+        if self._request is None or not self.found.run.predicts or not self._evidence.whole.rows:
+            why = _NO_ROWS if self._request is None else "No row has both a label and a prediction."
+            self._note(f"`errors` was not written. {why}")
+            return
+        try:
+            wrong = wrong_rows(self._request, self._evidence, checks, settings.rules, settings.max_errors)
+        except Exception as error:
+            wrong = WrongRows(problem=self._cause(error))
+        matrix = self._evidence.whole.matrix(of="rows")
+        if len(wrong.rows) == settings.max_errors < matrix.total - matrix.correct:
+            total = matrix.total - matrix.correct
+            self._note(
+                f"`errors` stops at {plural(settings.max_errors, 'row')}, of {total:,} errors. Raise `max_errors` for more."
+            )
+        self.found = replace(self.found, wrong_rows=wrong)
+
+    def _add_segments(self, aims: Sequence[Aim]) -> None:
+        """Where the columns cannot be searched, the slices still are."""
+        from pipeline_eval.explain.segments import in_slices
+
         problem = None
         if self._settings.explain:
-            problem = self.attempt("The columns of `explain` were not searched", self._search_columns)
-        if problem or not self._settings.explain:
-            self.attempt("The slices were not searched", self._search_slices)
-        if self.found.search:
-            self.found = replace(self.found, search=self.found.search._replace(problem=problem))
+            problem = self.attempt("The columns of `explain` were not searched", lambda: self._search_columns(aims))
+        if self.found.search is None:
+            segments, search = in_slices(aims, self._evidence, self.groupings)
+            self.found = replace(self.found, segments=segments, search=search._replace(problem=problem))
 
-    def _search_columns(self) -> None:
-        from pipeline_eval.explain.segments import in_columns
+    def _search_columns(self, aims: Sequence[Aim]) -> None:
+        from pipeline_eval.explain.source import in_columns
 
         if self._request is None:
             raise PipelineEvalError(_NO_ROWS)
-        named = self._settings.explain
-        columns = None if list(map(column_key, named)) == ["all"] else named
-        segments, search = in_columns(self._aims, self._evidence, self.groupings, self._request, columns)
-        skipped = [(name, why) for name, why in search.left_out.items() if columns and name in columns]
-        notes = [f"`explain` left out {name!r}: {why}{'' if why.endswith('?') else '.'}" for name, why in skipped]
-        self.found = replace(self.found, segments=segments, search=search, notes=[*self.found.notes, *notes])
-
-    def _search_slices(self) -> None:
-        from pipeline_eval.explain.segments import in_slices
-
-        segments, search = in_slices(self._aims, self._evidence, self.groupings)
+        named = None if list(map(column_key, self._settings.explain)) == ["all"] else self._settings.explain
+        segments, search = in_columns(aims, self._evidence, self.groupings, self._request, named)
         self.found = replace(self.found, segments=segments, search=search)
+        for name, why in search.left_out.items() if named else ():
+            self._note(f"The search left out {listed([name])}: {why}{'' if why.endswith('?') else '.'}")
 
-    def add_shifts(self) -> None:
-        if earlier := earlier_run(self._settings, self.found.run):
-            terms = [aim.term for aim in self._aims]
-            self.found = replace(self.found, shifts=list(shifts(terms, self._evidence, earlier, self.groupings)))
+    def _add_shifts(self, aims: Sequence[Aim]) -> None:
+        from pipeline_eval.api.earlier import earlier_run
+        from pipeline_eval.explain.shifts import shifts
+
+        if self.groupings and (earlier := earlier_run(self._settings, self.found.run)):
+            found = shifts([aim.term for aim in aims], self._evidence, earlier, self.groupings)
+            self.found = replace(self.found, shifts=list(found))
+
+    def _note(self, note: str) -> None:
+        self.found = replace(self.found, notes=[*self.found.notes, note])
+
+    def _cause(self, error: Exception) -> str:
+        return self._settings.delivery.hide(str(error) if isinstance(error, PipelineEvalError) else unexpected(error))

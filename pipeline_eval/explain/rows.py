@@ -17,6 +17,7 @@ from pipeline_eval.errors import SourceError
 from pipeline_eval.explain.aims import Aim
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.matrix import Binary
+from pipeline_eval.metrics.term import Term
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.expressions import first_where, numbers, one_by_one, raw_literal
 from pipeline_eval.query.paths import roots
@@ -67,6 +68,7 @@ class JudgedRows:
         self.engine, self.dialect, self.request, self.evidence = engine, engine.dialect, request, evidence
         self.tables = _WideTables(engine, request, columns)
         self.scan = replace(ColumnBinder(self.tables).scan(), faults=())  # The count has found none.
+        self._flags: dict[str, str] = {}  # Under `multilabel`, those that outcomes need to have read.
         model = self.scan.models[CANDIDATE]
         self._prediction = model.prediction.sql if model.by_cutoff else f"pe_{model.prediction.name}"
 
@@ -74,33 +76,40 @@ class JudgedRows:
         """A query with some values that are read from the tables, others derived from those, and a row's amounts."""
         scan = self.scan
         fields = filter(None, (scan.actual, *scan.models[CANDIDATE].fields, scan.count, scan.weight))
-        read = {**{f"pe_{field.name}": field.sql for field in fields}, **read}
+        read = {**{f"pe_{field.name}": field.sql for field in fields}, **self._flags, **read}
         return render("judged", scan=scan, read=read, derived=derived, states=(USABLE, NO_WEIGHT), condition=condition)
 
-    def with_outcome(self, aim: Aim, read: Mapping[str, str]) -> str:
+    def with_outcome(self, aim: Aim, read: Mapping[str, str], derived: Mapping[str, str] = {}) -> str:
         """Like `select`, with `pe_outcome`, and only for rows that have a label and that the model has answered."""
-        term, (actual, predicted) = aim.term, self.labels
-        view = term.metric.view
-        if term.metric.scope == "right":
-            ours, theirs = self.position(actual), self.position(predicted)
-            sides = [self._among(side, lambda name: self.positions[name] % 2 == 1) for side in (actual, predicted)]
-            wrong = f"ABS({ours} - {theirs}) > {term.levels[0] if view == WITHIN else 0}"
-            wrong = self._among(predicted, lambda name: name == ABSTAINED) if view == ANSWERED else wrong
-            outcome = f"{_if(sides[0], IS_CLASS)} + {_if(sides[1], IS_PREDICTED)} + {_if(wrong, IS_WRONG)}"
-        else:
-            label, guess = term.args[0], term.args[-1]
-            sides = [
-                self._among(actual, lambda name: name == label),
-                self._among(predicted, lambda name: name == guess),
-            ]
-            if self.request.multilabel:
-                flags = self.scan.actual_flags[label], self.scan.models[CANDIDATE].flags[label]
-                read, sides = {**read, "pe_has": flags[0], "pe_gets": flags[1]}, ["pe_has = 1", "pe_gets = 1"]
-            of_class = _if(sides[1], IS_CLASS + IS_PREDICTED, IS_CLASS + IS_WRONG)
-            outcome = _if(sides[0], of_class, _if(sides[1], IS_PREDICTED + IS_WRONG))
-        answered = self._among(predicted, lambda name: name != ABSTAINED or view == ANSWERED)
+        actual, predicted = self.labels
+        answered = self._among(predicted, lambda name: name != ABSTAINED or aim.term.metric.view == ANSWERED)
         judged = f"{self._among(actual, lambda _: True)} AND {answered}"
-        return self.select(read, {"pe_outcome": outcome}, judged)
+        return self.select(read, {**derived, "pe_outcome": self.outcome(aim)}, judged)
+
+    def outcome(self, aim: Aim) -> str:
+        """A row's outcome, as a value for `select` to derive."""
+        if aim.term.metric.scope == "right":
+            return self._outcome_in_all_classes(aim.term)
+        (actual, predicted), label, guess = self.labels, aim.term.args[0], aim.term.args[-1]
+        if self.request.multilabel:
+            has, gets = (f"pe_{side}_{self.positions[label]}" for side in ("has", "gets"))
+            self._flags |= {has: self.scan.actual_flags[label], gets: self.scan.models[CANDIDATE].flags[label]}
+            is_class, is_predicted = f"{has} = 1", f"{gets} = 1"
+        else:
+            is_class = self._among(actual, lambda name: name == label)
+            is_predicted = self._among(predicted, lambda name: name == guess)
+        of_class = _if(is_predicted, IS_CLASS + IS_PREDICTED, IS_CLASS + IS_WRONG)
+        return _if(is_class, of_class, _if(is_predicted, IS_PREDICTED + IS_WRONG))
+
+    def _outcome_in_all_classes(self, term: Term) -> str:
+        actual, predicted = self.labels
+        if term.metric.view == ANSWERED:
+            wrong = self._among(predicted, lambda name: name == ABSTAINED)
+        else:
+            steps = term.levels[0] if term.metric.view == WITHIN else 0
+            wrong = f"ABS({self.position(actual)} - {self.position(predicted)}) > {steps}"
+        is_class, is_predicted = (self._among(side, lambda name: self.positions[name] % 2 == 1) for side in self.labels)
+        return f"{_if(is_class, IS_CLASS)} + {_if(is_predicted, IS_PREDICTED)} + {_if(wrong, IS_WRONG)}"
 
     def one_by_one(self, values: Sequence[str], kind: str) -> str:
         """Each of some values in a row of its own, in a query that joins as many `numbers`."""
@@ -156,9 +165,9 @@ def is_error(aim: Aim, outcome: int) -> bool | None:
     return bool(event) == aim.counts_errors if counted else None
 
 
-def outcomes(aim: Aim, *errors: bool) -> str:
+def outcomes(aim: Aim, *errors: bool, of: str = "pe_outcome") -> str:
     """The condition that a row is in an aim's denominator, and is an error or is none."""
-    return f"pe_outcome IN ({', '.join(str(each) for each in OUTCOMES if is_error(aim, each) in errors) or -1})"
+    return f"{of} IN ({', '.join(str(each) for each in OUTCOMES if is_error(aim, each) in errors) or -1})"
 
 
 def among(dialect: Dialect, sql: str, values: Sequence[Any]) -> str:

@@ -13,7 +13,6 @@ from pipeline_eval.explain.scales import Scale
 from pipeline_eval.explain.search import Counter, Found, segments
 from pipeline_eval.explain.significance import ERROR, ROWS, WEIGHT
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.query.request import Request
 from pipeline_eval.result.causes import Search, Segment
 
 ERROR_RATE = 0.05  # For all aims together.
@@ -22,40 +21,11 @@ Searched = tuple[list[Segment], Search]
 
 def in_slices(aims: Sequence[Aim], evidence: Evidence, groupings: Sequence[Grouping]) -> Searched:
     """Search the slices that the run has counted."""
-    return _search(aims, [CountedSlices(aim, evidence, groupings) for aim in aims], {})
+    return search(aims, [CountedSlices(aim, evidence, groupings) for aim in aims], {})
 
 
-def in_columns(
-    aims: Sequence[Aim],
-    evidence: Evidence,
-    groupings: Sequence[Grouping],
-    request: Request,
-    named: Sequence[str] | None,
-) -> Searched:
-    """Search the source's named columns, or else all of them, together with those of the slices."""
-    from pipeline_eval.counting.run import start_over_after_repair
-    from pipeline_eval.explain.columns import ColumnChoice
-    from pipeline_eval.explain.grouped import GroupedRows
-    from pipeline_eval.explain.rows import JudgedRows, reopened
-    from pipeline_eval.explain.survey import Survey
-
-    def search() -> Searched:
-        rows = JudgedRows(engine, request, evidence, named)
-        choice = ColumnChoice(rows, named, [part for grouping in groupings for part in grouping])
-        surveys: dict[object, Survey] = {}
-        counters = []
-        for aim in aims:
-            outcomes = aim.term.args, aim.term.metric.view
-            surveys[outcomes] = surveys.get(outcomes) or Survey(rows, aim, choice.readings)
-            counters.append(GroupedRows(rows, surveys[outcomes], aim))
-        surveyed = {name: why for survey in surveys.values() for name, why in survey.left_out.items()}
-        return _search(aims, counters, choice.left_out | surveyed)
-
-    with reopened(request) as engine:
-        return start_over_after_repair(search)
-
-
-def _search(aims: Sequence[Aim], counters: Sequence[Counter], left_out: Mapping[str, str]) -> Searched:
+def search(aims: Sequence[Aim], counters: Sequence[Counter], left_out: Mapping[str, str]) -> Searched:
+    """Search with a counter for each aim."""
     by_aim = [
         list(_shown(aim, segments(counter, ERROR_RATE / len(aims)), len(aims)))
         for aim, counter in zip(aims, counters, strict=True)

@@ -1,7 +1,7 @@
 """What a result says of why a gate failed: the segments in which errors gather, and the shifts since an earlier run."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pipeline_eval.metrics.term import Term
 
@@ -92,3 +92,11 @@ class Shift(NamedTuple):
     shares: tuple[float, float]  # That slice's share of the metric's denominator, then and now.
     values: tuple[float | None, float | None]  # Its value then and now. None if it had no rows.
     term: Term | None = None  # What `metric` names. It is not in the JSON.
+
+
+class WrongRows(NamedTuple):
+    """The rows that `errors` asks for. They are in no other output."""
+
+    columns: Sequence[str] = ()
+    rows: Sequence[tuple[Any, ...]] = ()
+    problem: str | None = None  # Why they could not be read.
