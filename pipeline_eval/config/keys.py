@@ -179,6 +179,7 @@ GATE = Record(
         "history": Key(is_a.DATABASE, "a SQLite file or a database URL that keeps every run"),
         "baseline": Key(is_a.PATH, "the stored result that `baseline` means; default: the history's accepted run"),
         **{key: Key(is_a.PATH, file.about) for key, file in FILE_FORMATS.items()},
+        "max_errors": Key(is_a.WHOLE, "the most rows to write to `errors`; default: 10000"),
         "email": Key(_EMAIL, "who gets the report"),
     }
 )

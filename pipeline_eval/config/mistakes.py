@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pipeline_eval.config.explain_mistakes import explain_mistakes
 from pipeline_eval.config.model_mistakes import model_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
@@ -64,6 +65,7 @@ def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
             yield key, mistake
     if get("champion") and not get("champion").columns:
         yield "champion", "`champion_cutoff` needs a `champion` with `score` or `scores`."
+    yield from explain_mistakes(raw)
     yield from _matrix_mistakes(raw)
     yield from _rule_mistakes(raw)
     yield from _label_mistakes(raw)

@@ -17,6 +17,7 @@ from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Costs, Evidence
 from pipeline_eval.outputs.settings import DeliverySettings
+from pipeline_eval.outputs.wrong_rows import DEFAULT_MOST
 from pipeline_eval.query.request import DEFAULT_CUTOFF, LINE, Model, Request, Source, Truth
 from pipeline_eval.query.window import Timing, Window
 from pipeline_eval.rules.rule import Rule
@@ -36,6 +37,7 @@ class Settings:
     delivery: DeliverySettings
     may_abstain: bool
     explain: tuple[str, ...] = ()
+    max_errors: int = DEFAULT_MOST
 
     @property
     def labels(self) -> LabelPolicy:
@@ -139,7 +141,7 @@ def validate(raw: RawSettings, *, judging: bool | None = None, reading: bool = T
         required=required,
         delivery=delivery,
         may_abstain=may_abstain(raw),
-        **raw.given("explain"),
+        **raw.given("explain", "max_errors"),
     )
 
 

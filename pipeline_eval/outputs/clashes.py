@@ -10,6 +10,7 @@ from pipeline_eval.engines.embedded.files.globs import is_data
 from pipeline_eval.engines.embedded.files.locate import format_of, would_read
 from pipeline_eval.outputs.files import is_ordinary
 from pipeline_eval.outputs.settings import DeliverySettings
+from pipeline_eval.outputs.wrong_rows import ENDINGS, ending_of
 from pipeline_eval.paths import STDOUT, Place, database_in, identity, is_gate_file
 from pipeline_eval.query.request import Source
 from pipeline_eval.storage.objects import ObjectPath, address_of
@@ -30,6 +31,8 @@ def clashes(settings: DeliverySettings, stored: Sequence[Place]) -> Iterator[tup
             any(other and _same(path, other) for other in inputs) or any(_reads(source, path) for source in sources)
         ):
             yield key, f"`{key}` would be written to {path}, which the gate reads. Write it elsewhere."
+        elif key == "errors" and ending_of(path) in ENDINGS and (settings.source or stored):
+            pass  # An earlier run's wrong rows look like data, and all that this run reads is known.
         elif _holds_input(path, sourceless=not (settings.has_source or settings.gate_file or stored)):
             yield key, f"`{key}` is a file to write, and {path} looks like an input. Give `{key}` a path of its own."
         taken[real] = key

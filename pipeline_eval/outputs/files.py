@@ -37,7 +37,8 @@ class FileOutput(Output):
 
     def deliver(self, delivery: Delivery) -> None:
         with delivery.attempt(f"`{self._key}` could not be written to {self._path}"):
-            self._write(FILE_FORMATS[self._key].render(delivery))
+            if (data := FILE_FORMATS[self._key].render(delivery)) is not None:
+                self._write(data)
 
     def _write(self, data: bytes) -> None:
         if self._path == STDOUT:

@@ -5,13 +5,14 @@ from importlib import import_module
 from typing import NamedTuple
 
 from pipeline_eval.outputs.base import Delivery
+from pipeline_eval.outputs.wrong_rows import render_wrong_rows
 
 
 class FileFormat(NamedTuple):
     """A kind of output file: the help for its key, and the function that gives its content."""
 
     about: str
-    render: Callable[[Delivery], bytes]
+    render: Callable[[Delivery], bytes | None]  # None leaves no file.
 
 
 def text_from(module: str, function: str) -> Callable[[Delivery], bytes]:
@@ -27,4 +28,5 @@ FILE_FORMATS = {
         "write a summary for a pull request here", text_from("pipeline_eval.report.page", "to_markdown")
     ),
     "eml": FileFormat("write the email here", lambda delivery: bytes(delivery.message)),
+    "errors": FileFormat("write the wrong rows here, as .parquet, .csv or .jsonl", render_wrong_rows),
 }

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.metrics.term import Term
-from pipeline_eval.result.causes import Search, Segment, Shift
+from pipeline_eval.result.causes import Search, Segment, Shift, WrongRows
 from pipeline_eval.rules.rule import Check, Status, Verdict
 
 
@@ -202,3 +202,4 @@ class Evaluation:
     cutoff: CutoffAdvice | None = None
     trends: Sequence[Trend] = ()
     counts: Counts | None = None  # None after an error.
+    wrong_rows: WrongRows | None = None  # Only under `errors`, and never in the JSON.

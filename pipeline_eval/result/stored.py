@@ -24,7 +24,8 @@ _SIMPLE = {str, float, int, bool, type(None)}
 
 def to_dict(result: Evaluation) -> dict[str, Any]:
     """The result's fields as JSON values. Only the counts hold tuples."""
-    values = {field.name: _plain(getattr(result, field.name)) for field in fields(Evaluation) if field.name != "counts"}
+    names = [field.name for field in fields(Evaluation) if field.name not in ("counts", "wrong_rows")]
+    values = {name: _plain(getattr(result, name)) for name in names}
     run = values.pop("run")
     return {"format": FORMAT, **values, "run": run, "counts": result.counts and dump_counts(result.counts)}
 
