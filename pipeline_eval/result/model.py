@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.metrics.term import Term
+from pipeline_eval.result.causes import Search, Segment, Shift, WrongRows
 from pipeline_eval.rules.rule import Check, Status, Verdict
 
 
@@ -192,9 +193,13 @@ class Evaluation:
     findings: Sequence[Finding] = ()
     confusions: Sequence[Confusion] = ()  # The commonest errors, and every one that has a cost.
     slices: Sequence[SliceFigures] = ()
+    segments: Sequence[Segment] = ()  # Strongest first.
+    search: Search | None = None  # None if no search was due.
+    shifts: Sequence[Shift] = ()
     champion: Comparison | None = None
     curves: Curves | None = None
     class_curves: Mapping[str, Curves] = field(default_factory=dict)
     cutoff: CutoffAdvice | None = None
     trends: Sequence[Trend] = ()
     counts: Counts | None = None  # None after an error.
+    wrong_rows: WrongRows | None = None  # Only under `errors`, and never in the JSON.
