@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 from pipeline_eval.cli.key_flags import KEY_FLAGS
 from pipeline_eval.config.dry_run import MESSAGE_KEYS
 from pipeline_eval.errors import EXIT_CODES, EXIT_UNDELIVERED, GateError, nearest
-from pipeline_eval.outputs.formats import FILE_FORMATS
+from pipeline_eval.outputs.formats import DIGEST_FILES, FILE_FORMATS
 from pipeline_eval.paths import is_gate_file, resembles_url
 from pipeline_eval.version import VERSION
 
@@ -38,7 +38,7 @@ _MAIL = [
 ]
 _TAKE_MANY = ("check", "validate", "status")
 # The keys that a command has flags for, if it is not all of them.
-_ONLY_KEYS = {"history": ("name", "history"), "status": ("name", "history", *FILE_FORMATS, *MESSAGE_KEYS)}
+_ONLY_KEYS = {"history": ("name", "history"), "status": ("name", "history", *DIGEST_FILES, *MESSAGE_KEYS)}
 # Each command's own flags. One without a metavar takes no value.
 _COMMAND_FLAGS: dict[str, list[tuple[str, str, str | None]]] = {
     "check": [

@@ -1,5 +1,6 @@
 """What a command says on the terminal besides its answer: its log, and the outputs that did not arrive."""
 
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -24,8 +25,6 @@ def conclude(summary: Callable[..., str], undelivered: Sequence[str], code: int,
 @contextmanager
 def logging_to(stream: TextIO) -> Iterator[None]:
     """Show the product's own log. Those of libraries stay off, since they may hold secrets."""
-    import logging
-
     logger, handler = logging.getLogger("pipeline_eval"), logging.StreamHandler(stream)
     handler.setFormatter(logging.Formatter("%(asctime)s.%(msecs)03d  %(message)s", "%H:%M:%S"))
     level = logger.level

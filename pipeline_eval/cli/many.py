@@ -15,7 +15,8 @@ from pipeline_eval.config.fleet import read_fleet
 from pipeline_eval.config.raw_settings import read_settings
 from pipeline_eval.errors import EXIT_CODES, GateError, first_lines
 from pipeline_eval.formatting import plural
-from pipeline_eval.outputs.digest import DIGEST_FILES, Digest
+from pipeline_eval.outputs.digest import Digest
+from pipeline_eval.outputs.formats import DIGEST_FILES
 from pipeline_eval.result.digest import STATES
 from pipeline_eval.text import visible
 

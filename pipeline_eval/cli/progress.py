@@ -1,5 +1,6 @@
 """Shows a spinner on a terminal during a long run."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ _AFTER_SECONDS = 1.0
 
 @contextmanager
 def progress(stream: TextIO | None) -> Iterator[None]:
-    if stream is None or not stream.isatty():
+    if stream is None or not stream.isatty() or logging.getLogger("pipeline_eval").handlers:  # A log shows progress.
         yield
         return
     done, started = Event(), time.monotonic()

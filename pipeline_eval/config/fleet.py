@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.dry_run import MESSAGE_KEYS, as_dry_run
 from pipeline_eval.config.fleet_clashes import with_clashes_refused
+from pipeline_eval.config.notify import message_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
-from pipeline_eval.outputs.digest import DIGEST_FILES
+from pipeline_eval.errors import nearest
+from pipeline_eval.outputs.formats import DIGEST_FILES
 from pipeline_eval.outputs.settings import DeliverySettings
 from pipeline_eval.paths import STDOUT, is_gate_file, is_gate_pattern
 
@@ -53,12 +55,15 @@ def _load(path: Path, skip_unset_rules: bool) -> RawSettings:
 
 def digest_settings(keys: Mapping[str, Any]) -> tuple[DeliverySettings, list[str]]:
     """Where some output keys send a digest, and their mistakes."""
-    raw = RawSettings().overridden(keys)
-    mistakes = list(raw.mistakes)
-    for key, value in raw.given(*MESSAGE_KEYS).items():
-        if any(getattr(each, "when", None) == "changed" for each in (value, *value)):
-            mistakes.append(f"`when: changed` is for one gate. Give the digest's `{key}` `always` or `not_pass`.")
-    return replace(delivery_settings(raw), has_source=True), mistakes
+    raw = RawSettings().overridden({key: value for key, value in keys.items() if key in DIGEST_KEYS})
+    others = [f"A digest has no key {key!r}. {nearest(key, DIGEST_KEYS)}" for key in keys if key not in DIGEST_KEYS]
+    mistakes = [*raw.mistakes, *others]
+    email, notify = raw.get("email"), raw.get("notify", ())
+    if any(output.when == "changed" for output in filter(None, [email, *notify])):
+        mistakes.append("`when: changed` is for one gate. For a digest, use `always` or `not_pass`.")
+    mistakes += [mistake for _, mistake in message_mistakes(email, notify, has_history=True)]
+    settings = replace(delivery_settings(raw), has_source=True)
+    return settings, list(map(settings.hide, mistakes))
 
 
 def read_fleet(

@@ -73,7 +73,6 @@ _TEXTS: Mapping[str, Callable[[Overview], str]] = {
     "junit": _laid_out("to_junit"),
     "markdown": _laid_out("to_markdown"),
 }
-DIGEST_FILES = (*_TEXTS, "eml")
 
 
 class DigestOutputs:
@@ -93,13 +92,13 @@ class DigestOutputs:
         settings, brief = self._settings, overview.as_evaluation()
         delivery = Delivery(brief, settings, judging=False, accepted=None)
         for key, file in self._files.items():
-            with delivery.attempt(f"`{key}` could not be written to {settings.files[key]}"):
+            with delivery.logged(key), delivery.attempt(f"`{key}` could not be written to {settings.files[key]}"):
                 file.write(_TEXTS[key](overview).encode() if key in _TEXTS else bytes(self._message(overview)))
         if settings.email and (settings.email.when == "always" or overview.needing_attention or overview.error):
-            with delivery.attempt("The email could not be delivered"):
+            with delivery.logged("email"), delivery.attempt("The email could not be delivered"):
                 from pipeline_eval.mail import send
 
-                send(self._message(overview))
+                send(self._message(overview), settings.email.addresses)
         # Any other output takes a few lines, and gets those of the digest.
         others = Outputs(replace(settings, files={}, email=None)).deliver(brief, judging=False)
         undelivered = (*map(settings.hide, delivery.undelivered), *others.undelivered)

@@ -20,6 +20,7 @@ def text_from(module: str, function: str) -> Callable[[Delivery], bytes]:
     return lambda delivery: getattr(import_module(module), function)(delivery.report).encode()
 
 
+DIGEST_FILES = ("json", "html", "junit", "markdown", "eml")  # Those that a digest of many gates has too.
 FILE_FORMATS = {
     "json": FileFormat("write the result here", text_from("pipeline_eval.result.stored", "to_json")),
     "html": FileFormat("write the report here", text_from("pipeline_eval.report.page", "to_html")),

@@ -1,0 +1,13 @@
+# What every gate shares. Its paths start from this folder.
+source: predictions.csv
+where: model = :model
+actual: label
+predicted: guess
+count: n
+time: day
+window: 1d
+as_of: ${AS_OF:-2026-03-08}
+meta: {commit: "${GIT_SHA:-local}"}
+rules:
+  - rows >= 500
+history: out/runs.db
