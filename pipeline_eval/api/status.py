@@ -14,7 +14,6 @@ from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.scalars import DELAY
 from pipeline_eval.config.shapes import read_option
 from pipeline_eval.errors import INTERRUPTED, GateError, PipelineEvalError
-from pipeline_eval.history.location import HistoryLocation
 from pipeline_eval.outputs.digest import Digest, DigestOutputs
 from pipeline_eval.outputs.result import Result
 from pipeline_eval.outputs.settings import DeliverySettings
@@ -142,10 +141,10 @@ def main_reason(result: Result) -> str:
 
 def _state_of_each(gates: Sequence[DeliverySettings]) -> list["GateState | PipelineEvalError | None"]:
     """Each gate's state, or why its history cannot be read. Each history is opened once."""
-    sharing: dict[HistoryLocation, list[int]] = defaultdict(list)
+    sharing: dict[str, list[int]] = defaultdict(list)
     for at, settings in enumerate(gates):
         if settings.history:
-            sharing[settings.history].append(at)
+            sharing[str(settings.history)].append(at)
     found: dict[int, GateState | PipelineEvalError | None] = {}
     for positions in sharing.values():
         try:

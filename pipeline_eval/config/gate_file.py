@@ -64,6 +64,7 @@ def _read(path: Path, *, skip_unset_rules: bool) -> GateFile:
     unset = {
         str(key): tuple(f"{place(text.line)}: {not_set(name)}" for _, text in texts_in(value) for name in text.unset)
         for key, value in document.items()
+        if key != "extends"  # Nothing on top can stand in for a base that was not read.
     }
     if skip_unset_rules and isinstance(rules := document.get("rules"), list):
         document["rules"] = [rule for rule in rules if not any(text.unset for _, text in texts_in(rule))] or rules
