@@ -30,3 +30,8 @@ def figure(value: Number, *, percent: bool, unlike: Number | None = None) -> str
 
 def plural(n: int, noun: str) -> str:
     return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"
+
+
+def sentence(text: str) -> str:
+    """The product's own words, with a capital and a full stop."""
+    return text[:1].upper() + text[1:] + ("" if text[-1:] in ".?!:…" else ".")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
-from pipeline_eval.formatting import figure
+from pipeline_eval.formatting import figure, sentence
 from pipeline_eval.report.elements import BADGES, Capacity, CheckLine, Gauge, RuleChecks, Section
 from pipeline_eval.report.lookup import term_of
 from pipeline_eval.report.meanings import meaning, title
-from pipeline_eval.report.words import UNDEFINED, clipped, sentence, showing, span
+from pipeline_eval.report.words import UNDEFINED, clipped, showing, span
 from pipeline_eval.report.worst_checks import WorstChecks, counts_in_words, kind_of
 from pipeline_eval.rules.rule import EVERY, Check, slice_name
 
@@ -33,7 +33,7 @@ def _rule(check: Check) -> str:
 
 def _reason(check: Check) -> str:
     """Overlong labels are cut first, so that the figures after them stay."""
-    return clipped(re.sub(r"(\S{80})\S+", r"\1…", check.reason.removesuffix(f"; {check.waiver}")) + ".", 600)
+    return clipped(re.sub(r"(\S{80})\S+", r"\1…", check.reason.removesuffix(f" {sentence(check.waiver or '')}")), 600)
 
 
 def _waiver(check: Check) -> str:

@@ -14,11 +14,6 @@ def clipped(text: str, most: int = 60) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
-def sentence(text: str) -> str:
-    """The product's own words, with a capital and a full stop."""
-    return text[:1].upper() + text[1:] + ("" if text[-1:] in ".?!:…" else ".")
-
-
 def percent(share: float | None) -> str:
     return UNDEFINED if share is None else figure(share, percent=True)
 

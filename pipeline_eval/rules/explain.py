@@ -4,17 +4,22 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from pipeline_eval.counts.labels import Labels
-from pipeline_eval.counts.model import CANDIDATE
+from pipeline_eval.counts.model import CANDIDATE, CHAMPION
 from pipeline_eval.formatting import Number, amount, figure, plural
 from pipeline_eval.metrics.slice_counts import SliceCounts
-from pipeline_eval.metrics.term import Term, Value
+from pipeline_eval.metrics.term import Term
 from pipeline_eval.rules.decide import Decision, Measured, Reference, limit_of
-from pipeline_eval.rules.rule import Rule, slice_name
+from pipeline_eval.rules.rule import Rule, Status, slice_name
 
-_NO_VALUE = Value(None)
-_WORDS = {"<": "under ", "<=": "", ">": "over ", ">=": "", "==": "exactly "}
+_DEMANDS = {
+    "<=": "The maximum is",
+    ">=": "The minimum is",
+    "<": "It must be under",
+    ">": "It must be over",
+    "==": "It must be exactly",
+}
 _REFERENCES = {
-    "overall": "the overall value",
+    "overall": "all slices together",
     "min": "the lowest slice",
     "max": "the highest slice",
     "champion": "the champion",
@@ -30,24 +35,38 @@ def reason(
     decision: Decision,
     labels: Labels,
 ) -> str:
-    """Such as `fnr is 23.5% (40 of 170 spam missed); the limit is 5%, at most 8`."""
+    """Such as `recall is 76.5% (130 of 170 spam found). The minimum is 90%, or 153 of the 170 rows`.
+
+    Its last sentence has no full stop yet, so that the caller can go on with it.
+    """
     term, counts, value, limit = measured.term, measured.counts, measured.value.number, limit_of(rule, reference)
     subject = str(term) if rule.args else rule.metric.name
     subject += f" for {slice_name(where)}" if where else ""
     if decision.status == "skipped":
-        return f"{subject} is not judged: its denominator is {term.support(counts):,}, under {rule.min_support:,}"
+        rows = plural(term.support(counts), "row")
+        return f"{subject} is not judged. It rests on {rows}, and `min_support` asks for {rule.min_support:,}"
     if value is None:
         return f"{subject} is undefined: {measured.value.reason}"
     in_counts = _in_counts(term, counts, labels)
     text = f"{subject} is {figure(value, percent=rule.percent, unlike=limit)}"
     text += f" ({in_counts})" if in_counts else ""
-    theirs = reference.value if reference else _NO_VALUE
     if limit is None:
-        return f"{text}, but `{rule.bound.reference}` is undefined: {theirs.reason}"
+        return f"{text}, but `{rule.bound.reference}` is undefined: {reference.value.reason if reference else ''}"
     if rule.confidence and decision.interval is None:
         lack = "no cost has occurred" if term.metric.scope == "costs" else "the counts are too many or too uneven"
         return f"{text}, but its bounds cannot be computed: {lack}"
-    return f"{text}; {_against(rule, term, counts, value, limit, theirs.number)}{_certainty(rule, decision, limit)}"
+    text += f". {_demand(rule, measured, limit, exact=reference is None)}"
+    text += f". {_origin(rule, term, reference)}" if reference else ""
+    return text + _certainty(rule, decision, value, limit)
+
+
+def size_of(term: Term, counts: SliceCounts, model: int = CANDIDATE) -> str:
+    """What a figure rests on, such as `21 of 127 rows` for a proportion and `on 900 rows` for another metric."""
+    if term.metric.kind == "proportion" and not counts.context.weighted:
+        events, rows = term.ratio(counts, model)
+        return f"{events:,} of {plural(int(rows), 'row')}"
+    scores = term.rows_in(counts).scores(model) if term.metric.scope == "scores" else None
+    return f"on {plural(scores.rows if scores else counts.rows, 'row')}"
 
 
 def _in_counts(term: Term, counts: SliceCounts, labels: Labels) -> str:
@@ -75,38 +94,68 @@ def _class_names(named: tuple[str, ...], classes: tuple[str, ...]) -> tuple[list
     return [words[name] for name in labels], rest
 
 
-def _against(
-    rule: Rule, term: Term, counts: SliceCounts, value: Number, limit: Number, reference: Number | None
-) -> str:
-    """Such as `the limit is 5%, at most 8`."""
+def _demand(rule: Rule, measured: Measured, limit: Number, *, exact: bool) -> str:
+    """Such as `The maximum is 5%, or 8 of the 170 rows`. An `exact` limit is shown with all its digits."""
+    term, counts, metric = measured.term, measured.counts, measured.term.metric
     shown = (
-        figure(limit, percent=rule.percent, unlike=value) if reference is not None else _exactly(limit, rule.percent)
+        _exactly(limit, rule.percent) if exact else figure(limit, percent=rule.percent, unlike=measured.value.number)
     )
-    text = f"the limit is {_WORDS[rule.op]}{shown}"
-    if reference is not None:
-        text += f" ({_REFERENCES[str(rule.bound.reference)]} has {figure(reference, percent=rule.percent)})"
-    if term.metric.kind == "proportion" and not counts.context.weighted and rule.op != "==" and not rule.confidence:
+    text = f"{_DEMANDS[rule.op]} {shown}"
+    if metric.kind == "count" and (unit := _unit(term, counts)):
+        text += f" {unit}" if shown == "1" else f" {unit}s"
+    if metric.kind == "proportion" and not counts.context.weighted and rule.op != "==" and not rule.confidence:
         n, (above, below) = term.ratio(counts)[1], limit.as_integer_ratio()
         floor, ceiling = above * n // below, -(-above * n // below)
         allowed = {"<": ceiling - 1, "<=": floor, ">": floor + 1, ">=": ceiling}[rule.op]
         if 0 <= allowed <= n:
-            text += f", {'at most' if rule.op[0] == '<' else 'at least'} {allowed:,}"
-    return text + (f" ({term.metric.error_type} errors)" if term.metric.error_type else "")
+            side = {"<": "at most ", ">": "at least "}.get(rule.op, "")
+            text += f", or {side}{allowed:,} of the {plural(int(n), 'row')}"
+    return text + (f" ({metric.error_type} errors)" if metric.error_type else "")
+
+
+def _unit(term: Term, counts: SliceCounts) -> str:
+    """What a count is of. A cost and a sum of weights are in the user's own unit."""
+    if term.metric.name == "repeated_keys":
+        return "key"
+    of_rows = term.metric.scope in ("covered", "keys") or not (term.metric.scope == "costs" or counts.context.weighted)
+    return "row" if of_rows else ""
 
 
 def _exactly(limit: Number, percent: bool) -> str:
     return f"{float(limit) * (100 if percent else 1):,.12g}{'%' if percent else ''}"
 
 
-def _certainty(rule: Rule, decision: Decision, limit: Number) -> str:
-    """What the bounds or the tolerance add to a check's reason."""
-    status, interval, tolerance, rows_needed = decision
-    if not (rule.confidence and interval):
-        unsure = status == "inconclusive"
-        return f"; scores are binned, so the value is known only to within {tolerance:.2g}" if unsure else ""
-    low, high = (figure(end, percent=rule.percent, unlike=limit) for end in interval)
-    text = f"; at {float(rule.confidence) * 100:g}% confidence it"
-    if status == "inconclusive":
-        more = f"about {rows_needed:,} more rows would settle it" if rows_needed else "more rows would not settle it"
-        return f"{text} may be anywhere from {low} to {high}; {more}"
-    return f"{text} is at most {high}" if (rule.op[0] == "<") == (status == "pass") else f"{text} is at least {low}"
+def _origin(rule: Rule, term: Term, reference: Reference) -> str:
+    """Such as `That comes from the lowest slice, region = EU, with 8.7% (13 of 150 rows)`."""
+    kind, number = str(rule.bound.reference), reference.value.number
+    assert number is not None, "A limit is defined only if its reference is."
+    name = _REFERENCES[kind] if rule.by or kind != "overall" else "all rows"
+    if reference.slice:
+        name += f", {slice_name(dict(zip(map(str, rule.by), reference.slice, strict=True)))}"
+    text = f"That comes from {name}, with {figure(number, percent=rule.percent)}"
+    if not (source := reference.source) or term.metric.kind == "count":
+        return text
+    return f"{text} ({size_of(source.term, source.counts, CHAMPION if kind == 'champion' else CANDIDATE)})"
+
+
+def _certainty(rule: Rule, decision: Decision, value: Number, limit: Number) -> str:
+    """What the tolerance adds to a check's reason or, under `confidence`, the one bound that decides the check."""
+    unsure = decision.status == "inconclusive"
+    if not (rule.confidence and decision.interval):
+        return f". Scores are binned, so the value is known only to within {decision.tolerance:.2g}" if unsure else ""
+    upper = upper_bound_decides(rule.op, decision.status, float(value), float(limit))
+    bound = figure(decision.interval.high if upper else decision.interval.low, percent=rule.percent, unlike=limit)
+    text = f". At {float(rule.confidence) * 100:g}% confidence it"
+    if unsure:
+        return f"{text} could be as {'high' if upper else 'low'} as {bound}. {_what_would_settle(decision)}"
+    return f"{text} is at {'most' if upper else 'least'} {bound}"
+
+
+def upper_bound_decides(op: str, status: Status, value: float, limit: float) -> bool:
+    """Whether a check under `confidence` turns on its upper bound: the one that faces the limit from the value."""
+    return value < limit if value != limit else (op[0] == "<") == (status != "fail")
+
+
+def _what_would_settle(decision: Decision) -> str:
+    needed = decision.rows_needed
+    return f"About {plural(needed, 'more row')} would settle it" if needed else "More rows would not settle it"

@@ -191,7 +191,7 @@ def test_a_broken_check_leads_with_its_distance(keys, heading):
 
 
 def test_an_overlong_label_leaves_the_figures_in_its_sentence(case):
-    assert re.search(r"W… is 50% \(1 of 2 W+… found\); the limit is 90%", to_html(case("hostile")))
+    assert re.search(r"W… is 50% \(1 of 2 W+… found\)\. The minimum is 90%", to_html(case("hostile")))
 
 
 SCORES = st.sampled_from([0.0, 0.3, 1.0, -4.0, None])

@@ -10,8 +10,8 @@ def test_the_verdict_then_what_broke_then_the_matrix():
     assert str(result).splitlines()[:8] == [
         "FAIL  pets: 1 of 2 checks failed",
         "",
-        "  FAIL  fn is 1 (1 of 2 猫 missed); the limit is exactly 0 (Type II errors)",
-        "  PASS  fp is 0 (0 of 1 dog wrongly predicted as 猫); the limit is exactly 0 (Type I errors)",
+        "  FAIL  fn is 1 (1 of 2 猫 missed). It must be exactly 0 rows (Type II errors).",
+        "  PASS  fp is 0 (0 of 1 dog wrongly predicted as 猫). It must be exactly 0 rows (Type I errors).",
         "",
         "  actual \\ predicted    dog     猫",
         "  dog                  TN 1   FP 0",

@@ -131,7 +131,7 @@ def test_a_stored_run_can_be_accepted_later(command):
     command(*FLAGS, "--json", "reviewed.json")
     write(rows(80))
     command(*FLAGS, "--history", "runs.db", "--counts", "reviewed.json", "--accept")
-    assert "the baseline has 90%" in command(*FLAGS, "--history", "runs.db").out
+    assert "the baseline, with 90%" in command(*FLAGS, "--history", "runs.db").out
 
 
 @pytest.mark.parametrize("key", ["history", "baseline"])

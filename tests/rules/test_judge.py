@@ -41,10 +41,11 @@ def test_a_check_explains_itself_in_counts():
     rows = [("spam", "spam", "", 130), ("spam", "ham", "", 40), ("ham", "spam", "", 20), ("ham", "ham", "", 810)]
     result = check(rows, "fnr <= 5%", "fpr < 3%", "recall > 90%", "fn <= 30", positive="spam")
     assert [check.reason for check in result.checks] == [
-        "fnr is 23.5% (40 of 170 spam missed); the limit is 5%, at most 8 (Type II errors)",
-        "fpr is 2.41% (20 of 830 ham wrongly predicted as spam); the limit is under 3%, at most 24 (Type I errors)",
-        "recall is 76.5% (130 of 170 spam found); the limit is over 90%, at least 154",
-        "fn is 40 (40 of 170 spam missed); the limit is 30 (Type II errors)",
+        "fnr is 23.5% (40 of 170 spam missed). The maximum is 5%, or 8 of the 170 rows (Type II errors).",
+        "fpr is 2.41% (20 of 830 ham wrongly predicted as spam). It must be under 3%, or at most 24 of the 830 rows"
+        " (Type I errors).",
+        "recall is 76.5% (130 of 170 spam found). It must be over 90%, or at least 154 of the 170 rows.",
+        "fn is 40 (40 of 170 spam missed). The maximum is 30 rows (Type II errors).",
     ]
     assert result.reason == "3 of 4 checks failed"
 

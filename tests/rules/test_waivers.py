@@ -69,7 +69,7 @@ def test_it_ends_with_its_last_day_in_the_gates_zone(set_clock, now, zone, verdi
     set_clock(now)
     result = check(timezone=zone)
     assert result.verdict == verdict
-    assert ("its waiver ended on 2026-03-01" in result.checks[0].reason) == (verdict == "fail")
+    assert ("Its waiver ended on 2026-03-01" in result.checks[0].reason) == (verdict == "fail")
 
 
 def test_neither_as_of_nor_an_old_result_revives_it(set_clock, folder):
