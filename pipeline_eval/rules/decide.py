@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from pipeline_eval.counts.slices import SliceValues
 from pipeline_eval.formatting import Number
 from pipeline_eval.metrics.bounds import methods
 from pipeline_eval.metrics.bounds.intervals import Interval, newcombe
@@ -39,6 +40,8 @@ class Reference(NamedTuple):
 
     value: Value
     bounds: Callable[[], Bounds | None] | None = None  # Its own bounds. None for the champion, which is paired.
+    source: Measured | None = None  # The term and the rows that it is the value of.
+    slice: SliceValues = ()  # Which slice is the lowest or the highest.
 
 
 class Decision(NamedTuple):

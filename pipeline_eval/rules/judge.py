@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from pipeline_eval.counts.slices import SliceValues
 from pipeline_eval.errors import GateError
+from pipeline_eval.formatting import sentence
 from pipeline_eval.metrics.bounds.methods import displayed
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence, Slices
@@ -49,7 +50,7 @@ class Judge:
     def checks(self, rule: Rule, position: int = 0) -> list[Check]:
         checks = [self._check(rule, position, case, decision) for case, decision in self._decisions(rule)]
         if all(check.status == "skipped" for check in checks):
-            reason = f"nothing is left to judge: everything has fewer than min_support = {rule.min_support:,} rows"
+            reason = f"nothing is left to judge: everything has fewer than min_support = {rule.min_support:,} rows."
             checks.append(waivers.waived(_unjudged(rule, reason)._replace(position=position), rule, (), self.today))
         return checks
 
@@ -84,7 +85,7 @@ class Judge:
                 if self.expected.is_required((part,), values) and not counts.matrix().total:
                     where = {str(part): values[0]}
                     reason = f"the required slice {slice_name(where)} has no evaluated rows"
-                    reason += " of any weight" if counts.cells else ""
+                    reason += " of any weight." if counts.cells else "."
                     check = Check("required_slices", "rows", where, "block", "inconclusive", 0, 1, None, None, reason)
                     yield check._replace(term=Term(METRICS["rows"]))
 
@@ -120,7 +121,7 @@ class Judge:
         rows = {values: self._rows_of(rule, counts) for values, counts in slices.items()}
         measured = {values: Measured(term, counts, term.value(counts)) for values, counts in rows.items()}
         skipped = {values for values in slices if rule.min_support and self._is_small(rule, term, values, slices)}
-        judged = [each for values, each in measured.items() if values not in skipped]
+        judged = {values: each for values, each in measured.items() if values not in skipped}
         reference = references(rule, term, judged, self.evidence, self.baseline or self.no_baseline)
         on_labels = doubt_on_labels(rule, self.evidence, self.baseline)
         for values, on_slice in measured.items():
@@ -145,8 +146,9 @@ class Judge:
         reason = explain.reason(rule, where, measured, case.reference, decision, self.evidence.labels)
         if case.values and status == "inconclusive" and value is None and measured.counts.is_empty:
             reason += self.expected.why_expected(rule, case.values)
+        reason += "."
         if case.doubt and status == "pass":
-            status, reason = "inconclusive", f"{reason}; {case.doubt}"
+            status, reason = "inconclusive", f"{reason} {sentence(case.doubt)}"
         check = Check(
             rule=rule.text,
             metric=case.name,

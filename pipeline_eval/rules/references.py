@@ -15,13 +15,13 @@ from pipeline_eval.rules.slices import in_run
 
 
 def references(
-    rule: Rule, term: Term, judged: list[Measured], evidence: Evidence, baseline: Evidence | str
+    rule: Rule, term: Term, judged: dict[SliceValues, Measured], evidence: Evidence, baseline: Evidence | str
 ) -> Callable[[SliceValues, Measured], Reference | None]:
     """A function that gives each slice's reference. `baseline` is the reason why there is none, if so."""
     shared = None
     match rule.bound.reference:
         case "champion" if evidence.has_champion:
-            return lambda _, measured: Reference(term.value(measured.counts, CHAMPION))
+            return lambda _, measured: Reference(term.value(measured.counts, CHAMPION), source=measured)
         case "champion":
             shared = _reference("the gate names no `champion`")
         case "baseline":
@@ -50,12 +50,12 @@ def _reference(measured: Measured | str) -> Reference:
     """From a measured value, or from the reason why there is none."""
     if isinstance(measured, str):
         return Reference(Value(None, measured))
-    return Reference(measured.value, lambda: measured.bounds)
+    return Reference(measured.value, lambda: measured.bounds, measured)
 
 
-def _extreme(pick: Callable[..., float], slices: list[Measured]) -> Reference:
+def _extreme(pick: Callable[..., float], slices: dict[SliceValues, Measured]) -> Reference:
     """The lowest or highest slice. Its bounds are the lowest or highest of all slices' bounds."""
-    defined = [measured for measured in slices if measured.value.number is not None]
+    defined = [measured for measured in slices.values() if measured.value.number is not None]
     if len(defined) < 2:
         return _reference("fewer than two slices can be compared")
     values = [measured.value for measured in defined]
@@ -76,4 +76,5 @@ def _extreme(pick: Callable[..., float], slices: list[Measured]) -> Reference:
 
         return at
 
-    return Reference(value, bounds)
+    which = next(values for values, measured in slices.items() if measured.value.number == value.number)
+    return Reference(value, bounds, slices[which], which)

@@ -5,6 +5,7 @@ from datetime import date
 
 from pipeline_eval.counts.slices import SliceValues, parse_slice, slice_key
 from pipeline_eval.counts.values import label_key
+from pipeline_eval.formatting import sentence
 from pipeline_eval.rules.rule import UNMET, Check, Rule, Waiver
 from pipeline_eval.rules.slices import spellings_of
 
@@ -28,6 +29,6 @@ def waived(check: Check, rule: Rule, values: SliceValues, today: date) -> Check:
     if not rule.waivers or check.status not in UNMET:
         return check
     if waiver := in_force(rule, values, today):
-        return check._replace(status="waived", waiver=str(waiver), reason=f"{check.reason}; {waiver}")
+        return check._replace(status="waived", waiver=str(waiver), reason=f"{check.reason} {sentence(str(waiver))}")
     ended = max((waiver.until for waiver in covering(rule, values)), default=None)
-    return check._replace(reason=f"{check.reason}; its waiver ended on {ended}") if ended else check
+    return check._replace(reason=f"{check.reason} Its waiver ended on {ended}.") if ended else check
