@@ -50,7 +50,7 @@ def evaluate(
     judge = Judge(evidence, today, Expected(settings.required, periods), baseline.evidence, baseline.why_none, gaps)
     name, groupings = settings.delivery.name, settings.counting.groupings
     predicts = which_predict(settings, evidence)
-    run = run._replace(predicts=predicts[CANDIDATE])
+    run = run._replace(predicts=predicts[CANDIDATE], id_column=request.id)
     low, high = request.model.band
     cutoff = high if request.model.by_cutoff and low == high and predicts[CANDIDATE] else None
     found = evaluation(name, run, judge, settings.rules, groupings, cutoff, predicts)

@@ -87,6 +87,8 @@ class Answer:
         for grouping in groupings:
             number = next(number for number, each in sets if set(grouping) <= set(each.slices))
             counts.cells[grouping] = self._cells(counted[number], grouping)
+            if grouping and self._columns.ids:
+                self._add_slice_examples(counts, counted[number], grouping)
         for number, each in sets:
             if each.models:
                 key = ScoreKey(each.slices, each.models)
@@ -139,6 +141,13 @@ class Answer:
         for values, (_, cell, tally) in zip(self._slice_values(groups, grouping), groups, strict=True):
             add_tally(slices.setdefault(values, {}), cell, tally)
         return slices
+
+    def _add_slice_examples(self, counts: Counts, groups: list[_Group], grouping: Grouping) -> None:
+        ids_of = self._columns.getter(self._columns.ids)
+        groups = [group for group in groups if group.cell.actual != group.cell.predicted]
+        for values, (rows, cell, _) in zip(self._slice_values(groups, grouping), groups, strict=True):
+            ids = (canonical_text(id) for row in rows for id in ids_of(row))
+            add_examples(counts.slice_examples.setdefault((grouping, values), {}), cell, filter(None, ids))
 
     def _bins(self, groups: list[_Group], key: ScoreKey) -> dict[SliceValues, dict[Cell, ScoreBins]]:
         columns = self._columns

@@ -21,6 +21,7 @@ CANDIDATE, CHAMPION = 0, 1
 MODEL_NAMES = ("predicted", "champion")
 ABSTAINED = " abstained"  # The prediction of a row that the model does not answer. No label starts with a space.
 T = TypeVar("T")
+SliceExamples = dict[tuple[Grouping, SliceValues], dict["Cell", list[str]]]
 
 
 class Cell(NamedTuple):
@@ -76,6 +77,8 @@ class Counts:
     keys: KeyCounts = field(default_factory=KeyCounts)
     classes: tuple[str, ...] = ()  # Those that have a score or, under `multilabel`, a flag, as the data spells them.
     views: "Counts | None" = None  # See counts/views.py. Their labels are True and False.
+    # A few ids of each slice's cells that may be errors. They are not stored.
+    slice_examples: SliceExamples = field(default_factory=dict, compare=False)
 
     @property
     def whole(self) -> dict[Cell, Tally]:

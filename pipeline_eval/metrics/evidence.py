@@ -78,10 +78,10 @@ class Evidence:
         other._slices, other.whole = slices, slices[()][()]
         return other
 
-    def examples(self) -> dict[tuple[str, str], list[str]]:
-        """A few ids for each kind of error."""
+    def examples(self, by_cell: Mapping[Cell, list[str]]) -> dict[tuple[str, str], list[str]]:
+        """A few ids for each kind of error, from those of some cells of the counts."""
         found: dict[tuple[str, str], list[str]] = {}
-        for cell, ids in self.counts.examples.items():
+        for cell, ids in by_cell.items():
             if (classes := self._read_cells[cell].classes) and classes.predicted not in (classes.actual, ABSTAINED):
                 add_examples(found, (classes.actual, classes.predicted), ids)
         return found

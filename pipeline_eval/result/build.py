@@ -11,9 +11,11 @@ from pipeline_eval.metrics.term import Term
 from pipeline_eval.result import summaries
 from pipeline_eval.result.curves import class_curves, curves, top_class_calibration
 from pipeline_eval.result.cutoff_advice import advice
+from pipeline_eval.result.diagnoses import diagnoses
 from pipeline_eval.result.estimates import estimates
 from pipeline_eval.result.findings import findings, score_findings
 from pipeline_eval.result.model import Evaluation, Run
+from pipeline_eval.result.slice_figures import slice_figures
 from pipeline_eval.rules.judge import MOST_CHECKS, Judge
 from pipeline_eval.rules.rule import EVERY, Check, Rule, slice_name
 from pipeline_eval.rules.terms import targets
@@ -49,7 +51,7 @@ def evaluation(
     named = _named_terms(rules, evidence)
     matrix = summaries.matrix_cells(evidence) if predicts[CANDIDATE] and not evidence.context.multilabel else []
     confusions = summaries.confusions(evidence, matrix)
-    slices = list(summaries.slice_figures(evidence, groupings)) if predicts[CANDIDATE] else []
+    slices = list(slice_figures(evidence, groupings, rules, checks)) if predicts[CANDIDATE] else []
     champion = summaries.comparison(evidence, named, predicts=all(predicts)) if evidence.has_champion else None
     metrics = estimates(evidence, evidence.whole, named, predicts=predicts[CANDIDATE])
     whole, scores = evidence.whole, evidence.whole.scores(CANDIDATE)
@@ -66,6 +68,7 @@ def evaluation(
         matrix=matrix,
         metrics=metrics,
         checks=checks,
+        diagnoses=diagnoses(judge, rules, checks, predicts),
         gaps=judge.gaps,
         notes=[*_notes(judge, reason), *(note for rule in rules for note in _slips(rule, judge))],
         findings=[

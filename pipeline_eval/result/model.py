@@ -80,9 +80,11 @@ class SliceFigures(NamedTuple):
     slice: Mapping[str, str | None]
     rows: int
     error_share: float | None  # Its share of all errors.
-    worse: bool  # Whether its error rate is above that of the other rows beyond noise.
-    metrics: Mapping[str, Estimate]  # `error_rate`, and the rates of the positive class.
+    worse: bool  # Whether its `worse_by` is worse than that of the other rows, beyond noise.
+    metrics: Mapping[str, Estimate]  # `ordered_by`, `error_rate`, and the rates of the positive class.
     changes: Changes | None
+    ordered_by: str = "error_rate"  # The metric that the rules care about most in its grouping.
+    worse_by: str = "error_rate"  # The same, unless that metric has no test.
     by: Grouping = ()  # What the keys of `slice` name. It is not in the JSON.
 
 
@@ -94,6 +96,18 @@ class Comparison(NamedTuple):
     metrics: Mapping[str, Estimate]
     rows: int
     model_metrics: Mapping[str, Estimate] | None  # The new model's on these rows, if they are not all the rows.
+    beyond_noise: Mapping[str, bool] = {}  # For each metric that was tested, whether the models surely differ in it.
+
+
+class Diagnosis(NamedTuple):
+    """More on one broken check, which the first three fields name."""
+
+    position: int
+    metric: str
+    slice: Mapping[str, str | None]
+    champion: float | None  # Its value in the slice, on the rows that both predicted. None if it is the reference.
+    champion_size: str | None  # What that rests on, such as `21 of 127 rows`.
+    confusions: Sequence[Confusion]  # The slice's commonest errors among those that count against the check.
 
 
 class CalibrationBin(NamedTuple):
@@ -120,6 +134,7 @@ class CutoffAdvice(NamedTuple):
     cheapest: float | None
     cheapest_cost: float | None
     text: str  # Empty if there is nothing to advise.
+    cheapest_breaks: Sequence[str] | None = None  # The rules that would not pass there. None if that was not tried.
 
 
 class Finding(NamedTuple):
@@ -148,6 +163,7 @@ class Run(NamedTuple):
     digests: Mapping[str, str] = {}  # Of the source and of each setting, if part of it is hidden.
     origin: str | None = None  # For a gate without a `name`, a digest of where it is defined.
     baseline: str | None = None  # The id of the run that `baseline` meant.
+    id_column: str | None = None  # Where example ids are from.
 
 
 class TrendPoint(NamedTuple):
@@ -155,8 +171,18 @@ class TrendPoint(NamedTuple):
 
     at: str  # The start of the run's window, or else of the run.
     status: Status
-    value: float | None  # Of the rule's worst check.
+    value: float | None  # In a rule's points, of its worst check in that run.
     limit: float | None
+
+
+class CheckTrend(NamedTuple):
+    """One class and slice of a rule over the latest runs that judged it, this one last."""
+
+    metric: str
+    slice: Mapping[str, str | None]
+    points: Sequence[TrendPoint]
+    broken_runs: int  # In how many runs in a row, up to this one, it did not hold.
+    broken_since: str | None  # The `at` of the first of those.
 
 
 class Trend(NamedTuple):
@@ -166,6 +192,7 @@ class Trend(NamedTuple):
     percent: bool
     points: Sequence[TrendPoint]
     change: Literal["broke", "recovered"] | None
+    checks: Sequence[CheckTrend] = ()  # Of its worst check in this run, and then of its other worst broken ones.
 
 
 @dataclass(frozen=True, repr=False)
@@ -184,6 +211,7 @@ class Evaluation:
     matrix: Sequence[MatrixCell] = ()  # Empty under `multilabel`, and for scores that have no cutoff.
     metrics: Mapping[str, Estimate] = field(default_factory=dict)
     checks: Sequence[Check] = ()
+    diagnoses: Sequence[Diagnosis] = ()  # Of the worst broken checks of each rule.
     gaps: Sequence[str] = ()  # Why the evidence cannot carry a pass, whatever the checks say.
     notes: Sequence[str] = ()  # How the data was read.
     findings: Sequence[Finding] = ()
