@@ -38,6 +38,14 @@ def passing_cutoffs(judge: Judge, rules: Sequence[Rule], cutoff: float) -> list[
     return [(grid.named(run[0], highest=False), grid.named(run[-1], highest=True)) for run in runs]
 
 
+def broken_at(judge: Judge, rules: Sequence[Rule], cutoff: float) -> list[Rule] | None:
+    """The rules that would not hold at another cutoff. None if it cannot be tried."""
+    if not can_move(judge.evidence, rules):
+        return None
+    grid = CutoffGrid(judge.evidence, [rule.by for rule in rules])
+    return [rule for rule in rules if not _moved(judge, grid, grid.place_of(cutoff), rule).holds(rule)]
+
+
 def lacks_a_figure(judge: Judge, rules: Sequence[Rule]) -> bool:
     """Whether a rule lacks a value or a limit, such as a baseline, both now and at a middling cutoff."""
     lacking = [rule for rule in rules if _is_undefined(judge, rule)]

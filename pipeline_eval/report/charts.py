@@ -6,16 +6,15 @@ from datetime import date
 from itertools import groupby
 
 from pipeline_eval.counts.slices import ByPeriod
-from pipeline_eval.formatting import figure, plural
-from pipeline_eval.report.elements import BADGES, CHANGE_BADGES, Capacity, Chart, Dot, RuleHistory, Section
+from pipeline_eval.report import meanings
+from pipeline_eval.report.elements import BADGES, Chart, Dot
 from pipeline_eval.report.lookup import term_of
-from pipeline_eval.report.words import moment, percent, showing
-from pipeline_eval.result.model import Evaluation, SliceFigures, Trend
+from pipeline_eval.report.words import is_share, number
+from pipeline_eval.result.model import SliceFigures, TrendPoint
 
 Point = tuple[float, float]
 _MOST_PERIODS = 400
 _MOST_DOTS = 40
-_MOST_RUNS = 20
 _ACROSS = [(0.0, "0"), (50.0, "50%"), (100.0, "100%")]
 _UP = [(100 - place, text) for place, text in _ACROSS]
 _DIAGONAL = ((0, 0), (1, 1))
@@ -74,8 +73,10 @@ def _curve(points: Iterable[Point]) -> str:
     return _path(place for place, _ in groupby(unit(*point) for point in points))
 
 
-def over_time(by: ByPeriod, slices: Sequence[SliceFigures], overall: Mapping[str, float | None]) -> Iterator[Chart]:
-    """A chart for each metric of the periods."""
+def over_time(
+    by: ByPeriod, slices: Sequence[SliceFigures], overall: Mapping[str, float | None], positive: str | None
+) -> Iterator[Chart]:
+    """A chart of the periods for each metric in `overall`, which has its value over all rows."""
     dated = [(period, figures) for figures in slices if (period := figures.slice[str(by)])][-_MOST_PERIODS:]
     try:
         days = [date.fromisoformat(f"{period}-01"[:10]).toordinal() for period, _ in dated]
@@ -85,40 +86,38 @@ def over_time(by: ByPeriod, slices: Sequence[SliceFigures], overall: Mapping[str
         return
     places = [round(100 * (day - days[0]) / (days[-1] - days[0]), 2) for day in days]
     ends = [(0.0, dated[0][0]), (100.0, dated[-1][0])]
-    for name in slices[0].metrics:
+    for name, level in overall.items():
+        term = term_of(slices[0].metrics[name])
         rates = [(x, figures.metrics[name]) for x, (_, figures) in zip(places, dated, strict=True)]
         if not (numbers := [n for _, rate in rates for n in (rate.value, rate.low, rate.high) if n is not None]):
             continue
-        y, level = _Axis([0, *numbers], percent=True), overall[name] or 0
+        y = _Axis([0, level or 0, *numbers], percent=is_share(term.metric))
         line = [None if rate.value is None else (x, y(rate.value)) for x, rate in rates]
         lows = [(x, y(rate.low)) for x, rate in rates if rate.low is not None]
         highs = [(x, y(rate.high)) for x, rate in rates if rate.high is not None]
         dots = [Dot(*point) for point in line if point] if len(line) <= _MOST_DOTS else []
-        guide, band = _path([(0, y(level)), (100, y(level))]), _path([*highs, *reversed(lows)])
-        about = f"By {by}; dashed is the overall {percent(level)}"
-        yield Chart(term_of(slices[0].metrics[name]).metric.title, about, ends, y.ticks, _path(line), dots, guide, band)
+        band = _path([*highs, *reversed(lows)])
+        guide = "" if level is None else _path([(0, y(level)), (100, y(level))])
+        about = f"By {by}" + (f"; dashed is the overall {number(term.metric, level)}" if guide else "")
+        yield Chart(
+            meanings.title(term, with_class=term.classes != (positive,)),
+            about,
+            ends,
+            y.ticks,
+            _path(line),
+            dots,
+            guide,
+            band,
+        )
 
 
-def history(result: Evaluation, capacity: Capacity) -> Section:
-    trends = sorted((trend for trend in result.trends if len(trend.points) > 1), key=lambda trend: trend.change or "~")
-    histories = [_rule_history(trend, capacity) for trend in trends[: capacity.groups]]
-    about = "Each rule’s worst check, run by run, with this run last."
-    about += " Dashed is the limit." if capacity.full else ""
-    return Section("Past runs", about, histories=histories, left_out=showing(len(histories), len(trends), "rules"))
-
-
-def _rule_history(trend: Trend, capacity: Capacity) -> RuleHistory:
-    runs = trend.points[-_MOST_RUNS:]
-    before, now = ("undefined" if run.value is None else figure(run.value, percent=trend.percent) for run in runs[-2:])
-    held = sum(run.status == "pass" for run in runs)
-    about = f"Now {now}, last time {before}. It held in {held} of {plural(len(runs), 'run')}."
-    badges, chart = [BADGES[run.status] for run in runs], None
-    if capacity.full and (numbers := [n for run in runs for n in (run.value, run.limit) if n is not None]):
-        y = _Axis(numbers, percent=trend.percent)
-        placed = [(round(100 * (at + 0.5) / len(runs), 1), run) for at, run in enumerate(runs)]
-        ends = [(0, moment(runs[0].at, zone=False)), (100, moment(runs[-1].at, zone=False))]
-        line = _path(None if run.value is None else (x, y(run.value)) for x, run in placed)
-        dots = [Dot(x, y(run.value), BADGES[run.status].tone) for x, run in placed if run.value is not None]
-        guide = _path(None if run.limit is None else (x, y(run.limit)) for x, run in placed)
-        chart = Chart(trend.rule, about, ends, y.ticks, line, dots, guide)
-    return RuleHistory(trend.rule, CHANGE_BADGES.get(trend.change or ""), about, badges, chart)
+def over_runs(title: str, about: str, runs: Sequence[TrendPoint], *, percent: bool) -> Chart | None:
+    """A check's value and limit, run by run."""
+    if not (numbers := [n for run in runs for n in (run.value, run.limit) if n is not None]):
+        return None
+    y = _Axis(numbers, percent=percent)
+    placed = [(round(100 * (at + 0.5) / len(runs), 1), run) for at, run in enumerate(runs)]
+    line = _path(None if run.value is None else (x, y(run.value)) for x, run in placed)
+    dots = [Dot(x, y(run.value), BADGES[run.status].tone) for x, run in placed if run.value is not None]
+    guide = _path(None if run.limit is None else (x, y(run.limit)) for x, run in placed)
+    return Chart(title, about, [], y.ticks, line, dots, guide)

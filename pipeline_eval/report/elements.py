@@ -1,7 +1,10 @@
 """The elements that templates lay out. Text is ready to show, and positions are percentages from the left or top."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
+
+_FEWEST_LISTED = 5
 
 
 class Capacity(NamedTuple):
@@ -53,6 +56,7 @@ class ReportTable(NamedTuple):
     left_out: str
     title: str
     labels: int  # How many leading columns name the row.
+    folded: str = ""  # What to click to see it, if it is a long list of plain texts that starts out of sight.
 
 
 class HeatMap(NamedTuple):
@@ -85,6 +89,7 @@ class CheckLine(NamedTuple):
     note: str  # Its interval or, on the first screen, its rule.
     waiver: str
     gauge: Gauge | None
+    more: Sequence[str] = ()  # Sentences on the champion, past runs and the rows behind it.
 
 
 class RuleChecks(NamedTuple):
@@ -94,6 +99,25 @@ class RuleChecks(NamedTuple):
     about: str
     lines: Sequence[CheckLine]
     left_out: str
+    folded: Sequence[CheckLine] = ()  # Further checks, which start out of sight.
+
+
+class Bar(NamedTuple):
+    """A figure with its name, and its size as a percentage of a full bar."""
+
+    label: str
+    text: str
+    width: int
+    tone: str
+
+
+class Contrast(NamedTuple):
+    """A statement, with bars that compare its figures."""
+
+    title: str
+    sentence: str
+    bars: Sequence[Bar]
+    rule: str = ""  # One that would watch it.
 
 
 class Dot(NamedTuple):
@@ -129,6 +153,8 @@ class RuleHistory(NamedTuple):
     about: str
     badges: Sequence[Badge]
     chart: Chart | None
+    subject: str = ""  # The class and slice that it follows.
+    dates: Sequence[str] = ()  # Of each run.
 
 
 class Section(NamedTuple):
@@ -146,9 +172,17 @@ class Section(NamedTuple):
     query: Sequence[str] = ()
     left_out: str = ""
     side_by_side: bool = False  # Whether its tables are narrow enough to share a row.
+    contrasts: Sequence[Contrast] = ()
+    folded: bool = False  # Whether it is only for reference, so that a page starts with it out of sight.
 
     def __bool__(self) -> bool:
-        return any(getattr(self, name) for name in self._fields if name not in ("title", "about", "side_by_side"))
+        layout = "title", "about", "side_by_side", "folded"
+        return any(getattr(self, name) for name in self._fields if name not in layout)
+
+    @property
+    def anchor(self) -> str:
+        """Its name in a link."""
+        return "-".join(re.findall(r"[a-z0-9]+", self.title.lower()))
 
 
 class ReportView(NamedTuple):
@@ -168,3 +202,10 @@ class ReportView(NamedTuple):
     tiles: Sequence[TableCell]
     sections: Sequence[Section]
     footer: str
+    consequence: str = ""  # Whether the release is blocked.
+    leading: Sequence[Section] = ()  # Those that follow the first screen at once, before the headline metrics.
+
+    @property
+    def contents(self) -> Sequence[Section]:
+        """The sections to list at the top. A short report needs no list."""
+        return self.sections if len(self.sections) >= _FEWEST_LISTED else ()

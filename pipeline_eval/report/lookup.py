@@ -7,10 +7,17 @@ from heapq import nsmallest
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.report.words import key
+from pipeline_eval.report.worst_checks import rank
 from pipeline_eval.result.model import Estimate, Evaluation, RowAccount
 from pipeline_eval.rules.rule import Check
 
 _OF_LABEL_SETS = ("micro_f1", "macro_f1", "exact_match", "hamming_loss")
+_CONSEQUENCES = {
+    "pass": "The release is not blocked.",
+    "fail": "The release is blocked.",
+    "inconclusive": "The release is blocked until this is settled.",
+    "error": "The release is blocked until the gate can run.",
+}
 
 
 def term_of(measured: Check | Estimate) -> Term:
@@ -39,6 +46,24 @@ def is_ordered(result: Evaluation) -> bool:
 def class_noun(result: Evaluation) -> tuple[str, str]:
     """The word for one of a result's classes, and for several."""
     return ("label", "labels") if result.multilabel else ("class", "classes")
+
+
+def size_heading(result: Evaluation) -> str:
+    return "Weight" if result.weighted else "Rows"
+
+
+def failing_classes(result: Evaluation) -> list[str]:
+    """The classes of the broken checks, the worst first. Where there are only two, a check is about both."""
+    if len(result.classes) <= 2 and not result.multilabel:
+        return []
+    broken = sorted((check for check in result.checks if check.status in ("fail", "waived")), key=rank)
+    known = set(result.classes)
+    return list(dict.fromkeys(label for check in broken for label in term_of(check).classes[:1] if label in known))
+
+
+def consequence(result: Evaluation) -> str:
+    """What the verdict means for the release. Empty if no rule was judged."""
+    return _CONSEQUENCES.get(result.verdict or "", "")
 
 
 def lowest(result: Evaluation, metric: str, labels: Iterable[str], most: int) -> list[str]:

@@ -1,11 +1,12 @@
 """The section that shows the confusion matrix as a heat map."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from heapq import nlargest
 
 from pipeline_eval.formatting import plural
 from pipeline_eval.report.elements import Capacity, HeatMap, Section, TableCell
-from pipeline_eval.report.lookup import is_ordered, lacks_cutoff
+from pipeline_eval.report.lookup import failing_classes, is_ordered, lacks_cutoff
 from pipeline_eval.report.words import NO_CUTOFF, class_name, clipped, percent, rounded, showing
 from pipeline_eval.result.model import Evaluation
 
@@ -34,7 +35,12 @@ def section(result: Evaluation, capacity: Capacity) -> Section | None:
         cells = [_cell(n, sum(amounts), roles[column], right=row == column) for column, n in enumerate(amounts)]
         rows.append([TableCell(columns[row]), *cells, TableCell(rounded(sum(amounts)))])
     totals = list(map(sum, zip(*counts, strict=True)))
-    which = "classes: those in the commonest errors. Totals are of these rows"
+    which = (
+        "those that break a rule, with what they are mistaken for"
+        if failing_classes(result)
+        else "those in the commonest errors"
+    )
+    which = f"classes: {which}. Totals are of these rows"
     matrix = HeatMap(columns, rows, [*map(rounded, (*totals, sum(totals)))], showing(rest, len(result.classes), which))
 
     about = f"{'Weights' if result.weighted else 'Counts'} and shares of each actual class. The diagonal is right."
@@ -52,8 +58,18 @@ def _shown(result: Evaluation, most: int) -> Sequence[str]:
     if len(result.classes) <= most:
         return result.classes
     confused = [label for error in result.confusions for label in (error.actual, error.predicted)]
-    chosen = list(dict.fromkeys([*confused, *result.classes[:most]]))[: max(most - 2, 2)]
+    chosen = list(dict.fromkeys([*_failing_and_mistaken_for(result, most), *confused, *result.classes[:most]]))[
+        : max(most - 2, 2)
+    ]
     return sorted(chosen, key=result.classes.index) if is_ordered(result) else chosen
+
+
+def _failing_and_mistaken_for(result: Evaluation, most: int) -> Iterator[str]:
+    """Each of the worst failing classes, followed by the class that it is most often mistaken for."""
+    for label in failing_classes(result)[:most]:
+        errors = [cell for cell in result.matrix if cell.actual == label != cell.predicted]
+        yield label
+        yield from (cell.predicted for cell in nlargest(1, errors, lambda cell: cell.count))
 
 
 def _cell(count: float, total: float, role: str, *, right: bool) -> TableCell:

@@ -57,7 +57,7 @@ def _summaries(result: Evaluation) -> Iterator[ReportView]:
     """Ever shorter views, for an output whose size is limited. The last has no sections."""
     for capacity in _SUMMARIES:
         yield (summary := view(result, capacity))
-    yield summary._replace(sections=())
+    yield summary._replace(leading=(), sections=())
 
 
 def _first_that_fits(texts: Iterable[str], fits: Callable[[str], bool]) -> str:
@@ -68,13 +68,13 @@ def _first_that_fits(texts: Iterable[str], fits: Callable[[str], bool]) -> str:
     return text
 
 
-def to_html(result: Evaluation) -> str:
-    return _html("page.html.j2", view=view(result, _PAGE), palette=PALETTE)
+def to_html(result: Evaluation, *, framed: bool = False) -> str:
+    return _html("page.html.j2", view=view(result, _PAGE), palette=PALETTE, framed=framed)
 
 
 def to_notebook(result: Evaluation) -> str:
     """The page in a frame, so that neither it nor the notebook restyles the other."""
-    return _html("notebook.html.j2", name=result.name, page=Markup.escape(to_html(result)))
+    return _html("notebook.html.j2", name=result.name, page=Markup.escape(to_html(result, framed=True)))
 
 
 def to_mail(result: Evaluation) -> MailContent:

@@ -62,7 +62,8 @@ def section(result: Evaluation, capacity: Capacity) -> Section:
     facts = [(heading, text) for heading, text in entries if text]
     lines = run.query.splitlines() if capacity.full else []
     query, left_out = lines[:_MOST_QUERY_LINES], showing(_MOST_QUERY_LINES, len(lines), "lines of the query")
-    return Section("Provenance", "Where this result came from.", facts=facts, query=query, left_out=left_out)
+    about, folded = "Where this result came from.", result.verdict != "error"
+    return Section("Provenance", about, facts=facts, query=query, left_out=left_out, folded=folded)
 
 
 def _setting(name: str, value: object) -> tuple[str, str]:

@@ -12,7 +12,14 @@ _MAIN_COLUMNS = 4
 
 
 def table(
-    head: Row, rows: Iterable[Row], capacity: Capacity, left_out: str = "", *, title: str = "", labels: int = 1
+    head: Row,
+    rows: Iterable[Row],
+    capacity: Capacity,
+    left_out: str = "",
+    *,
+    title: str = "",
+    labels: int = 1,
+    folded: str = "",
 ) -> ReportTable:
     """Where space is short, the table has only its first columns."""
 
@@ -20,7 +27,7 @@ def table(
         kept = row if capacity.full else row[:_MAIN_COLUMNS]
         return [TableCell(cell) if isinstance(cell, str) else cell for cell in kept]
 
-    return ReportTable(cells(head), list(map(cells, rows)), left_out, title, labels)
+    return ReportTable(cells(head), list(map(cells, rows)), left_out, title, labels, folded)
 
 
 def estimate_cell(estimate: Estimate, *, full_bar: float = 0) -> TableCell:
@@ -29,4 +36,4 @@ def estimate_cell(estimate: Estimate, *, full_bar: float = 0) -> TableCell:
     if value is None:
         return TableCell(UNDEFINED, "undefined")
     note = "" if low is None or high is None else span(number(metric, low), number(metric, high))
-    return TableCell(number(metric, value), note, bar=round(100 * value / full_bar) if full_bar else None)
+    return TableCell(number(metric, value), note, bar=max(round(100 * value / full_bar), 0) if full_bar else None)

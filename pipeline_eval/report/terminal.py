@@ -1,12 +1,15 @@
-"""Writes the summary for a terminal or a log: the verdict, what broke, then the matrix or the labels."""
+"""Writes the summary for a terminal or a log: the verdict, what broke and why, then the matrix or the labels."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import islice
 from unicodedata import combining, east_asian_width
 
 from pipeline_eval.formatting import amount, figure, plural
+from pipeline_eval.report import cause_words
+from pipeline_eval.report.follow_up import FollowUp
 from pipeline_eval.report.lookup import (
     cautions,
+    consequence,
     has_predictions,
     headline_metrics,
     lacks_cutoff,
@@ -14,6 +17,7 @@ from pipeline_eval.report.lookup import (
     rows_set_aside,
     term_of,
 )
+from pipeline_eval.report.slice_order import SliceGroup, slice_groups, slice_label
 from pipeline_eval.report.words import NO_CUTOFF, clipped, first_few, is_share, key, number, percent
 from pipeline_eval.report.worst_checks import BROKEN, WorstChecks, kind_of
 from pipeline_eval.result.model import Evaluation
@@ -23,6 +27,8 @@ from pipeline_eval.text import visible
 _COLOURS = {"PASS": "32", "FAIL": "31", "ERROR": "31", "INCONCLUSIVE": "33", "WARN": "33", "WAIVED": "36"}
 _MOST_CHECKS = 12  # Of each status.
 _MOST_CLASSES = 10
+_MOST_SLICES = 20  # Of each grouping.
+_MOST_SHIFTS = 3
 _LABEL_WIDTH = 24
 _OF_LABEL = ("support", "fn", "fp", "recall", "precision", "f1")
 Paint = Callable[[str], str]
@@ -44,9 +50,13 @@ def summary(result: Evaluation, *, colour: bool = False) -> str:
     ]
     blocks = [
         [f"{verdict}  {visible(result.name)}: {visible(result.reason)}", *map(visible, first)],
-        list(_checks(result.checks, paint)),
+        list(_checks(result, paint)),
+        [consequence(result) if result.verdict != "pass" else ""],
+        [visible(line) for line in _segments(result)],
+        [visible(line) for line in _shifts(result)],
         list(_labels(result) if result.multilabel else _matrix(result)),
         [", ".join(_headline(result)), _account(result)],
+        *([list(_slices(group)) for group in slice_groups(result)] if result.verdict is None else ()),
         [visible(remark) for remark in remarks],
     ]
     return "\n\n".join("\n".join(filter(None, block)) for block in blocks if any(block))
@@ -56,7 +66,8 @@ def error_lines(reason: str, word: str = "ERROR") -> str:
     return f"{word}  " + "\n       ".join(map(visible, reason.split("\n")))
 
 
-def _checks(checks: Sequence[Check], paint: Paint) -> Iterator[str]:
+def _checks(result: Evaluation, paint: Paint) -> Iterator[str]:
+    checks, follow_up = result.checks, FollowUp(result)
     worst_checks = WorstChecks(checks, _MOST_CHECKS)
     counts, width = worst_checks.counts, max(map(len, worst_checks.counts), default=0)
 
@@ -66,11 +77,42 @@ def _checks(checks: Sequence[Check], paint: Paint) -> Iterator[str]:
     for kind in (*BROKEN, "pass"):
         left_out = counts[kind] - _MOST_CHECKS
         shown = worst_checks.in_turns(kind, _MOST_CHECKS)[:_MOST_CHECKS] if left_out > 0 else first(kind)
-        yield from (f"  {paint(kind.upper().ljust(width))}  {visible(check.reason)}" for check in shown)
+        for check in shown:
+            yield f"  {paint(kind.upper().ljust(width))}  {visible(check.reason)}"
+            if more := follow_up.of(check):
+                yield f"  {' ' * width}  {visible(' '.join(more))}"
         if left_out > 0:
             yield f"  {' ' * width}  and {left_out:,} more; --json has them all"
     if skipped := [visible(check.title) for check in first("skipped")]:
         yield f"  {'SKIPPED'.ljust(width)}  under min_support: {first_few(skipped, counts['skipped'])}"
+
+
+def _segments(result: Evaluation) -> Iterator[str]:
+    for segment in result.segments:
+        yield f"Where {segment.title}:"
+        yield f"  {cause_words.segment_text(segment, result)}"
+        yield f"  To watch it: {segment.rule}"
+    if result.search:
+        yield from cause_words.search_texts(result.search, found=bool(result.segments))
+
+
+def _shifts(result: Evaluation) -> Iterator[str]:
+    for shift in cause_words.telling_shifts(result)[:_MOST_SHIFTS] if result.verdict != "pass" else ():
+        traffic, model = map(cause_words.points, (shift.mix, shift.within))
+        yield f"{cause_words.shift_title(shift, result)}: {traffic} from traffic, {model} from the model."
+        yield f"  {cause_words.shift_text(shift)}"
+
+
+def _slices(group: SliceGroup) -> Iterator[str]:
+    """A table of one grouping: its latest periods, or else its worst slices."""
+    chosen, columns = (group.latest if group.period else group.worst)(_MOST_SLICES), group.columns
+    rows = [[" · ".join(map(str, group.by)), "rows", *columns, ""]]
+    for figures in (group.slices[at] for at in chosen):
+        values = (number(term_of(figures.metrics[name]).metric, figures.metrics[name].value) for name in columns)
+        rows.append([slice_label(figures), f"{figures.rows:,}", *values, "worse than the rest" * figures.worse])
+    yield from (line.rstrip() for line in _table(rows, 2 * _LABEL_WIDTH))
+    if left_out := len(group.slices) - len(chosen):
+        yield f"  and {left_out:,} {'earlier' if group.period else 'more'}; --json has them all"
 
 
 def _labels(result: Evaluation) -> Iterator[str]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from pipeline_eval.report import charts, checks, matrix, performance, provenance, scores, slices
+from pipeline_eval.report import causes, champion, classes, matrix, past_runs, performance, provenance, scores, slices
+from pipeline_eval.report.checks import ShownChecks
 from pipeline_eval.report.elements import BADGES, CHANGE_BADGES, Badge, Capacity, ReportView, Section
-from pipeline_eval.report.lookup import cautions, findings
+from pipeline_eval.report.lookup import cautions, consequence, findings
 from pipeline_eval.report.words import clipped, first_few, moment, showing
-from pipeline_eval.report.worst_checks import WorstChecks, kind_of
+from pipeline_eval.report.worst_checks import kind_of
 from pipeline_eval.result.model import Evaluation
 
 _OUTCOMES = {
@@ -16,29 +17,33 @@ _OUTCOMES = {
     "error": "was not evaluated",
     "report": "in figures",
 }
+_SUBJECT_LENGTH = 140
 _NO_VERDICT = {"report": "No rule was judged", "error": "The run ended before it reached a verdict"}
 
 
 def view(result: Evaluation, capacity: Capacity) -> ReportView:
     verdict, name = result.verdict or "report", clipped(result.name, 80)
-    worst_checks = WorstChecks(result.checks, max(capacity.rows, capacity.lines))
-    broken = worst_checks.broken(capacity.lines)
+    shown = ShownChecks(result, capacity)
     lines, most = [line.strip() for line in result.reason.split("\n")], 2 * capacity.groups
     reason = lines if len(lines) <= most else [*lines[:most], showing(most, len(lines), "lines")]
-    cause = next((check.reason for check in broken if kind_of(check) == verdict), reason[0])
+    cause = next((check.reason for check in shown.broken if kind_of(check) == verdict), reason[0])
+    # The cause comes first, then the evidence for it, and last what is there for reference.
+    shifts = causes.shifts(result, capacity)
+    leading = [causes.segments(result, capacity), shifts if shown.broken else None]
     sections = [
         Section("Worth knowing", "What the headline figures hide.", texts=findings(result, "majority", "slice")),
-        checks.section(worst_checks, broken, result.positive, capacity),
-        charts.history(result, capacity),
-        matrix.section(result, capacity),
-        performance.classes(result, capacity),
-        performance.confusions(result, capacity),
+        shown.section(),
+        past_runs.section(result, capacity),
+        None if shown.broken else shifts,
         *slices.sections(result, capacity),
-        performance.champion(result, capacity),
+        champion.section(result, capacity),
+        performance.examples(result, capacity),
+        scores.cutoff(result),
+        matrix.section(result, capacity),
+        classes.section(result, capacity),
+        performance.confusions(result, capacity),
         performance.costs(result, capacity),
         scores.section(result, capacity),
-        scores.cutoff(result),
-        performance.examples(result, capacity),
         provenance.rows_and_notes(result, capacity),
         performance.metrics(result, capacity),
         provenance.section(result, capacity),
@@ -52,13 +57,21 @@ def view(result: Evaluation, capacity: Capacity) -> ReportView:
         evaluated=" · ".join(filter(None, provenance.in_brief(result))),
         caution=" ".join(cautions(result)),
         changes=list(_changes(result, capacity.lines)),
-        lines=list(map(checks.for_first_screen, broken)),
-        left_out=worst_checks.besides(broken),
-        subject=f"{verdict.upper()} {name}: {clipped(cause, 140)}",
+        lines=list(map(shown.for_first_screen, shown.broken)),
+        left_out=shown.besides,
+        subject=f"{verdict.upper()} {name}: {_whole_sentences(cause)}",
         tiles=performance.tiles(result),
         sections=list(filter(None, sections)),
         footer=f"pipeline-eval {result.run.version} · {moment(result.run.started)}",
+        consequence=consequence(result),
+        leading=list(filter(None, leading)),
     )
+
+
+def _whole_sentences(reason: str) -> str:
+    """As many of a reason's sentences as fit in a subject, without the last full stop."""
+    cut = clipped(reason, _SUBJECT_LENGTH)
+    return (cut if cut == reason else cut.rpartition(". ")[0] or cut).removesuffix(".")
 
 
 def _changes(result: Evaluation, most: int) -> Iterator[tuple[Badge, str]]:

@@ -1,5 +1,6 @@
 """Writes labels, numbers and times as a report shows them."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from pipeline_eval.formatting import amount, figure
@@ -62,3 +63,13 @@ def showing(shown: int, total: int, what: str) -> str:
 def first_few(shown: list[str], total: int) -> str:
     """Such as `a; b; and 3 more`."""
     return "; ".join([*shown, f"and {total - len(shown):,} more"] if total > len(shown) else shown)
+
+
+def joined(parts: Sequence[str]) -> str:
+    """Such as `a, b and c`."""
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+
+
+def limit_name(op: str) -> str:
+    """What the limit of a rule with this comparison is called."""
+    return {"<": "maximum", ">": "minimum"}.get(op[0], "target")

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from pipeline_eval.counts.model import ScoreKey
 from pipeline_eval.cutoffs.grid import CutoffGrid
-from pipeline_eval.cutoffs.search import can_move, lacks_a_figure, passing_cutoffs
+from pipeline_eval.cutoffs.search import broken_at, can_move, lacks_a_figure, passing_cutoffs
 from pipeline_eval.formatting import amount, plural
 from pipeline_eval.result.model import CutoffAdvice
 from pipeline_eval.rules.judge import Judge
@@ -13,7 +14,7 @@ _RANGES = 3
 
 
 def advice(judge: Judge, rules: Sequence[Rule], cutoff: float) -> CutoffAdvice:
-    evidence, cheapest = judge.evidence, None
+    evidence, cheapest, breaks = judge.evidence, None, None
     passing, sentence = _passing(judge, [rule for rule in rules if rule.severity == "block"], cutoff)
     sentences = [sentence] if sentence else []
     if evidence.context.prices and not evidence.context.no_costs:
@@ -23,12 +24,33 @@ def advice(judge: Judge, rules: Sequence[Rule], cutoff: float) -> CutoffAdvice:
             f"The cheapest cutoff is {_exactly(cheapest.cutoff)}, with a total cost of"
             f" {amount(cheapest.total_cost)} against {amount(evidence.whole.matrix().cost)} now."
         )
+        # Scores are counted by the slices of blocking rules only.
+        counted = [rule for rule in rules if rule.severity == "block" or evidence.has_bins(ScoreKey(rule.by))]
+        if movable := [rule for rule in counted if rule.metric.uses_cutoff]:
+            breaks = broken_at(judge, movable, cheapest.cutoff)
+            sentences.append(_at_cheapest(judge, breaks))
         if len(grid.priced) < len(grid):
             sentences.append("Cutoffs that would get a row without a cost wrong were not tried.")
     if passing or cheapest:
         sentences.append("This was chosen on the same data, so confirm it on new data.")
     best, cost = cheapest or (None, None)
-    return CutoffAdvice(cutoff, passing, best, cost, " ".join(sentences))
+    broken = None if breaks is None else [rule.text for rule in breaks]
+    return CutoffAdvice(cutoff, passing, best, cost, " ".join(sentences), broken)
+
+
+def _at_cheapest(judge: Judge, breaks: Sequence[Rule] | None) -> str:
+    """What the rules that depend on the cutoff would say at the cheapest one."""
+    if breaks is None:
+        return "The rules were not tried there, since they have too many slices."
+    if not breaks:
+        return "That cutoff would break no blocking rule."
+
+    def named(rule: Rule) -> str:
+        remarks = ["it passes now" if judge.holds(rule) else "broken now too", "only warns" * (rule.severity == "warn")]
+        return f"{rule.text} ({', '.join(filter(None, remarks))})"
+
+    rules = "this rule" if len(breaks) == 1 else "these rules"
+    return f"But {rules} would not pass there: {'; '.join(map(named, breaks))}."
 
 
 def _passing(judge: Judge, rules: Sequence[Rule], cutoff: float) -> tuple[list[tuple[float, float]] | None, str]:

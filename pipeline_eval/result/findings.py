@@ -10,6 +10,7 @@ from pipeline_eval.result.model import Comparison, Confusion, Estimate, Finding,
 from pipeline_eval.rules.rule import slice_name
 
 _SHOWN = 3
+_LEVEL = 0.05  # A difference with a lower p-value is beyond noise.
 
 
 def _percent(value: float | None) -> str:
@@ -54,25 +55,45 @@ def findings(
         ours, trivial = (_percent(right / matrix.total) for right in (matrix.correct, matrix.actual[commonest]))
         yield Finding("majority", f"Accuracy ({ours}) is no better than always predicting {commonest} ({trivial}).")
     if len(evidence.labels.classes) > 2 and confusions:
+        unit = "by weight" if evidence.context.weighted else "rows"
         pairs = (
-            f"{c.actual} as {c.predicted} ({amount(c.amount)}, {_percent(c.rate)} of {c.actual})"
+            f"{c.actual} as {c.predicted} ({amount(c.amount)} of {amount(matrix.actual[c.actual])} {unit})"
             for c in confusions[:_SHOWN]
         )
         yield Finding("confusion", f"The commonest errors predict {'; '.join(pairs)}.")
-    for worse in nlargest(_SHOWN, (each for each in slices if each.worse), key=lambda each: each.error_share or 0):
-        rows, errors = _percent(worse.rows / evidence.whole.rows), _percent(worse.error_share)
-        yield Finding(
-            "slice",
-            f"{slice_name(worse.slice)} is worse than the rest beyond noise:"
-            f" {_percent(worse.metrics['error_rate'].value)} of it is wrong. It has {rows} of the rows and {errors} of"
-            " all errors.",
-        )
+    yield from _worse_slices(evidence, slices)
     if champion and champion.changes:
         fixed, broke, p_value = champion.changes
-        noise = "more than noise" if p_value < 0.05 else "within noise"
+        noise = "more than noise" if p_value < _LEVEL else "within noise"
         shown = "< 0.001" if p_value < 0.001 else f"= {p_value:.2g}"
         yield Finding(
             "champion",
-            f"Against the champion, the model fixed {plural(fixed, 'row')} and broke {broke:,}."
-            f" The difference is {noise} (McNemar's exact p {shown}).",
+            f"Over all rows, the model gets {plural(fixed, 'row')} right that the champion gets wrong, and"
+            f" {plural(broke, 'row')} the other way round. That difference is {noise} (McNemar's exact p {shown}).",
+        )
+        yield from _behind_the_champion(slices)
+
+
+def _worse_slices(evidence: Evidence, slices: Sequence[SliceFigures]) -> Iterator[Finding]:
+    for worse in nlargest(_SHOWN, (each for each in slices if each.worse), key=lambda each: each.error_share or 0):
+        here = worse.metrics[worse.worse_by]
+        assert here.term, "Every estimate of a run has its term."
+        overall, percent = here.term.value(evidence.whole).number, here.term.metric.kind == "proportion"
+        ours, of_all = (figure(value or 0, percent=percent) for value in (here.value, overall))
+        yield Finding(
+            "slice",
+            f"{slice_name(worse.slice)} is worse than the rest beyond noise. Its {worse.worse_by} is {ours}, against"
+            f" {of_all} over all rows. It has {_percent(worse.rows / evidence.whole.rows)} of the rows.",
+        )
+
+
+def _behind_the_champion(slices: Sequence[SliceFigures]) -> Iterator[Finding]:
+    """Gains in one slice can hide losses in another. The test allows for the number of slices."""
+    compared = [(each.slice, each.changes) for each in slices if each.changes]
+    behind = [(where, c) for where, c in compared if c.broke > c.fixed and c.p_value < _LEVEL / len(compared)]
+    for where, (fixed, broke, _) in nlargest(_SHOWN, behind, key=lambda item: item[1].broke - item[1].fixed):
+        yield Finding(
+            "champion",
+            f"For {slice_name(where)} the model is worse than the champion beyond noise. It gets {plural(broke, 'row')}"
+            f" wrong that the champion gets right, and {plural(fixed, 'row')} the other way round.",
         )

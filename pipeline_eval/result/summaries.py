@@ -1,21 +1,23 @@
 """The figures that every result shows, whatever its rules."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from heapq import nlargest
-from typing import NamedTuple
 
 from pipeline_eval.counts.model import CHAMPION, Cell
-from pipeline_eval.counts.slices import Grouping
-from pipeline_eval.counts.tally import Tally, effective_size
-from pipeline_eval.metrics.bounds.intervals import DISPLAYED, mcnemar, newcombe, wilson
+from pipeline_eval.counts.tally import Tally
+from pipeline_eval.metrics.bounds.intervals import DISPLAYED, mcnemar
+from pipeline_eval.metrics.bounds.methods import paired_bounds
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
-from pipeline_eval.result.estimates import estimate, estimates
-from pipeline_eval.result.model import Changes, Comparison, Confusion, MatrixCell, RowAccount, SliceFigures
+from pipeline_eval.result.estimates import estimates
+from pipeline_eval.result.model import Changes, Comparison, Confusion, MatrixCell, RowAccount
 
 _MOST_CONFUSIONS = 20
+# Besides those that rules name, the metrics whose difference from the champion's is tested.
+_TESTED = ("accuracy", "exact_match", "abstain_rate", "roc_auc", "total_cost")
+_TESTED_OF_POSITIVE = ("precision", "recall", "f1")
 
 
 def account(evidence: Evidence) -> RowAccount:
@@ -40,7 +42,7 @@ def matrix_cells(evidence: Evidence) -> list[MatrixCell]:
 
 
 def confusions(evidence: Evidence, cells: list[MatrixCell]) -> list[Confusion]:
-    whole, examples = evidence.whole, evidence.examples()
+    whole, examples = evidence.whole, evidence.examples(evidence.counts.examples)
     costs: dict[tuple[str, str], float] = {}
     for cell, tally in whole.cells.items() if evidence.context.prices else ():
         if (error := (cell.actual, cell.predicted)) in evidence.context.prices:
@@ -70,58 +72,31 @@ def comparison(evidence: Evidence, extra: Sequence[Term], *, predicts: bool) -> 
     by_class: dict[str, list[tuple[Cell, Tally]]] = {label: [] for label in evidence.labels.classes}
     for cell, tally in both.cells.items() if predicts and not evidence.context.multilabel else ():
         by_class[cell.actual].append((cell, tally))
+    theirs = estimates(evidence, both, extra, CHAMPION, predicts=predicts)
+    positive = evidence.labels.positive
+    of_positive = [str(Term(METRICS[name], (positive,))) for name in _TESTED_OF_POSITIVE if positive]
+    names = dict.fromkeys([*map(str, extra), *_TESTED, *of_positive])
+    tests = {name: _beyond_noise(term, both) for name in names if name in theirs and (term := theirs[name].term)}
     return Comparison(
         changes=changes(both.cells.items()) if predicts else None,
         by_class={label: changes(cells) for label, cells in by_class.items() if cells},
-        metrics=estimates(evidence, both, extra, CHAMPION, predicts=predicts),
+        metrics=theirs,
         rows=both.rows,
         model_metrics=None if both is evidence.whole else estimates(evidence, both, extra, predicts=predicts),
+        beyond_noise={name: answer for name, answer in tests.items() if answer is not None},
     )
 
 
-def slice_figures(evidence: Evidence, groupings: Iterable[Grouping]) -> Iterator[SliceFigures]:
-    positive = evidence.labels.positive
-    rates = (
-        ("fnr", "fpr", "precision") if positive in evidence.labels.classes and not evidence.context.multilabel else ()
-    )
-    terms = [Term(METRICS["error_rate"]), *(Term(METRICS[name], (positive,)) for name in rates)]
-    named, whole = {str(term): term for term in terms}, _errors(evidence.whole)
-    for grouping in filter(None, groupings):
-        slices, columns = evidence.slices(grouping), list(map(str, grouping))
-        for values, counts in slices.items():
-            errors = _errors(counts)
-            yield SliceFigures(
-                dict(zip(columns, values, strict=True)),
-                counts.rows,
-                errors.wrong / whole.wrong if whole.wrong else None,
-                _is_worse_than_rest(errors, whole, DISPLAYED / len(slices)),
-                {name: estimate(term, counts) for name, term in named.items()},
-                changes(counts.paired().cells.items()) if evidence.has_champion else None,
-                grouping,
-            )
-
-
-class _Errors(NamedTuple):
-    """A slice's weight, squared weight and wrongly predicted weight."""
-
-    weight: float
-    square: float
-    wrong: float
-
-
-def _errors(counts: SliceCounts) -> _Errors:
-    matrix = counts.matrix()
-    return _Errors(matrix.total, counts.matrix(of="square").total, max(matrix.total - matrix.correct, 0))
-
-
-def _is_worse_than_rest(part: _Errors, whole: _Errors, alpha: float) -> bool:
-    others = whole.weight - part.weight
-    if part.wrong * others <= (whole.wrong - part.wrong) * part.weight:
+def _beyond_noise(term: Term, both: SliceCounts) -> bool | None:
+    """Whether the 95% interval of the difference between the models leaves out 0. None if it has no interval."""
+    if term.metric.as_share:  # On the same rows, a count moves with its share.
+        term = Term(METRICS[term.metric.as_share], term.args)
+    ours, theirs = term.value(both), term.value(both, CHAMPION)
+    if ours.number is None or theirs.number is None or not term.metric.better or term.metric.kind == "count":
+        return None
+    if ours.number == theirs.number:
         return False
-    size, size_of_rest = effective_size(part.weight, part.square), effective_size(others, whole.square - part.square)
-    if size < 1 or size_of_rest < 1:
-        return False
-    rate, rate_of_rest = part.wrong / part.weight, min(max((whole.wrong - part.wrong) / others, 0), 1)
-    # Wilson's lower bound is too bold for a few errors, so one of them is not counted.
-    around = wilson(max(rate * size - 1, 0), size, alpha)
-    return newcombe(rate, around, rate_of_rest, wilson(rate_of_rest * size_of_rest, size_of_rest, alpha)).low > 0
+    if not (bounds := paired_bounds(term, both, float(ours.number - theirs.number), 1, lead=False)):
+        return None
+    (low, high), tolerance = bounds(DISPLAYED), ours.tolerance + theirs.tolerance
+    return low > tolerance or high < -tolerance

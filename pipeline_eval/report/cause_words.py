@@ -1,0 +1,106 @@
+"""Puts a result's segments and shifts into sentences, for the terminal and the layouts alike."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from pipeline_eval.errors import listed
+from pipeline_eval.formatting import figure, plural
+from pipeline_eval.metrics.term import Term
+from pipeline_eval.report.meanings import title
+from pipeline_eval.report.words import clipped, joined, moment, percent
+from pipeline_eval.result.causes import Search, Segment, Shift
+from pipeline_eval.result.diagnoses import errors_that_count
+from pipeline_eval.result.model import Evaluation
+from pipeline_eval.rules.rule import slice_name
+
+_NO_CHANGE = 5e-5  # A change that would be shown as 0 points.
+_MOST_COLUMNS = 12
+_ERRORS = {(True, False): "misses", (False, True): "false alarms"}  # By whether each of the two counts.
+
+
+def _term(found: Segment | Shift) -> Term:
+    assert found.term, "Every segment and shift of a run has its term."
+    return found.term
+
+
+def metric_title(found: Segment | Shift, result: Evaluation) -> str:
+    return title(_term(found), with_class=result.multilabel or _term(found).classes != (result.positive,))
+
+
+def segment_text(segment: Segment, result: Evaluation) -> str:
+    """Such as `Miss rate is 60% here, against 4% elsewhere. Of its 200 rows, 120 are wrong: 75% of all misses.`"""
+    term = _term(segment)
+    errors = _ERRORS.get(errors_that_count(term), "errors") if term.metric.scope == "class" else "errors"
+    errors = "such cases" if term.metric.view or term.metric.scope == "pair" else errors
+    text = (
+        f"{metric_title(segment, result)} is {percent(segment.value)} here, against {percent(segment.rest)} elsewhere."
+    )
+    text += f" It has {percent(segment.error_share)} of all {errors}"
+    text += f"{', by weight' if result.weighted else ''} ({segment.errors:,} in {plural(segment.rows, 'row')})."
+    is_first = segment is next(each for each in result.segments if each.metric == segment.metric)
+    return text if is_first else f"{text} Rows of the groups above are left out."
+
+
+def search_texts(search: Search, *, found: bool) -> Iterator[str]:
+    """What was searched, and what was not."""
+    if search.problem:
+        yield search.problem
+    if search.columns:
+        columns = _some(search.columns)
+        yield f"The search covered {columns}." if found else f"No group of rows by {columns} is worse beyond noise."
+    by_reason = sorted(search.left_out, key=search.left_out.__getitem__)
+    for why, names in groupby(by_reason, search.left_out.__getitem__):
+        yield f"Not searched: {listed(names, 6)} ({why})."
+
+
+def _some(names: Sequence[str]) -> str:
+    shown = [clipped(name, 40) for name in names[:_MOST_COLUMNS]]
+    return joined([*shown, plural(len(names) - len(shown), "more column")] if len(names) > len(shown) else shown)
+
+
+def telling_shifts(result: Evaluation) -> list[Shift]:
+    """For each metric that moved, the split that says most: by traffic if one is, else by the slice that moved most."""
+
+    def weight(shift: Shift) -> tuple[bool, float]:
+        then, now = shift.values
+        if is_traffic(shift):
+            return True, abs(shift.mix)
+        return False, 0 if then is None or now is None else abs(now - then)
+
+    moved = [shift for shift in result.shifts if max(abs(shift.mix), abs(shift.within)) >= _NO_CHANGE]
+    metrics = dict.fromkeys(shift.metric for shift in moved)
+    return [max((shift for shift in moved if shift.metric == metric), key=weight) for metric in metrics]
+
+
+def is_traffic(shift: Shift) -> bool:
+    return abs(shift.mix) > abs(shift.within)
+
+
+def points(change: float) -> str:
+    """A change in a proportion, such as `+10 points`."""
+    if abs(change) < _NO_CHANGE:
+        return "0 points"
+    size = figure(abs(change), percent=True).removesuffix("%")
+    return f"{'+' if change > 0 else '−'}{size} {'point' if size == '1' else 'points'}"
+
+
+def shift_title(shift: Shift, result: Evaluation) -> str:
+    run = "the baseline" if shift.since == "baseline" else "the last passing run"
+    before, now = percent(shift.before), percent(max(round(shift.before + shift.change, 12), 0))
+    moved = f"has stayed at {now}" if before == now else f"went from {before} to {now}"
+    return f"{metric_title(shift, result)} {moved} since {run} ({moment(shift.at, zone=False)})"
+
+
+def shift_text(shift: Shift) -> str:
+    """Which of the two parts is the larger, and the slice that adds most to it."""
+    where, by = clipped(slice_name(shift.slice), 120), clipped(" and ".join(shift.by))
+    share_then, share_now = map(percent, shift.shares)
+    then, now = ("no value" if value is None else percent(value) for value in shift.values)
+    figures = f"stayed at {now}" if then == now else f"went from {then} to {now}"
+    if is_traffic(shift):
+        return (
+            f"Mostly the traffic changed: {where} went from {share_then} to {share_now} of the rows that this figure"
+            f" counts. Its own figure {figures}."
+        )
+    worse = (shift.within > 0) == (_term(shift).metric.better == "lower")
+    return f"Mostly the model does {'worse' if worse else 'better'} within the same {by}. For {where} it {figures}."

@@ -1,0 +1,62 @@
+"""The sections on why a gate did not pass: where its errors gather, and what changed since an earlier run."""
+
+from pipeline_eval.report import cause_words as words
+from pipeline_eval.report.elements import Bar, Capacity, Contrast, Section
+from pipeline_eval.report.tables import Row, table
+from pipeline_eval.report.words import clipped, percent, showing
+from pipeline_eval.result.causes import Segment, Shift
+from pipeline_eval.result.model import Evaluation
+
+
+def segments(result: Evaluation, capacity: Capacity) -> Section | None:
+    if not (search := result.search):
+        return None
+    shown = result.segments[: capacity.lines]
+    about = "Groups of rows that do worse than the rest, the strongest first."
+    about += f" If errors fell at random, at most {percent(search.error_rate)} of searches would find one."
+    said = list(words.search_texts(search, found=bool(shown)))
+    if not shown:
+        return Section("Where the errors are", "A search for groups of rows that do worse than the rest.", texts=said)
+    left_out = " ".join(filter(None, [showing(len(shown), len(result.segments), "groups"), *said]))
+    return Section(
+        "Where the errors are", about, contrasts=[_segment(each, result) for each in shown], left_out=left_out
+    )
+
+
+def _segment(segment: Segment, result: Evaluation) -> Contrast:
+    """The bars of one metric share a scale."""
+    full = max(max(each.value, each.rest) for each in result.segments if each.metric == segment.metric)
+    bars = [
+        Bar(label, percent(value), round(100 * value / full), tone)
+        for label, value, tone in (("Here", segment.value, "fail"), ("Elsewhere", segment.rest, "plain"))
+    ]
+    return Contrast(f"Where {clipped(segment.title, 300)}", words.segment_text(segment, result), bars, segment.rule)
+
+
+def shifts(result: Evaluation, capacity: Capacity) -> Section | None:
+    if not (telling := words.telling_shifts(result)):
+        return None
+    shown = telling[: capacity.lines]
+    splits = [shift for shift in result.shifts if any(shift.metric == each.metric for each in shown)]
+    rows: list[Row] = [
+        [words.metric_title(shift, result), clipped(", ".join(shift.by)), *map(words.points, (shift.mix, shift.within))]
+        for shift in splits[: capacity.rows]
+    ]
+    head, left_out = ["Metric", "Split by", "Traffic", "Model"], showing(len(rows), len(splits), "splits")
+    tables = [table(head, rows, capacity, left_out, labels=2, folded="Each way to split the change")]
+    return Section(
+        "What changed",
+        "A figure moves when the mix of rows changes (traffic), or when the same kind of rows fare otherwise (model).",
+        contrasts=[_shift(shift, result) for shift in shown],
+        tables=tables if capacity.full and len(splits) > len(shown) else [],
+        left_out=showing(len(shown), len(telling), "metrics"),
+    )
+
+
+def _shift(shift: Shift, result: Evaluation) -> Contrast:
+    full = max(abs(shift.mix), abs(shift.within))
+    bars = [
+        Bar(label, words.points(part), round(100 * abs(part) / full), "plain")
+        for label, part in (("Traffic", shift.mix), ("Model", shift.within))
+    ]
+    return Contrast(words.shift_title(shift, result), words.shift_text(shift), bars)
