@@ -164,6 +164,10 @@ class Run(NamedTuple):
     origin: str | None = None  # For a gate without a `name`, a digest of where it is defined.
     baseline: str | None = None  # The id of the run that `baseline` meant.
     id_column: str | None = None  # Where example ids are from.
+    owner: str | None = None  # Who answers for the gate.
+    meta: Mapping[str, str] = {}  # Whatever the caller wants kept with the run, such as a commit.
+    gate_digest: str | None = None  # Of the settings that decide how the gate counts and judges.
+    durations: Mapping[str, float] = {}  # In seconds: `total` up to the verdict, and `count` if the source was read.
 
 
 class TrendPoint(NamedTuple):
