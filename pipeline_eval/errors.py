@@ -23,6 +23,14 @@ class DataError(PipelineEvalError):
     """The data is broken, ambiguous or past a limit."""
 
 
+class MissingColumn(DataError):
+    """The data has no column of a name, or none that a pattern matches."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
+
+
 class SourceError(PipelineEvalError):
     """The source could not be opened or queried."""
 

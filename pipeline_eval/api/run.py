@@ -9,11 +9,12 @@ from pipeline_eval.api.baseline import acceptable, is_baseline, require_place
 from pipeline_eval.api.evaluate import count_source, evaluate
 from pipeline_eval.api.stopwatch import Stopwatch
 from pipeline_eval.config.audit import audited
+from pipeline_eval.config.column_keys import with_its_keys
 from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.settings import declared_rules, validate
 from pipeline_eval.engines.causes import unexpected
-from pipeline_eval.errors import INTERRUPTED, OUT_OF_MEMORY, PipelineEvalError
+from pipeline_eval.errors import INTERRUPTED, OUT_OF_MEMORY, MissingColumn, PipelineEvalError
 from pipeline_eval.outputs.deliver import Outputs
 from pipeline_eval.outputs.result import Result
 from pipeline_eval.paths import Place
@@ -82,6 +83,8 @@ def as_product_error(cause: BaseException, raw: RawSettings) -> BaseException:
     """The error without secrets, and without a chain of causes that may hold them."""
     if not isinstance(cause, Exception):
         return cause
+    if isinstance(cause, MissingColumn):
+        cause = with_its_keys(cause, raw).with_traceback(cause.__traceback__)
     if not isinstance(error := cause, PipelineEvalError):
         error = PipelineEvalError(OUT_OF_MEMORY if isinstance(cause, MemoryError) else unexpected(cause))
     return type(error)(delivery_settings(raw).hide(str(error))).with_traceback(cause.__traceback__)

@@ -70,6 +70,7 @@ def _read(path: Path, *, skip_unset_rules: bool) -> GateFile:
     values = GATE.fields(document, Location(lambda *mistake: found.append(mistake) if readable else None, path.parent))
     places = {str(key): place(key.line) for key in document if getattr(key, "line", 0)}
     if isinstance(values.get("rules"), tuple):
-        places |= {rule.text: places["rules"] for rule in values["rules"]}
+        of_texts = {" ".join(text.split()): place(text.line) for _, text in texts_in(document["rules"])}
+        places |= {rule.text: of_texts.get(" ".join(rule.text.split()), places["rules"]) for rule in values["rules"]}
     mistakes = tuple(f"{place(line)}: {text}" for line, text in sorted(found))
     return GateFile(values, mistakes, places, tuple(written_in(document, path.parent)), unset, readable)

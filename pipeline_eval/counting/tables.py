@@ -10,7 +10,7 @@ from pipeline_eval.counts.values import as_printed, canonical_text, column_key
 from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef, ColumnRequest, Engine, ParsedColumn
 from pipeline_eval.engines.embedded.files.non_rows import is_row
 from pipeline_eval.engines.errors import attribute_to_user_sql
-from pipeline_eval.errors import DataError, listed
+from pipeline_eval.errors import DataError, MissingColumn, listed
 from pipeline_eval.query.paths import roots
 from pipeline_eval.query.request import Request, Source
 from pipeline_eval.query.scan import Fault, Field, KeyColumn, render
@@ -77,7 +77,9 @@ class Subquery:
         if not found or len(dict(found)) < len(found):
             problem = "two columns for one class" if found else "no column"
             names = listed(column.name for column in self.table.columns)
-            raise DataError(f"{self.table.label} has {problem} that {pattern!r} matches. Its columns are {names}.")
+            raise MissingColumn(
+                f"{self.table.label} has {problem} that {pattern!r} matches. Its columns are {names}.", pattern
+            )
         return dict(found)
 
     def add_columns(self, prefix: str, values: Sequence[str]) -> list[str]:

@@ -4,6 +4,7 @@ import gzip
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -49,7 +50,8 @@ class History:
         """Add a run, wholly or not at all, and give the trends that lead up to it."""
         self._database.upgrade()
         run = run_row(evaluation, accepted=accepted)
-        found = trends(evaluation.checks, place_of(run), rule_points(self._database, run))
+        pasts_of = partial(self.check_pasts, evaluation)
+        found = trends(evaluation.checks, place_of(run), rule_points(self._database, run), pasts_of)
         self._add([evaluation], [run], backfilled=False)
         return found
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from pipeline_eval.counts.values import column_key
-from pipeline_eval.errors import DataError, nearest
+from pipeline_eval.errors import DataError, MissingColumn, nearest
 from pipeline_eval.query.paths import Step, readings
 
 # `naive` is a time without a zone and `instant` one with. `unknown` is for engines that do not say.
@@ -84,7 +84,8 @@ def find_column(name: str, columns: Sequence[Column], label: str) -> Column | No
 def require_column(name: str, columns: Sequence[Column], label: str) -> Column:
     if column := find_column(name, columns, label):
         return column
-    raise DataError(f"{label} has no column {name!r}. {nearest(name, [c.name for c in columns if c.name.strip()])}")
+    others = [column.name for column in columns if column.name.strip()]
+    raise MissingColumn(f"{label} has no column {name!r}. {nearest(name, others)}", name)
 
 
 def find_path(name: str, columns: Sequence[Column], label: str) -> tuple[Column, list[Step]] | None:

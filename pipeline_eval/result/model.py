@@ -185,8 +185,10 @@ class CheckTrend(NamedTuple):
     metric: str
     slice: Mapping[str, str | None]
     points: Sequence[TrendPoint]
-    broken_runs: int  # In how many runs in a row, up to this one, it did not hold.
-    broken_since: str | None  # The `at` of the first of those.
+    broken_since: (
+        str | None
+    )  # The `at` of the first run in the spell that has failed or was inconclusive up to this one.
+    broken_runs: int  # The length of that spell, which may reach back further than `points`.
 
 
 class Trend(NamedTuple):
