@@ -1,22 +1,16 @@
 """Follows each rule and its worst checks over past runs, and says what broke or recovered, and since when."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import takewhile
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal
 
-from sqlalchemy import Select, select
-
-from pipeline_eval.history.tables import CHECKS
 from pipeline_eval.report.worst_checks import KINDS, rank
 from pipeline_eval.result.model import CheckTrend, Trend, TrendPoint
 from pipeline_eval.rules.rule import UNMET, Check, Status
-from pipeline_eval.rules.worst import NOT_MET, worst_broken
+from pipeline_eval.rules.worst import worst_broken
 from pipeline_eval.text import visible
 
 MOST_POINTS = 30
 _MOST_FOLLOWED = 300  # Databases limit the values in one statement.
-Key = tuple[str, ...]  # As they are stored: a rule's text and, for one of its checks, the metric and the slice.
 
 
 def worst_checks(checks: Iterable[Check]) -> dict[str, Check]:
@@ -27,48 +21,28 @@ def worst_checks(checks: Iterable[Check]) -> dict[str, Check]:
     return {rule: min(rule_checks, key=rank) for rule, rule_checks in by_rule.items()}
 
 
-def followed(checks: Sequence[Check]) -> list[Check]:
-    """The checks whose own past is looked up: the worst of each rule, and then the worst of the broken ones."""
-    chosen = {_key(check): check for check in (*worst_checks(checks).values(), *worst_broken(checks))}
-    return list(chosen.values())[:_MOST_FOLLOWED]
+def trends(
+    checks: Sequence[Check],
+    at: str,
+    earlier: Mapping[str, Sequence[TrendPoint]],
+    pasts_of: Callable[[Sequence[Check]], Sequence[tuple[Sequence[TrendPoint], str | None, int]]],
+) -> list[Trend]:
+    """The earlier points of each rule, oldest first and by its text as stored, followed by this run's.
 
-
-def past_of(checks: Sequence[Check], runs: Sequence[str]) -> Select[Any]:
-    """The query for some checks in some runs. It may give other checks too."""
-    rules, metrics, slices = (sorted({key[part] for key in map(_key, checks)}) for part in range(3))
-    table = CHECKS.c
-    return select(
-        table.run_id, table.rule_text, table.metric, table.slice, table.status, table.value, table.limit_value
-    ).where(table.run_id.in_(runs), table.rule_text.in_(rules), table.metric.in_(metrics), table.slice.in_(slices))
-
-
-def key_in(row: Mapping[str, Any]) -> Key:
-    """What a stored row of a rule or of a check is a point of."""
-    return tuple(row[column] for column in ("rule_text", "metric", "slice") if column in row)
-
-
-def _key(check: Check) -> Key:
-    return visible(check.rule), visible(check.metric), visible(json.dumps(check.slice, ensure_ascii=False))
-
-
-def trends(checks: Sequence[Check], at: str, earlier: Mapping[Key, Sequence[TrendPoint]]) -> list[Trend]:
-    """The earlier points of each rule and of its followed checks, oldest first, and then this run's."""
-
-    def with_this_run(key: Key, check: Check) -> list[TrendPoint]:
-        return [*earlier.get(key, ()), TrendPoint(at, check.status, check.value, check.limit)]
-
-    found, own = [], followed(checks)
-    for rule, worst in worst_checks(checks).items():
-        points = with_this_run((visible(rule),), worst)
-        change = _change(points[-2].status, worst.status) if len(points) > 1 else None
-        of_checks = [_check_trend(check, with_this_run(_key(check), check)) for check in own if check.rule == rule]
-        found.append(Trend(rule, worst.percent, points, change, of_checks))
+    `pasts_of` looks up some checks' own points, and since when and for how many runs each is broken.
+    """
+    worst = worst_checks(checks)
+    followed = list({id(check): check for check in (*worst.values(), *worst_broken(checks))}.values())[:_MOST_FOLLOWED]
+    own: dict[str, list[CheckTrend]] = {rule: [] for rule in worst}
+    for check, past in zip(followed, pasts_of(followed), strict=True):
+        own[check.rule].append(CheckTrend(check.metric, check.slice, *past))
+    found = []
+    for rule, check in worst.items():
+        before = earlier.get(visible(rule), ())
+        change = _change(before[-1].status, check.status) if before else None
+        point = TrendPoint(at, check.status, check.value, check.limit)
+        found.append(Trend(rule, check.percent, [*before, point], change, own[rule]))
     return found
-
-
-def _check_trend(check: Check, points: Sequence[TrendPoint]) -> CheckTrend:
-    broken = list(takewhile(lambda point: point.status in NOT_MET, reversed(points)))
-    return CheckTrend(check.metric, check.slice, points, len(broken), broken[-1].at if broken else None)
 
 
 def _change(before: Status, now: Status) -> Literal["broke", "recovered"] | None:

@@ -67,8 +67,8 @@ def since_when(own: CheckTrend) -> str:
     if runs == 1:
         return f"It is newly {'broken' if state == 'broken' else 'undecided'}."
     since = moment(own.broken_since, zone=False)
-    if runs == len(own.points):  # The trend does not reach back to a run in which it held.
-        return f"It has been {state} since {since} or earlier, in all of the last {runs:,} runs."
+    if runs >= len(own.points):  # No run is known in which it held, so the break may be older.
+        return f"It has been {state} at least since {since}, for {runs:,} runs in a row."
     return f"It has been {state} since {since}, for {runs:,} runs in a row."
 
 
