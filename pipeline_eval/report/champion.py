@@ -67,7 +67,7 @@ def _changes_by_class(other: Comparison, capacity: Capacity) -> ReportTable:
 def _compared(name: str, result: Evaluation, other: Comparison) -> Row:
     term = term_of(result.metrics[name])
     ours, theirs = value_of(other.model_metrics or result.metrics, name), value_of(other.metrics, name)
-    label = TableCell(metric_title(term, result), clipped(name) if term.classes == (result.positive,) else "")
+    label = metric_title(term, result)
     change = _change(term.metric, ours, theirs, beyond_noise=other.beyond_noise.get(name))
     return [label, _short(term.metric, theirs), _short(term.metric, ours), change]
 

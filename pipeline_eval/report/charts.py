@@ -111,9 +111,11 @@ def over_time(
         )
 
 
-def over_runs(title: str, about: str, runs: Sequence[TrendPoint], *, percent: bool) -> Chart | None:
-    """A check's value and limit, run by run."""
-    if not (numbers := [n for run in runs for n in (run.value, run.limit) if n is not None]):
+def over_runs(
+    title: str, about: str, runs: Sequence[TrendPoint], alike: Sequence[TrendPoint], *, percent: bool
+) -> Chart | None:
+    """A check's value and limit, run by run. Its scale also covers the points `alike`, of charts beside it."""
+    if not (numbers := [n for run in (*runs, *alike) for n in (run.value, run.limit) if n is not None]):
         return None
     y = _Axis(numbers, percent=percent)
     placed = [(round(100 * (at + 0.5) / len(runs), 1), run) for at, run in enumerate(runs)]

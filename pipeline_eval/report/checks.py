@@ -89,8 +89,15 @@ def _rule(check: Check) -> str:
 
 
 def _reason(check: Check) -> str:
-    """Overlong labels are cut first, so that the figures after them stay."""
+    """Without the name and the value that it starts with, since those are shown above it.
+
+    Overlong labels are cut first, so that the figures after them stay.
+    """
     reason = check.reason.removesuffix(f" {sentence(check.waiver)}") if check.waiver else check.reason
+    if check.value is not None and check.limit is not None:
+        value = re.escape(figure(check.value, percent=check.percent, unlike=check.limit))
+        if found := re.fullmatch(rf".*? is {value}(?: \((.+?)\))?\. ((?:The|It) .*)", reason, re.DOTALL):
+            reason = f"{sentence(found[1])} {found[2]}" if found[1] else found[2]
     return clipped(re.sub(r"(\S{80})\S+", r"\1…", reason), 700)
 
 
@@ -101,12 +108,14 @@ def _waiver(check: Check) -> str:
 def _against_limit(check: Check) -> str:
     """Such as `is 23.5%, above the maximum of 5%`."""
     value, limit, unsure = check.value, check.limit, check.status == "inconclusive"
-    if value is None or limit is None or (unsure and not (check.confidence or check.tolerance)):
+    if value is None or limit is None:
         return "could not be judged"
     ours, theirs = (
         figure(value, percent=check.percent, unlike=limit),
         figure(limit, percent=check.percent, unlike=value),
     )
+    if unsure and not (check.confidence or check.tolerance):
+        return f"is {ours}, but could not be judged"
     if check.op == "==":
         relation = f"and must be exactly {theirs}"
     elif value == limit and check.op in ("<", ">"):

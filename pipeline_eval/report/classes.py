@@ -10,15 +10,17 @@ from pipeline_eval.report.words import clipped, key, number, showing
 from pipeline_eval.result.model import Evaluation, MatrixCell
 
 _MOST_LISTED = 2000
+_FIGURES = ("support", "recall", "precision", "f1")
 
 
 def section(result: Evaluation, capacity: Capacity) -> Section | None:
     def row(label: str) -> Row:
-        support, recall, *others = (result.metrics[key(n, label)] for n in ("support", "recall", "precision", "f1"))
-        return [name(label), estimate_cell(support), estimate_cell(recall, full_bar=1), *map(estimate_cell, others)]
+        support, recall, precision, f1 = (result.metrics[key(name, label)] for name in _FIGURES)
+        rates = estimate_cell(recall, full_bar=1), estimate_cell(precision), number(term_of(f1).metric, f1.value)
+        return [marked(label), estimate_cell(support), *rates]
 
-    def name(label: str) -> TableCell:
-        return TableCell(clipped(label), "✕ breaks a rule", "fail") if label in failing else TableCell(clipped(label))
+    def marked(label: str) -> TableCell:
+        return TableCell(clipped(label), "✕ broken", "fail") if label in failing else TableCell(clipped(label))
 
     if not has_predictions(result):
         return None
@@ -45,7 +47,7 @@ def _every_class(result: Evaluation, labels: list[str], failing: Container[str],
         commonest.setdefault(cell.actual, cell)
 
     def row(label: str) -> Row:
-        estimates = (result.metrics[key(name, label)] for name in ("support", "recall", "precision"))
+        estimates = (result.metrics[key(name, label)] for name in _FIGURES[:3])
         cells = [("✕ " if label in failing else "") + clipped(label)]
         cells += [number(term_of(estimate).metric, estimate.value) for estimate in estimates]
         error = commonest.get(label)

@@ -12,6 +12,7 @@ from pipeline_eval.counts.values import column_key
 from pipeline_eval.report.lookup import term_of
 from pipeline_eval.report.worst_checks import BROKEN, kind_of
 from pipeline_eval.result.model import Estimate, Evaluation, SliceFigures
+from pipeline_eval.rules.rule import Check
 
 _Where = frozenset[tuple[str, str | None]]
 _MIRRORS = {"recall": "fnr", "specificity": "fpr", "accuracy": "error_rate", "fdr": "precision"}  # Each is 1 less it.
@@ -27,7 +28,7 @@ class SliceGroup(NamedTuple):
 
     by: Grouping
     slices: Sequence[SliceFigures]
-    broken: Mapping[int, str]  # By a slice's position, the gravest kind among its broken checks, such as `fail`.
+    broken: Mapping[int, Check]  # By a slice's position, the gravest of its broken checks.
 
     @property
     def period(self) -> ByPeriod | None:
@@ -70,19 +71,23 @@ class SliceGroup(NamedTuple):
 def slice_groups(result: Evaluation) -> list[SliceGroup]:
     """Those with a broken check come first, then those with a slice that is worse than the rest."""
     broken = [check for check in result.checks if check.slice and kind_of(check) in BROKEN]
-    broken.sort(key=lambda check: BROKEN.index(kind_of(check)), reverse=True)
-    kinds = {_where(check.slice): kind_of(check) for check in broken}
+    broken.sort(key=_gravity, reverse=True)
+    gravest = {_where(check.slice): check for check in broken}
     groups = []
     for by, members in groupby(result.slices, attrgetter("by")):
         slices = list(members)
-        marks = {at: kinds.get(_where(figures.slice), "") for at, figures in enumerate(slices)} if kinds else {}
-        groups.append(SliceGroup(by, slices, {at: kind for at, kind in marks.items() if kind}))
+        marks = {at: gravest.get(_where(figures.slice)) for at, figures in enumerate(slices)} if gravest else {}
+        groups.append(SliceGroup(by, slices, {at: check for at, check in marks.items() if check}))
 
     def urgency(group: SliceGroup) -> tuple[int, bool]:
-        gravest = min(map(BROKEN.index, group.broken.values()), default=len(BROKEN))
-        return gravest, not any(figures.worse for figures in group.slices)
+        first = min(map(_gravity, group.broken.values()), default=len(BROKEN))
+        return first, not any(figures.worse for figures in group.slices)
 
     return sorted(groups, key=urgency)
+
+
+def _gravity(check: Check) -> int:
+    return BROKEN.index(kind_of(check))
 
 
 def slice_label(figures: SliceFigures) -> str:

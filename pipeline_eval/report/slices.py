@@ -11,6 +11,7 @@ from pipeline_eval.report.meanings import meaning, title
 from pipeline_eval.report.slice_order import SliceGroup, slice_groups, slice_label
 from pipeline_eval.report.tables import Row, estimate_cell, table
 from pipeline_eval.report.words import clipped, number, percent, showing
+from pipeline_eval.report.worst_checks import kind_of
 from pipeline_eval.result.model import Evaluation
 
 _LATEST = 5
@@ -109,9 +110,9 @@ def _name(group: SliceGroup, at: int) -> TableCell:
     """A slice's name, marked with the status of a check that it breaks, or else if it is worse than the rest."""
     figures = group.slices[at]
     name = clipped(slice_label(figures), 120)
-    if kind := group.broken.get(at):
-        badge = BADGES[kind]
-        return TableCell(name, f"{badge.sign} {badge.word}", badge.tone)
+    if check := group.broken.get(at):
+        badge, other = BADGES[kind_of(check)], check.metric != figures.ordered_by
+        return TableCell(name, f"{badge.sign} {badge.word}" + f" on {term_of(check).metric.name}" * other, badge.tone)
     if figures.worse:
         return TableCell(name, "▲ worse" if figures.worse_by == figures.ordered_by else "▲ more errors", "fail")
     return TableCell(name)

@@ -64,12 +64,13 @@ def findings(
     yield from _worse_slices(evidence, slices)
     if champion and champion.changes:
         fixed, broke, p_value = champion.changes
-        noise = "more than noise" if p_value < _LEVEL else "within noise"
+        outcome = f"So it is {'better' if fixed > broke else 'worse'} beyond noise"
+        outcome = outcome if p_value < _LEVEL else "That difference is within noise"
         shown = "< 0.001" if p_value < 0.001 else f"= {p_value:.2g}"
         yield Finding(
             "champion",
             f"Over all rows, the model gets {plural(fixed, 'row')} right that the champion gets wrong, and"
-            f" {plural(broke, 'row')} the other way round. That difference is {noise} (McNemar's exact p {shown}).",
+            f" {plural(broke, 'row')} the other way round. {outcome} (McNemar's exact p {shown}).",
         )
         yield from _behind_the_champion(slices)
 
@@ -80,9 +81,11 @@ def _worse_slices(evidence: Evidence, slices: Sequence[SliceFigures]) -> Iterato
         assert here.term, "Every estimate of a run has its term."
         overall, percent = here.term.value(evidence.whole).number, here.term.metric.kind == "proportion"
         ours, of_all = (figure(value or 0, percent=percent) for value in (here.value, overall))
+        is_plain = not here.term.args or here.term.args == (evidence.labels.positive,)
+        name = here.term.metric.title if is_plain else worse.worse_by
         yield Finding(
             "slice",
-            f"{slice_name(worse.slice)} is worse than the rest beyond noise. Its {worse.worse_by} is {ours}, against"
+            f"{slice_name(worse.slice)} is worse than the rest beyond noise. {name} is {ours} there, against"
             f" {of_all} over all rows. It has {_percent(worse.rows / evidence.whole.rows)} of the rows.",
         )
 
