@@ -8,7 +8,7 @@ from pipeline_eval.formatting import figure, plural
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.report.meanings import title
 from pipeline_eval.report.words import clipped, joined, moment, percent
-from pipeline_eval.result.causes import Search, Segment, Shift
+from pipeline_eval.result.causes import Segment, Shift
 from pipeline_eval.result.diagnoses import errors_that_count
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import slice_name
@@ -27,8 +27,13 @@ def metric_title(found: Segment | Shift, result: Evaluation) -> str:
     return title(_term(found), with_class=result.multilabel or _term(found).classes != (result.positive,))
 
 
+def segment_title(segment: Segment) -> str:
+    """Commas keep a condition's own `or` apart from the next condition."""
+    return f"Where {', and '.join(clipped(str(condition), 120) for condition in segment.where)}"
+
+
 def segment_text(segment: Segment, result: Evaluation) -> str:
-    """Such as `Miss rate is 60% here, against 4% elsewhere. Of its 200 rows, 120 are wrong: 75% of all misses.`"""
+    """Such as `Miss rate is 60% here, against 4% elsewhere. It has 75% of all misses (120 in 200 rows).`"""
     term = _term(segment)
     errors = _ERRORS.get(errors_that_count(term), "errors") if term.metric.scope == "class" else "errors"
     errors = "such cases" if term.metric.view or term.metric.scope == "pair" else errors
@@ -41,25 +46,32 @@ def segment_text(segment: Segment, result: Evaluation) -> str:
     return text if is_first else f"{text} Rows of the groups above are left out."
 
 
-def search_texts(search: Search, *, found: bool) -> Iterator[str]:
+def search_texts(result: Evaluation) -> Iterator[str]:
     """What was searched, and what was not."""
+    if not (search := result.search):
+        return
     if search.problem:
         yield search.problem
-    if search.columns:
-        columns = _some(search.columns)
-        yield f"The search covered {columns}." if found else f"No group of rows by {columns} is worse beyond noise."
+    if result.segments:
+        yield f"The search covered {_some(search.columns, 'and')}."
+    elif search.columns:
+        metrics, columns = _some(search.metrics, "or"), _some(search.columns, "or")
+        yield f"No group of rows by {columns} has a worse {metrics} than the rest, beyond noise."
     by_reason = sorted(search.left_out, key=search.left_out.__getitem__)
     for why, names in groupby(by_reason, search.left_out.__getitem__):
         yield f"Not searched: {listed(names, 6)} ({why})."
 
 
-def _some(names: Sequence[str]) -> str:
+def _some(names: Sequence[str], word: str) -> str:
     shown = [clipped(name, 40) for name in names[:_MOST_COLUMNS]]
-    return joined([*shown, plural(len(names) - len(shown), "more column")] if len(names) > len(shown) else shown)
+    return joined([*shown, f"{len(names) - len(shown):,} more"] if len(names) > len(shown) else shown, word)
 
 
 def telling_shifts(result: Evaluation) -> list[Shift]:
-    """For each metric that moved, the split that says most: by traffic if one is, else by the slice that moved most."""
+    """For each metric that moved, the split that says most: by traffic if one is, else by the slice that moved most.
+
+    Where some metrics got worse, the others are left out.
+    """
 
     def weight(shift: Shift) -> tuple[bool, float]:
         then, now = shift.values
@@ -68,8 +80,13 @@ def telling_shifts(result: Evaluation) -> list[Shift]:
         return False, 0 if then is None or now is None else abs(now - then)
 
     moved = [shift for shift in result.shifts if max(abs(shift.mix), abs(shift.within)) >= _NO_CHANGE]
-    metrics = dict.fromkeys(shift.metric for shift in moved)
+    worsened = [shift for shift in moved if _is_worse(shift, shift.change)]
+    metrics = dict.fromkeys(shift.metric for shift in worsened or moved)
     return [max((shift for shift in moved if shift.metric == metric), key=weight) for metric in metrics]
+
+
+def _is_worse(shift: Shift, change: float) -> bool:
+    return change > 0 if _term(shift).metric.better == "lower" else change < 0
 
 
 def is_traffic(shift: Shift) -> bool:
@@ -102,5 +119,5 @@ def shift_text(shift: Shift) -> str:
             f"Mostly the traffic changed: {where} went from {share_then} to {share_now} of the rows that this figure"
             f" counts. Its own figure {figures}."
         )
-    worse = (shift.within > 0) == (_term(shift).metric.better == "lower")
+    worse = _is_worse(shift, shift.within)
     return f"Mostly the model does {'worse' if worse else 'better'} within the same {by}. For {where} it {figures}."

@@ -14,9 +14,9 @@ def segments(result: Evaluation, capacity: Capacity) -> Section | None:
     shown = result.segments[: capacity.lines]
     about = "Groups of rows that do worse than the rest, the strongest first."
     about += f" If errors fell at random, at most {percent(search.error_rate)} of searches would find one."
-    said = list(words.search_texts(search, found=bool(shown)))
+    said = list(words.search_texts(result))
     if not shown:
-        return Section("Where the errors are", "A search for groups of rows that do worse than the rest.", texts=said)
+        return Section("Where the errors are", "The search can cover any column that `explain` names.", texts=said)
     left_out = " ".join(filter(None, [showing(len(shown), len(result.segments), "groups"), *said]))
     return Section(
         "Where the errors are", about, contrasts=[_segment(each, result) for each in shown], left_out=left_out
@@ -30,13 +30,14 @@ def _segment(segment: Segment, result: Evaluation) -> Contrast:
         Bar(label, percent(value), round(100 * value / full), tone)
         for label, value, tone in (("Here", segment.value, "fail"), ("Elsewhere", segment.rest, "plain"))
     ]
-    return Contrast(f"Where {clipped(segment.title, 300)}", words.segment_text(segment, result), bars, segment.rule)
+    return Contrast(words.segment_title(segment), words.segment_text(segment, result), bars, segment.rule)
 
 
 def shifts(result: Evaluation, capacity: Capacity) -> Section | None:
     if not (telling := words.telling_shifts(result)):
         return None
     shown = telling[: capacity.lines]
+    full = max(abs(part) for shift in shown for part in (shift.mix, shift.within))
     splits = [shift for shift in result.shifts if any(shift.metric == each.metric for each in shown)]
     rows: list[Row] = [
         [words.metric_title(shift, result), clipped(", ".join(shift.by)), *map(words.points, (shift.mix, shift.within))]
@@ -47,14 +48,14 @@ def shifts(result: Evaluation, capacity: Capacity) -> Section | None:
     return Section(
         "What changed",
         "A figure moves when the mix of rows changes (traffic), or when the same kind of rows fare otherwise (model).",
-        contrasts=[_shift(shift, result) for shift in shown],
+        contrasts=[_shift(shift, full, result) for shift in shown],
         tables=tables if capacity.full and len(splits) > len(shown) else [],
         left_out=showing(len(shown), len(telling), "metrics"),
     )
 
 
-def _shift(shift: Shift, result: Evaluation) -> Contrast:
-    full = max(abs(shift.mix), abs(shift.within))
+def _shift(shift: Shift, full: float, result: Evaluation) -> Contrast:
+    """`full` is the change that fills a bar."""
     bars = [
         Bar(label, words.points(part), round(100 * abs(part) / full), "plain")
         for label, part in (("Traffic", shift.mix), ("Model", shift.within))

@@ -25,7 +25,7 @@ def section(result: Evaluation, capacity: Capacity) -> Section | None:
         return None
     tables = [_both_models(result, other, capacity), _changes_by_class(other, capacity)]
     about = f"This model beside the live one, on the {plural(other.rows, 'row')} that both predicted."
-    about += " A change is coloured only if it is beyond noise, at 95% confidence."
+    about += " A change is called better or worse only if it is beyond noise, at 95% confidence."
     texts = [*findings(result, "champion"), *_caveats(result, other)]
     return Section("Champion", about, texts=texts, tables=[each for each in tables if each.rows])
 

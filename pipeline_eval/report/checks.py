@@ -60,7 +60,8 @@ class ShownChecks:
                 showing(len(lines), counts.total(), "checks, the worst first"),
             )
             rules.append(RuleChecks(_rule(first), about, lines[:unfolded], left_out, lines[unfolded:]))
-        about = "Each value against its limit, whose allowed side is green. A range is the value’s 95% interval."
+        about = "Each value against its limit" + (", whose allowed side is green." if self._capacity.full else ".")
+        about += " A range is the value’s 95% interval."
         if any(check.confidence for checks, _ in self._rules for check in checks):
             about += " A bound is how far the value could be to one side, so it is not the end of that interval."
         return Section(
@@ -94,11 +95,17 @@ def _reason(check: Check) -> str:
     Overlong labels are cut first, so that the figures after them stay.
     """
     reason = check.reason.removesuffix(f" {sentence(check.waiver)}") if check.waiver else check.reason
-    if check.value is not None and check.limit is not None:
+    if check.value is not None and check.limit is not None and not _is_doubted(check):
         value = re.escape(figure(check.value, percent=check.percent, unlike=check.limit))
         if found := re.fullmatch(rf".*? is {value}(?: \((.+?)\))?\. ((?:The|It) .*)", reason, re.DOTALL):
-            reason = f"{sentence(found[1])} {found[2]}" if found[1] else found[2]
+            counted = re.sub("^on ", "Measured on ", found[1] or "")
+            reason = f"{counted}. {found[2]}" if counted else found[2]
     return clipped(re.sub(r"(\S{80})\S+", r"\1…", reason), 700)
+
+
+def _is_doubted(check: Check) -> bool:
+    """Whether it is inconclusive for another reason than how near its value is to the limit."""
+    return check.status == "inconclusive" and not (check.confidence or check.tolerance)
 
 
 def _waiver(check: Check) -> str:
@@ -108,14 +115,12 @@ def _waiver(check: Check) -> str:
 def _against_limit(check: Check) -> str:
     """Such as `is 23.5%, above the maximum of 5%`."""
     value, limit, unsure = check.value, check.limit, check.status == "inconclusive"
-    if value is None or limit is None:
+    if value is None or limit is None or _is_doubted(check):
         return "could not be judged"
     ours, theirs = (
         figure(value, percent=check.percent, unlike=limit),
         figure(limit, percent=check.percent, unlike=value),
     )
-    if unsure and not (check.confidence or check.tolerance):
-        return f"is {ours}, but could not be judged"
     if check.op == "==":
         relation = f"and must be exactly {theirs}"
     elif value == limit and check.op in ("<", ">"):

@@ -172,11 +172,12 @@ class Section(NamedTuple):
     query: Sequence[str] = ()
     left_out: str = ""
     side_by_side: bool = False  # Whether its tables are narrow enough to share a row.
+    minor: bool = False  # Whether a summary that is too long leaves it out, before it cuts any other.
     contrasts: Sequence[Contrast] = ()
     folded: bool = False  # Whether it is only for reference, so that a page starts with it out of sight.
 
     def __bool__(self) -> bool:
-        layout = "title", "about", "side_by_side", "folded"
+        layout = "title", "about", "side_by_side", "minor", "folded"
         return any(getattr(self, name) for name in self._fields if name not in layout)
 
     @property
@@ -208,4 +209,5 @@ class ReportView(NamedTuple):
     @property
     def contents(self) -> Sequence[Section]:
         """The sections to list at the top. A short report needs no list."""
-        return self.sections if len(self.sections) >= _FEWEST_LISTED else ()
+        sections = [*self.leading, *self.sections]
+        return sections if len(sections) >= _FEWEST_LISTED else ()

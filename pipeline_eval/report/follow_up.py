@@ -87,4 +87,4 @@ def _mistaken(confusions: Sequence[Confusion], result: Evaluation) -> str:
 
 def _ids(confusions: Sequence[Confusion], result: Evaluation) -> str:
     ids = [clipped(example) for error in confusions for example in error.examples][:EXAMPLES_PER_CELL]
-    return f"Example ids (column {clipped(result.run.id_column or 'id')}): {', '.join(ids)}." if ids else ""
+    return f"Example ids (column “{clipped(result.run.id_column or 'id')}”): {', '.join(ids)}." if ids else ""

@@ -19,7 +19,7 @@ from pipeline_eval.templating import environment
 from pipeline_eval.text import visible
 
 _PAGE = Capacity(lines=5, rows=15, classes=12, groups=40, full=True)
-_SUMMARIES = Capacity(4, 6, 6, 12), Capacity(3, 3, 4, 6), Capacity(1, 2, 3, 2)
+_SUMMARIES = Capacity(4, 6, 6, 12), Capacity(3, 4, 5, 8), Capacity(3, 3, 4, 4), Capacity(1, 2, 3, 2)
 _MAIL_BYTES = 90_000  # As quoted-printable. Gmail clips a message at about 102 KB.
 _MARKDOWN_LENGTH = 60_000  # A comment on GitHub holds 65,536 characters.
 _LONGEST_TEXT = 1000
@@ -57,6 +57,7 @@ def _summaries(result: Evaluation) -> Iterator[ReportView]:
     """Ever shorter views, for an output whose size is limited. The last has no sections."""
     for capacity in _SUMMARIES:
         yield (summary := view(result, capacity))
+        yield summary._replace(sections=[section for section in summary.sections if not section.minor])
     yield summary._replace(leading=(), sections=())
 
 

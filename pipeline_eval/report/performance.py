@@ -69,7 +69,7 @@ def examples(result: Evaluation, capacity: Capacity) -> Section:
         kind = f"{class_name(error.actual)} predicted as {class_name(error.predicted)}"
         ids[f"{clipped(where, 120)}: {kind}" if where else kind] = error.examples
     facts = [(kind, ", ".join(clipped(each, 100) for each in ids[kind])) for kind in list(ids)[: capacity.rows]]
-    about = f"Ids of a few rows to look at (column {clipped(result.run.id_column or 'id')})."
+    about = f"Ids of a few rows to look at (column “{clipped(result.run.id_column or 'id')}”)."
     about += " They are from the broken checks." if sliced else " They are from any slice." if result.slices else ""
     return Section("Example errors", about, facts=facts, left_out=showing(len(facts), len(ids), "kinds of error"))
 

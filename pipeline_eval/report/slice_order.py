@@ -15,7 +15,14 @@ from pipeline_eval.result.model import Estimate, Evaluation, SliceFigures
 from pipeline_eval.rules.rule import Check
 
 _Where = frozenset[tuple[str, str | None]]
-_MIRRORS = {"recall": "fnr", "specificity": "fpr", "accuracy": "error_rate", "fdr": "precision"}  # Each is 1 less it.
+# Pairs of metrics that add up to 1.
+_MIRRORS = {
+    "recall": "fnr",
+    "specificity": "fpr",
+    "fdr": "precision",
+    "accuracy": "error_rate",
+    "exact_match": "error_rate",
+}
 
 
 def _where(values: Mapping[str, str | None]) -> _Where:

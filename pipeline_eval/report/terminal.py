@@ -89,11 +89,10 @@ def _checks(result: Evaluation, paint: Paint) -> Iterator[str]:
 
 def _segments(result: Evaluation) -> Iterator[str]:
     for segment in result.segments:
-        yield f"Where {segment.title}:"
+        yield f"{cause_words.segment_title(segment)}:"
         yield f"  {cause_words.segment_text(segment, result)}"
         yield f"  To watch it: {segment.rule}"
-    if result.search:
-        yield from cause_words.search_texts(result.search, found=bool(result.segments))
+    yield from cause_words.search_texts(result)
 
 
 def _shifts(result: Evaluation) -> Iterator[str]:

@@ -28,7 +28,7 @@ def view(result: Evaluation, capacity: Capacity) -> ReportView:
     reason = lines if len(lines) <= most else [*lines[:most], showing(most, len(lines), "lines")]
     cause = next((check.reason for check in shown.broken if kind_of(check) == verdict), reason[0])
     # The cause comes first, then the evidence for it, and last what is there for reference.
-    shifts = causes.shifts(result, capacity)
+    shifts, of_classes = causes.shifts(result, capacity), classes.section(result, capacity)
     leading = [causes.segments(result, capacity), shifts if shown.broken else None]
     sections = [
         Section("Worth knowing", "What the headline figures hide.", texts=findings(result, "majority", "slice")),
@@ -40,13 +40,13 @@ def view(result: Evaluation, capacity: Capacity) -> ReportView:
         performance.examples(result, capacity),
         scores.cutoff(result),
         matrix.section(result, capacity),
-        classes.section(result, capacity),
-        performance.confusions(result, capacity),
-        performance.costs(result, capacity),
-        scores.section(result, capacity),
+        of_classes if len(result.classes) > 2 or result.multilabel else _minor(of_classes),
+        _minor(performance.confusions(result, capacity)),
+        _minor(performance.costs(result, capacity)),
+        _minor(scores.section(result, capacity)),
         provenance.rows_and_notes(result, capacity),
         performance.metrics(result, capacity),
-        provenance.section(result, capacity),
+        _minor(provenance.section(result, capacity)),
     ]
     return ReportView(
         badge=BADGES[verdict],
@@ -66,6 +66,10 @@ def view(result: Evaluation, capacity: Capacity) -> ReportView:
         consequence=consequence(result),
         leading=list(filter(None, leading)),
     )
+
+
+def _minor(section: Section | None) -> Section | None:
+    return section._replace(minor=True) if section else None
 
 
 def _whole_sentences(reason: str) -> str:

@@ -65,9 +65,9 @@ def first_few(shown: list[str], total: int) -> str:
     return "; ".join([*shown, f"and {total - len(shown):,} more"] if total > len(shown) else shown)
 
 
-def joined(parts: Sequence[str]) -> str:
+def joined(parts: Sequence[str], word: str = "and") -> str:
     """Such as `a, b and c`."""
-    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+    return f"{', '.join(parts[:-1])} {word} {parts[-1]}" if len(parts) > 1 else "".join(parts)
 
 
 def limit_name(op: str) -> str:

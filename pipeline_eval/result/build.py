@@ -52,7 +52,7 @@ def evaluation(
     matrix = summaries.matrix_cells(evidence) if predicts[CANDIDATE] and not evidence.context.multilabel else []
     confusions = summaries.confusions(evidence, matrix)
     slices = list(slice_figures(evidence, groupings, rules, checks)) if predicts[CANDIDATE] else []
-    champion = summaries.comparison(evidence, named, predicts=all(predicts)) if evidence.has_champion else None
+    champion = summaries.comparison(evidence, named, checks, predicts=all(predicts)) if evidence.has_champion else None
     metrics = estimates(evidence, evidence.whole, named, predicts=predicts[CANDIDATE])
     whole, scores = evidence.whole, evidence.whole.scores(CANDIDATE)
     return Evaluation(

@@ -13,11 +13,15 @@ from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.result.estimates import estimates
 from pipeline_eval.result.model import Changes, Comparison, Confusion, MatrixCell, RowAccount
+from pipeline_eval.rules.rule import EVERY, Check
 
 _MOST_CONFUSIONS = 20
 # Besides those that rules name, the metrics whose difference from the champion's is tested.
 _TESTED = ("accuracy", "exact_match", "abstain_rate", "roc_auc", "total_cost")
 _TESTED_OF_POSITIVE = ("precision", "recall", "f1")
+_TESTED_OF_MATRIX = ("balanced_accuracy", "macro_f1", "mcc", "quadratic_kappa", "mae")
+_FEW_CELLS = 100  # With more, resampling the matrix would slow a run down.
+_MOST_TESTED = 15  # Of the checks of rules on every class.
 
 
 def account(evidence: Evidence) -> RowAccount:
@@ -67,7 +71,7 @@ def changes(cells: Iterable[tuple[Cell, Tally]]) -> Changes:
     return Changes(fixed, broke, mcnemar(fixed, broke))
 
 
-def comparison(evidence: Evidence, extra: Sequence[Term], *, predicts: bool) -> Comparison:
+def comparison(evidence: Evidence, extra: Sequence[Term], checks: Sequence[Check], *, predicts: bool) -> Comparison:
     both = evidence.whole.paired()
     by_class: dict[str, list[tuple[Cell, Tally]]] = {label: [] for label in evidence.labels.classes}
     for cell, tally in both.cells.items() if predicts and not evidence.context.multilabel else ():
@@ -75,7 +79,9 @@ def comparison(evidence: Evidence, extra: Sequence[Term], *, predicts: bool) -> 
     theirs = estimates(evidence, both, extra, CHAMPION, predicts=predicts)
     positive = evidence.labels.positive
     of_positive = [str(Term(METRICS[name], (positive,))) for name in _TESTED_OF_POSITIVE if positive]
-    names = dict.fromkeys([*map(str, extra), *_TESTED, *of_positive])
+    of_each = nlargest(_MOST_TESTED, (c for c in checks if EVERY in c.rule_args and not c.slice), lambda c: c.excess)
+    of_matrix = _TESTED_OF_MATRIX if len(by_class) > 2 and len(both.cells) <= _FEW_CELLS else ()
+    names = dict.fromkeys([*map(str, extra), *(check.metric for check in of_each), *_TESTED, *of_positive, *of_matrix])
     tests = {name: _beyond_noise(term, both) for name in names if name in theirs and (term := theirs[name].term)}
     return Comparison(
         changes=changes(both.cells.items()) if predicts else None,

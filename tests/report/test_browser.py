@@ -57,7 +57,7 @@ def test_it_is_accessible(tab, case, name, layout):
 @layouts
 def test_hostile_labels_are_text(tab, case, layout):
     tab.set_content(layout(case("hostile")))
-    assert tab.locator("script, img, a").count() == 0
+    assert tab.locator("script, img, a:not([href^='#'])").count() == 0
     text = tab.inner_text("body")
     assert "<script>document.title='x'</script>" in text
     assert '"><img src=x onerror=alert(1)>' in text
@@ -68,7 +68,13 @@ def test_hostile_labels_are_text(tab, case, layout):
 @layouts
 def test_a_phone_shows_the_verdict_and_its_cause_without_scrolling(tab, case, layout):
     tab.set_content(layout(case("spam")))
-    for text in "failed its gate", "1,000 rows", "18.5 points over the limit", "40 of 170 spam missed":
+    for text in (
+        "failed its gate",
+        "1,000 rows",
+        "release is blocked",
+        "23.5%, above the maximum of 5%",
+        "40 of 170 spam missed",
+    ):
         box = tab.get_by_text(text).first.bounding_box()
         assert box["y"] + box["height"] <= PHONE["height"]
 
@@ -124,3 +130,10 @@ def test_a_notebook_and_its_report_do_not_restyle_each_other(tab, case):
     heading = tab.frame_locator("iframe").locator("h1")
     assert heading.inner_text() == "spam-filter failed its gate"
     assert heading.evaluate("e => getComputedStyle(e).color") != "rgb(1, 2, 3)"
+
+
+def test_a_link_in_a_notebook_stays_in_the_report(tab, case):
+    tab.set_content('<base href="http://localhost/notebook">' + case("fraud")._repr_html_())
+    frame = tab.frame_locator("iframe")
+    frame.get_by_role("link", name="Costs").click()
+    assert frame.locator(":target h2").inner_text() == "Costs"

@@ -56,7 +56,7 @@ def test_junit_sums_up_the_checks_past_a_thousand(case):
 def test_markdown_has_the_verdict_the_cause_and_the_matrix(case):
     html = rendered(case("spam"))
     assert html.startswith("<h2>✕ FAIL: spam-filter failed its gate</h2>")
-    assert "fnr is 23.5% (40 of 170 spam missed)" in html
+    assert "Miss rate is 23.5%, above the maximum of 5%</strong><br>40 of 170 spam missed." in html
     assert ">40 (FN · Type II)</td>" in html
 
 

@@ -100,9 +100,9 @@ def test_many_classes_keep_every_output_short(case, name):
     result = case(name)
     body = message_from_bytes(bytes(compose(result)), policy=policy.default).get_body(["html"])
     assert len(body.as_bytes()) < 100_000
-    assert re.search(rf"Showing \d of {name}: those with the lowest F1", body.get_content())
-    assert len(to_html(result).encode()) < 150_000
-    assert len(str(result).splitlines()) < 50
+    assert re.search(rf"Showing \d of {name}: those (with|that break a rule, then) the lowest F1", body.get_content())
+    assert len(to_html(result).encode()) < 200_000
+    assert len(str(result).splitlines()) < 65
 
 
 @pytest.mark.parametrize("layout", [*REPORTS.values(), str])
@@ -171,8 +171,8 @@ def test_ordered_classes_keep_their_order_in_the_matrix(case):
     ("keys", "rule", "heading", "words"),
     [
         ({}, "top_k_accuracy(1) >= 90%", "Top-1 accuracy is", "rows whose class is in the model’s top 1"),
-        ({}, "roc_auc(dog) >= 0.8", "ROC AUC of dog is 0.05 under", "a row of dog outscores one of the other rows"),
-        ({}, "recall_at_top(dog, 1) >= 60%", "Recall of dog in the top 1 is 10", "of dog that is in the top 1 by"),
+        ({}, "roc_auc(dog) >= 0.8", "ROC AUC of dog is 0.75, below", "a row of dog outscores one of the other rows"),
+        ({}, "recall_at_top(dog, 1) >= 60%", "Recall of dog in the top 1 is 50%", "of dog that is in the top 1 by"),
         (
             {},
             "precision_at_top(*, 50%) >= 60%",
@@ -244,14 +244,14 @@ def test_any_small_result_is_shown_inside_its_frames(keys, rows, weighted):
 @pytest.mark.parametrize(
     ("keys", "rule", "said"),
     [
-        ({"scores": ["cat", "dog"]}, "macro_roc_auc > baseline", "Now 0.875, last time 0.875."),
-        ({"score": "hits", "positive": "dog"}, "precision_at_top(2) > baseline", "Now 0.5, last time 0.5."),
+        ({"scores": ["cat", "dog"]}, "macro_roc_auc > baseline", "Now 0.875, and 0.875 on"),
+        ({"score": "hits", "positive": "dog"}, "precision_at_top(2) > baseline", "Now 0.5, and 0.5 on"),
         (
             {"score": "cat", "positive": "cat", "cutoff": [0.3, 0.8]},
             "abstain_rate < baseline",
-            "Now 50%, last time 50%.",
+            "Now 50%, and 50% on",
         ),
-        ({"predicted": "p", "multilabel": True, "separator": "|"}, "exact_match > baseline", "Now 75%, last time 75%."),
+        ({"predicted": "p", "multilabel": True, "separator": "|"}, "exact_match > baseline", "Now 75%, and 75% on"),
     ],
 )
 def test_a_rule_has_its_baseline_and_its_past_runs(folder, keys, rule, said):
@@ -261,5 +261,5 @@ def test_a_rule_has_its_baseline_and_its_past_runs(folder, keys, rule, said):
     for _ in range(2):
         result = pe.check(rows, **keys, rules=[rule], baseline="before.json", history="runs.db")
     text = text_of(to_html(result))
-    assert "is exactly at the limit" in text
+    assert re.search(r"is (\S+), and must be (over|under) \1 ", text)
     assert said in text

@@ -33,12 +33,15 @@ def headings(html):
 def test_the_page_is_small_and_needs_nothing_else(any_result):
     page = any_result.to_html()
     assert len(page.encode()) < 150_000
-    assert not re.search(r"<(script|link|img|iframe|a)\b|url\(|@import", page)
+    assert not re.search(r"<(script|link|img|iframe)\b|href=.(?!#)|url\(|@import", page)
 
 
 def test_the_spam_example_shows_the_textbook_figures(case):
     text = text_of(to_html(case("spam")))
-    assert "Miss rate is 18.5 points over the limit fnr is 23.5% (40 of 170 spam missed)" in text
+    assert (
+        "Miss rate is 23.5%, above the maximum of 5% 40 of 170 spam missed. The maximum is 5%, or 8 of the 170 rows"
+        in text
+    )
     assert "ham TN 810 97.6% FP · Type I 20 2.41% 830" in text
     assert "spam FN · Type II 40 23.5% TP 130 76.5% 170 Total 850 150 1,000" in text
 
@@ -61,7 +64,8 @@ def test_a_check_is_drawn_to_scale(case):
 
 
 def test_sections_appear_only_with_something_to_say(case):
-    plain = ["Worth knowing", "Checks", "Confusion matrix", "Classes", "Slices", "More metrics", "Provenance"]
+    plain = ["Where the errors are", "Worth knowing", "Checks", "Slices", "Confusion matrix", "Classes"]
+    plain += ["More metrics", "Provenance"]
     assert headings(to_html(case("spam"))) == plain
     assert set(headings(to_html(case("fraud")))) - set(plain) == {
         "Past runs", "Over time", "Champion", "Costs", "Scores", "Cutoff", "Example errors", "Rows and notes",
@@ -79,11 +83,11 @@ def test_the_cutoff_is_marked_where_the_matrix_puts_it(case):
 
 
 def test_a_change_from_the_champion_is_judged_by_the_metric_s_direction():
-    labels = {"a": [1, 1, 0, 0], "p": [1, 0, 0, 0], "live": [1, 1, 1, 0]}
+    labels = {"a": [1, 1, 0, 0] * 20, "p": [1, 0, 0, 0] * 20, "live": [1, 1, 1, 0] * 20}
     result = pe.check(labels, actual="a", predicted="p", champion="live", rules=["fpr <= champion"])
     text = text_of(result.to_html())
-    assert "recall(1) 100% 50% −50 pp worse" in text
-    assert "fpr(1) 50% 0% −50 pp better" in text
+    assert "Recall 100% 50% −50 points worse" in text
+    assert "False alarm rate 50% 0% −50 points better" in text
 
 
 def test_slices_come_worst_first(case):
@@ -98,8 +102,8 @@ def test_what_is_left_out_is_counted(case):
     assert "Showing 15 of 10,000 checks" in text
     assert "Showing 15 of 10,000 slices" in text
     text = text_of(to_html(case("imagenet")))
-    assert "Showing 10 of 1,000 classes: those in the commonest errors" in text
-    assert "Showing 15 of 1,000 classes: those with the lowest F1" in text
+    assert "Showing 10 of 1,000 classes: those that break a rule, with what they are mistaken for" in text
+    assert "Showing 15 of 1,000 classes: those that break a rule, then the lowest F1" in text
 
 
 def test_many_broken_slices_hide_no_other_rule(case):
@@ -118,7 +122,7 @@ def test_the_trend_says_what_broke_and_what_recovered(case, layout):
     text = text_of(re.sub(r"[\\*]", "", layout(case("fraud"))))
     assert "Newly broken since the last run: recall >= 85%" in text
     assert "Recovered since the last run: roc_auc >= champion" in text
-    assert "Now 82%, last time 85.5%. It held in 7 of 9 runs." in text
+    assert "Now 82%, and 85.5% on 17 Feb 2026. It held in 7 of 9 runs." in text
 
 
 @pytest.mark.parametrize("values", [[0, 0], [1, 1], [None, None], [None, 0.5, None], [-0.2, 1e9], [1e-9, 2e-9]])
@@ -147,7 +151,7 @@ def test_a_column_named_like_a_period_is_a_plain_slice():
     page = pe.check(DAYS, actual="a", predicted="p", rules=['accuracy >= 50% by "day(x)"']).to_html()
     assert "Slices" in headings(page)
     assert "Over time" not in headings(page)
-    assert "day(x) Rows Error rate" in text_of(page)
+    assert "day(x) Rows Accuracy" in text_of(page)
 
 
 def test_a_period_and_a_column_of_its_name_have_a_table_each():
@@ -172,11 +176,17 @@ def test_a_run_with_a_page_imports_nothing_heavy(folder):
 @pytest.mark.parametrize(
     ("keys", "heading"),
     [
-        ({"rules": ["fn == 0"]}, "False negative count is 1 over the limit"),
-        ({"rules": ["recall(1) > 50%"]}, "Recall of class 1 is exactly at the limit"),
-        ({"rules": ["rate(1 -> 0) <= 49%"]}, "Rate of 1 -> 0 is 1 point over the limit"),
-        ({"rules": ["recall_at_fpr(1%) >= 60%"]}, "Recall at a false alarm rate of 1% is 10 points under the limit"),
-        ({"rules": ["recall >= 40%"], "confidence": "95%"}, "Recall is 10 points over the limit, but not for certain"),
+        ({"rules": ["fn == 0"]}, "False negative count is 1, and must be exactly 0"),
+        ({"rules": ["recall(1) > 50%"]}, "Recall of class 1 is 50%, and must be over 50%"),
+        ({"rules": ["rate(1 -> 0) <= 49%"]}, "Rate of 1 -> 0 is 50%, above the maximum of 49%"),
+        (
+            {"rules": ["recall_at_fpr(1%) >= 60%"]},
+            "Recall at a false alarm rate of 1% is 50%, below the minimum of 60%",
+        ),
+        (
+            {"rules": ["recall >= 40%"], "confidence": "95%"},
+            "Recall is 50%, above the minimum of 40%, but too close to call",
+        ),
         (
             {"rules": ["recall >= champion"], "champion": "none", "no_prediction": "exclude"},
             "Recall could not be judged",
@@ -184,14 +194,14 @@ def test_a_run_with_a_page_imports_nothing_heavy(folder):
         ({"rules": ["rows >= 1"], "required_slices": {"g": ["y"]}}, "Row count for g = y could not be judged"),
     ],
 )
-def test_a_broken_check_leads_with_its_distance(keys, heading):
+def test_a_broken_check_leads_with_its_value(keys, heading):
     rows = {"a": [1, 1, 0, 0], "s": [0.9, 0.2, 0.4, 0.1], "g": ["x"] * 4, "none": [None] * 4}
     page = pe.check(rows, actual="a", score="s", **keys).to_html()
     assert unescape(re.search('class="lead">(.*?)<', page)[1]) == heading
 
 
 def test_an_overlong_label_leaves_the_figures_in_its_sentence(case):
-    assert re.search(r"W… is 50% \(1 of 2 W+… found\)\. The minimum is 90%", to_html(case("hostile")))
+    assert re.search(r"1 of 2 W+… found\. The minimum is 90%", to_html(case("hostile")))
 
 
 SCORES = st.sampled_from([0.0, 0.3, 1.0, -4.0, None])

@@ -7,11 +7,13 @@ import pipeline_eval as pe
 def test_the_verdict_then_what_broke_then_the_matrix():
     rows = {"a": ["猫", "猫", "dog"], "p": ["猫", "dog", "dog"]}
     result = pe.check(rows, actual="a", predicted="p", name="pets", positive="猫", rules=["fp == 0", "fn == 0"])
-    assert str(result).splitlines()[:8] == [
+    assert str(result).splitlines()[:10] == [
         "FAIL  pets: 1 of 2 checks failed",
         "",
         "  FAIL  fn is 1 (1 of 2 猫 missed). It must be exactly 0 rows (Type II errors).",
         "  PASS  fp is 0 (0 of 1 dog wrongly predicted as 猫). It must be exactly 0 rows (Type I errors).",
+        "",
+        "The release is blocked.",
         "",
         "  actual \\ predicted    dog     猫",
         "  dog                  TN 1   FP 0",
@@ -24,7 +26,7 @@ def test_a_thousand_classes_fit_on_a_screen_with_the_worst_first(shared):
         shared / "data" / "imagenet_val.parquet", actual="actual", predicted="predicted", rules="recall(*) >= 50%"
     )
     lines = str(result).splitlines()
-    assert len(lines) < 50
+    assert len(lines) < 65
     assert " is 8% " in lines[2]
     assert any(line.split()[:4] == ["66", "->", "68", "29"] for line in lines)
 
