@@ -2,11 +2,12 @@
 
 import random
 import re
+from collections import Counter
 from dataclasses import replace
 from html import unescape
 
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binom, binomtest
 
 import pipeline_eval as pe
 from pipeline_eval.report.page import to_html, to_mail, to_markdown
@@ -61,12 +62,13 @@ def test_a_change_within_noise_is_not_called_better(regional, layout):
 
 
 def test_equal_models_are_seldom_told_apart():
-    draw, told_apart = random.Random(1), 0
-    for _ in range(40):
+    draw, told_apart = random.Random(1), Counter()
+    for _ in range(60):
         rows = [(a, a ^ (draw.random() < 0.2), a ^ (draw.random() < 0.2)) for a in [0, 1] * 100]
         result = pe.report(table("a p old", *rows), actual="a", predicted="p", champion="old")
-        told_apart += sum(result.champion.beyond_noise[name] for name in ("accuracy", "precision(1)", "recall(1)"))
-    assert told_apart <= 12  # 6 are expected of 120.
+        told_apart.update(result.champion.beyond_noise)
+    assert told_apart.keys() >= {"accuracy", "precision(1)", "recall(1)", "f1(1)"}
+    assert max(told_apart.values()) <= binom.ppf(0.999, 60, 0.05)
 
 
 @pytest.fixture(scope="module")
@@ -134,7 +136,7 @@ def test_a_broken_slice_has_its_own_dated_past(folder):
 def test_a_new_slice_is_not_compared_with_another(folder):
     text = text_of(to_html(run_days(misses(EU=14), misses(APAC=91, EU=2))))
     assert "No earlier run judged r = APAC" in text
-    assert "14%" not in text.partition("No earlier run")[0]
+    assert not re.search("The last run|Now 91%", text)
 
 
 def test_a_break_may_be_new_or_older_than_the_history(folder):
