@@ -51,6 +51,19 @@ def polars_ds_scores(path):
     return {"roc_auc": found["roc_auc"], "average_precision": found["avg_precision"]}
 
 
+def erroranalysis(path):
+    """Microsoft's error tree, on predictions that are already made."""
+    import pandas as pd
+    from erroranalysis._internal.error_analyzer import PredictionsAnalyzer
+
+    frame = pd.read_parquet(path)
+    actual, predicted = (frame.pop(name).to_numpy() for name in LABELS)
+    names, categories = list(frame), [name for name in frame if frame[name].dtype == object]
+    analyzer = PredictionsAnalyzer(predicted, frame, actual, names, categories, model_task="classification")
+    root = analyzer.compute_error_tree(names, None, None)[0]
+    return {"error_rate": root["error"] / root["size"]}
+
+
 def rapidstats(path):
     from rapidstats.metrics import confusion_matrix
 

@@ -49,6 +49,18 @@ def label_columns(n):
     )
 
 
+def weak_segment(columns):
+    """Columns of categories and of numbers. Where c0 is v0 and n0 is 100 or more, errors are six times as common."""
+    # hash(i, seed) would do for counting, but a search finds how its values for two seeds go together.
+    first, second, *draws = (f"((hash(i * 256 + {at}) >> 11) / 9007199254740992e0)" for at in range(2 + columns))
+    sizes, count = [3, 4, 5, 6, 8, 12, 20, 50], columns // 3
+    categories = [f"'v' || floor({sizes[at % 8]} * {draw})::INTEGER AS c{at}" for at, draw in enumerate(draws[count:])]
+    numbers = [f"round(200 * {draw}, 2) AS n{at}" for at, draw in enumerate(draws[:count])]
+    wrong = f"({second} < CASE WHEN c0 = 'v0' AND n0 >= 100 THEN 0.3 ELSE 0.05 END)::INTEGER"
+    labels = [f"({first} < 0.2)::INTEGER AS actual", f"xor(actual, {wrong}) AS predicted"]
+    return ", ".join([*categories, *numbers, *labels])
+
+
 ACTUAL = f"({uniform(1)} < 0.2)::INTEGER"
 PREDICTED = f"CASE WHEN {uniform(2)} < 0.9 THEN {ACTUAL} ELSE 1 - {ACTUAL} END"
 LABELS = f"{ACTUAL} AS actual, {PREDICTED} AS predicted"
@@ -74,6 +86,9 @@ TABLES = {
         f"{ACTUAL} AS actual, {score(6, 2.5)} AS score, {score(6, 2.4)} AS live, 0.5 + {uniform(8)} AS weight,"
         f" round(200 * {uniform(9)}, 2) AS amount",
     ),
+    "segment.parquet": (MILLION, weak_segment(12)),
+    "segment-50m.parquet": (50 * MILLION, weak_segment(12)),
+    "segment-wide.parquet": (MILLION, weak_segment(200)),
     "labels.parquet": (5 * MILLION, label_columns(20)),
     "predictions.parquet": (50 * MILLION, f"i AS id, {PREDICTED} AS predicted"),
     "truth.parquet": (50 * MILLION, f"i AS id, {ACTUAL} AS actual"),

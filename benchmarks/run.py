@@ -14,6 +14,7 @@ from workloads import WORKLOADS
 HERE = Path(__file__).resolve().parent
 ENVIRONMENT = os.environ | {"DO_NOT_TRACK": "1", "GX_ANALYTICS_ENABLED": "false", "SPARK_LOCAL_IP": "127.0.0.1"}
 ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed library has its bytecode.
+OWN_ENVIRONMENTS = {"erroranalysis": ["erroranalysis==0.5.5", "numpy<2", "pandas<2", "pyarrow<18", "shap"]}
 
 
 def measure(command, exits=(0,)):
@@ -27,8 +28,21 @@ def measure(command, exits=(0,)):
     return seconds, usage.ru_maxrss / 1024, Path("stdout.txt").read_text()
 
 
+def python_for(contender):
+    """A peer that needs older libraries gets an environment of its own, which is made on first use."""
+    if contender not in OWN_ENVIRONMENTS:
+        return sys.executable
+    python, done = Path(contender, "bin", "python").absolute(), Path(contender, "installed")
+    if not done.exists():
+        uv = [sys.executable, "-m", "uv", "--quiet"]
+        subprocess.run([*uv, "venv", "--clear", "--python", "3.11", contender], check=True)
+        subprocess.run([*uv, "pip", "install", "--python", python, *OWN_ENVIRONMENTS[contender]], check=True)
+        done.touch()
+    return python
+
+
 def run_contender(arguments):
-    seconds, megabytes, output = measure([sys.executable, HERE / "contenders.py", *arguments])
+    seconds, megabytes, output = measure([python_for(arguments[0]), HERE / "contenders.py", *arguments])
     figures = json.loads(output.splitlines()[-1])
     inside = figures.pop("seconds", None)
     return inside or seconds, None if inside else megabytes, figures

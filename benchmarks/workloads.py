@@ -39,6 +39,11 @@ def top_five(rows, path):
     return on_file(title, path, ["top_k_accuracy(5) >= 1%"], scores="p*")._replace(bare=None)
 
 
+def searched(title, path, *peers):
+    """The error rate is what erroranalysis explains. Unlike fnr, it has every row in its denominator."""
+    return on_file(f"Search for the cause, {title}", path, ["error_rate <= 5%"], *peers, explain="all")
+
+
 def in_memory(library, rows, path="sliced.parquet", labels="0/1"):
     ours, theirs = (["in_memory", who, library, path, str(rows)] for who in ("ours", "scikit-learn"))
     return Workload(f"`pe.check`, {rows:,} {labels} rows in {library}", [path], ours, None, {"scikit-learn": theirs})
@@ -89,6 +94,9 @@ WORKLOADS = {
     ),
     "top-5": top_five("100,000", "thousand-scores.parquet"),
     "top-5-more": top_five("500,000", "thousand-scores"),
+    "explain": searched("12 columns of 1M rows", "segment.parquet", ("erroranalysis", "erroranalysis")),
+    "explain-50m": searched("12 columns of 50M rows", "segment-50m.parquet"),
+    "explain-wide": searched("200 columns of 1M rows", "segment-wide.parquet"),
     "csv-5m": on_file("5M CSV rows", "5m.csv", RATES, POLARS_DS),
     "csv-20m": on_file("20M CSV rows", "20m.csv", RATES, POLARS_DS),
     "csv-100m": on_file("100M CSV rows", "100m/*.csv", RATES, POLARS_DS)._replace(data=["100m"]),

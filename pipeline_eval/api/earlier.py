@@ -22,7 +22,7 @@ def earlier_run(settings: Settings, run: Run) -> Earlier | None:
     except GateError:
         return None
     evidence = comparable(stored, run, settings, uses_cutoff=True).evidence
-    return evidence and Earlier(evidence, stored.run, "baseline" if stored is baseline else "last_pass")
+    return Earlier(evidence, stored.run, "baseline" if stored is baseline else "last_pass") if evidence else None
 
 
 def _last_passing(delivery: DeliverySettings, run: Run) -> Stored | None:

@@ -63,11 +63,8 @@ class _Explainer:
         except Exception as error:
             wrong = WrongRows(problem=self._cause(error))
         matrix = self._evidence.whole.matrix(of="rows")
-        if len(wrong.rows) == settings.max_errors < matrix.total - matrix.correct:
-            total = matrix.total - matrix.correct
-            self._note(
-                f"`errors` stops at {plural(settings.max_errors, 'row')}, of {total:,} errors. Raise `max_errors` for more."
-            )
+        if len(wrong.rows) == settings.max_errors < (errors := matrix.total - matrix.correct):
+            self._note(f"`errors` has {plural(len(wrong.rows), 'row')} of {errors:,}. For more, raise `max_errors`.")
         self.found = replace(self.found, wrong_rows=wrong)
 
     def _add_segments(self, aims: Sequence[Aim]) -> None:

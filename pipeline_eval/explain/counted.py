@@ -1,7 +1,7 @@
 """Count for the search from the slices that a run has already counted, without a query."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -22,11 +22,14 @@ class _Slices(NamedTuple):
     sums: Array
 
     def meeting(self, parts: Parts) -> Array:
-        return np.all([np.isin(self.levels[part.dimension], part.levels) for part in parts], axis=0)
+        meets = [np.isin(self.levels[part.dimension], part.levels) for part in parts]
+        return np.array(meets).all(0) if meets else np.ones(len(self.sums), bool)
 
 
 class CountedSlices:
     """A Counter that can combine only the slices which some grouping has together."""
+
+    most_combined = 24  # As many as a gate can have.
 
     def __init__(self, aim: Aim, evidence: Evidence, groupings: Sequence[Grouping]) -> None:
         rows = np.array(aim.sums(evidence.whole))[:, ROWS].sum()
@@ -40,7 +43,7 @@ class CountedSlices:
             levels = {}
             for part, values in zip(grouping, zip(*slices, strict=True), strict=True):
                 dimension = known[part] = known.get(part) or _dimension(part, values, sums)
-                names = dimension.values if isinstance(dimension, Categories) else getattr(part, "names")  # noqa: B009
+                names = part.names if isinstance(part, ByBins) else cast(Categories, dimension).values
                 level_of = {name: at for at, name in enumerate(names)}
                 levels[dimension] = np.array([level_of.get(value, dimension.size - 1) for value in values])
             self._groupings.append(_Slices(levels, sums))
@@ -51,7 +54,7 @@ class CountedSlices:
         for cut in cuts:
             needed = {*cut.by, *(part.dimension for parts in (cut.within, *without) for part in parts)}
             if slices := next((each for each in self._groupings if needed <= each.levels.keys()), None):
-                kept = np.ones(len(slices.sums), bool) & slices.meeting(cut.within)
+                kept = slices.meeting(cut.within)
                 for parts in without:
                     kept &= ~slices.meeting(parts)
                 tables[cut] = np.zeros((*(each.size for each in cut.by), 2, 3))

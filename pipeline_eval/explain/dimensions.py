@@ -16,8 +16,8 @@ import numpy as np
 from pipeline_eval.arrays import Array
 from pipeline_eval.counts.slices import ByBins, ByPeriod, quoted_column
 from pipeline_eval.counts.values import sort_key
-from pipeline_eval.explain.significance import ERROR, WEIGHT
 from pipeline_eval.explain.scales import MOST_STEPS, Scale
+from pipeline_eval.explain.significance import ERROR, WEIGHT
 from pipeline_eval.result.causes import Between, Condition, OneOf
 
 MOST_VALUES = 24  # Of a column's values, only the most suspicious get a level of their own.

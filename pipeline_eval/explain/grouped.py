@@ -1,7 +1,7 @@
 """Count for the search with one GROUP BY in the source's engine, however many tables are wanted."""
 
 from collections.abc import Sequence
-from itertools import permutations
+from itertools import accumulate, pairwise, permutations
 from math import prod
 
 import numpy as np
@@ -11,15 +11,16 @@ from pipeline_eval.counting.bind_bins import range_position
 from pipeline_eval.errors import SourceError
 from pipeline_eval.explain.aims import Aim
 from pipeline_eval.explain.dimensions import Categories, Dimension
-from pipeline_eval.explain.rows import CHANGED, JudgedRows, among, outcomes
+from pipeline_eval.explain.rows import CHANGED, MOST_SETS, JudgedRows, one_of, outcomes, position_among
 from pipeline_eval.explain.search import Cut, Parts
 from pipeline_eval.explain.significance import ROWS
 from pipeline_eval.explain.survey import Survey
 from pipeline_eval.query.columns import Columns
-from pipeline_eval.query.expressions import first_where
 from pipeline_eval.query.scan import render
 
-_MOST_SHARED_CELLS = 2_500  # Of a table that is counted in place of several smaller ones.
+# In many rows, pairs cost more to count, and the columns of a segment stand out on their own.
+_MOST_COMBINED, _MOST_COMBINED_IN_MANY_ROWS, _MANY_ROWS = 12, 5, 100_000
+_MOST_SHARED_CELLS = 1_200  # Of a table that is counted in place of several smaller ones.
 
 
 class GroupedRows:
@@ -28,29 +29,32 @@ class GroupedRows:
     def __init__(self, rows: JudgedRows, survey: Survey, aim: Aim) -> None:
         self._rows, self._survey, self._aim = rows, survey, aim
         self.dimensions = survey.dimensions(aim)
+        self._judged = np.array(aim.sums(rows.evidence.whole), float)[:, ROWS]
+        self.most_combined = _MOST_COMBINED_IN_MANY_ROWS if self._judged.sum() > _MANY_ROWS else _MOST_COMBINED
+        self._measures = list(dict.fromkeys(Columns(rows.scan, several_sets=False).tally[:3]))
 
     def count(self, cuts: Sequence[Cut], without: Sequence[Parts]) -> dict[Cut, Array]:
-        if not cuts:
-            return {}
         covering = _covering(cuts)
-        counted = list(dict.fromkeys(covering.values()))
-        starts = np.cumsum([0, *(2 * _cells(cut.by) for cut in counted)]).tolist()
-        sums = np.zeros((starts[-1], 3))
-        for batch in self._rows.engine.fetch(self._query(counted, starts, without)):
-            found = np.array(batch, float).reshape(-1, 4)
-            found = found[~np.isnan(found[:, 0])]  # The rows that do not meet a cut's conditions.
-            sums[found[:, 0].astype(int)] = found[:, 1:]
-        tables = {
-            cut: sums[start:stop].reshape(*(each.size for each in cut.by), 2, 3)
-            for cut, start, stop in zip(counted, starts, starts[1:], strict=False)
-        }
-        if not (without or counted[0].within):
-            self._refuse_other_rows(tables[counted[0]])
+        counted, tables = list(dict.fromkeys(covering.values())), {}
+        for at in range(0, len(counted), MOST_SETS):
+            tables |= self._tables(counted[at : at + MOST_SETS], without)
+        for table in (table for cut, table in tables.items() if not (without or cut.within)):
+            self._refuse_other_rows(table)
         return {cut: _margin(tables[covering[cut]], covering[cut].by, cut.by) for cut in cuts}
 
+    def _tables(self, cuts: Sequence[Cut], without: Sequence[Parts]) -> dict[Cut, Array]:
+        starts = list(accumulate((2 * _cells(cut.by) for cut in cuts), initial=1))
+        sums = np.zeros((starts[-1], 3))  # Cell 0 gets the rows that do not meet a cut's conditions.
+        for batch in self._rows.engine.fetch(self._query(cuts, starts, without)):
+            found = np.array(batch, float).reshape(-1, 1 + len(self._measures))
+            sums[found[:, 0].astype(int)] = found[:, 1:]  # Without weights, the rows stand for all three sums.
+        return {
+            cut: sums[start:stop].reshape(*(each.size for each in cut.by), 2, 3)
+            for cut, (start, stop) in zip(cuts, pairwise(starts), strict=True)
+        }
+
     def _refuse_other_rows(self, table: Array) -> None:
-        judged = np.array(self._aim.sums(self._rows.evidence.whole), float)
-        if (table.reshape(-1, 2, 3).sum(0)[:, ROWS] != judged[:, ROWS]).any():
+        if (table.reshape(-1, 2, 3).sum(0)[:, ROWS] != self._judged).any():
             raise SourceError(CHANGED)
 
     def _query(self, cuts: Sequence[Cut], starts: Sequence[int], without: Sequence[Parts]) -> str:
@@ -60,7 +64,7 @@ class GroupedRows:
         columns = {column: f"pe_x_{at}" for at, column in enumerate(dict.fromkeys(each.column for each in used))}
 
         def meets(parts: Parts) -> str:
-            return " AND ".join(f"{names[part.dimension]} IN ({', '.join(map(str, part.levels))})" for part in parts)
+            return " AND ".join(one_of(names[part.dimension], part.levels) for part in parts)
 
         def cell(cut: Cut, start: int) -> str:
             steps = [f"{names[each]} * {2 * _cells(cut.by[at + 1 :])}" for at, each in enumerate(cut.by)]
@@ -68,6 +72,7 @@ class GroupedRows:
             return f"CASE WHEN {meets(cut.within)} THEN {number} END" if cut.within else number
 
         rows, read = self._rows, {name: self._survey.readings[column].value.sql for column, name in columns.items()}
+        cells = list(map(cell, cuts, starts))
         return render(
             "segments",
             scan=rows.scan,
@@ -76,22 +81,19 @@ class GroupedRows:
             error=outcomes(self._aim, True),
             levels={name: self._level(each, columns[each.column]) for each, name in names.items()},
             taken=list(map(meets, without)),
-            cell=rows.one_by_one(list(map(cell, cuts, starts)), "BIGINT"),
-            numbers=rows.numbers(len(cuts)),
-            measures=Columns(rows.scan, several_sets=False).tally[:3],
+            cells=cells if rows.dialect.grouping_sets else [rows.one_by_one(cells, "BIGINT")],
+            numbers="" if rows.dialect.grouping_sets else rows.numbers(len(cuts)),
+            measures=self._measures,
         )
 
     def _level(self, dimension: Dimension, value: str) -> str:
+        dialect, column = self._rows.dialect, dimension.column
         if isinstance(dimension, Categories):
-            spellings = (self._survey.spellings(dimension.column, each) for each in dimension.values)
-            level = first_where([(among(self._rows.dialect, value, raw), at) for at, raw in enumerate(spellings)])
+            level = position_among(dialect, value, [self._survey.spellings(column, each) for each in dimension.values])
+        elif dimension.edges:
+            level = range_position(self._survey.readings[column].value._replace(sql=value), dimension.edges)
         else:
-            number = self._survey.readings[dimension.column].value._replace(sql=value)
-            level = (
-                range_position(number, dimension.edges)
-                if dimension.edges
-                else f"CASE WHEN {value} IS NOT NULL THEN 0 END"
-            )
+            level = f"CASE WHEN {value} IS NOT NULL THEN 0 END"
         return f"COALESCE({level}, {dimension.size - 1})"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from pipeline_eval.counting.bind import ColumnBinder
@@ -27,6 +28,7 @@ from pipeline_eval.query.scan import NO_WEIGHT, USABLE, render
 # A row's outcome is the sum of those that hold. For a metric on all classes, the first two mean every other class.
 IS_CLASS, IS_PREDICTED, IS_WRONG = 4, 2, 1
 OUTCOMES = range(8)
+MOST_SETS = 40  # Of columns or tables in one query. Spark takes 64 columns in GROUPING SETS.
 CHANGED = "The source gave other rows when it was read again."
 
 
@@ -125,8 +127,7 @@ class JudgedRows:
         return {name: at for at, name in enumerate(names)}
 
     def position(self, labels: _Labels) -> str:
-        cases = [(among(self.dialect, labels.sql, raw), self.positions[name]) for name, raw in labels.raw.items()]
-        return first_where(cases)
+        return position_among(self.dialect, labels.sql, [labels.raw.get(name, []) for name in self.positions])
 
     @cached_property
     def labels(self) -> tuple[_Labels, _Labels]:
@@ -167,7 +168,13 @@ def is_error(aim: Aim, outcome: int) -> bool | None:
 
 def outcomes(aim: Aim, *errors: bool, of: str = "pe_outcome") -> str:
     """The condition that a row is in an aim's denominator, and is an error or is none."""
-    return f"{of} IN ({', '.join(str(each) for each in OUTCOMES if is_error(aim, each) in errors) or -1})"
+    return one_of(of, [outcome for outcome in OUTCOMES if is_error(aim, outcome) in errors])
+
+
+def one_of(sql: str, numbers: Sequence[int]) -> str:
+    """The condition that a whole number is one of some rising ones. Runs are ranges, since a long IN becomes a join."""
+    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    return f"({' OR '.join(f'{sql} BETWEEN {run[0]} AND {run[-1]}' for run in runs) or '1 = 0'})"
 
 
 def among(dialect: Dialect, sql: str, values: Sequence[Any]) -> str:
@@ -177,6 +184,17 @@ def among(dialect: Dialect, sql: str, values: Sequence[Any]) -> str:
     tests += [f"{sql} IS NULL"] if None in values else []
     tests += [dialect.is_nan.format(sql)] if dialect.is_nan and any(value != value for value in values) else []
     return f"({' OR '.join(tests) or '1 = 0'})"
+
+
+def position_among(dialect: Dialect, sql: str, groups: Sequence[Sequence[Any]]) -> str:
+    """The position of the group that has an expression's value, else NULL."""
+    if not dialect.lookup:
+        return first_where([(among(dialect, sql, values), at) for at, values in enumerate(groups) if values])
+    pairs = [(value, str(at)) for at, values in enumerate(groups) for value in values]
+    keys = [
+        "NULL" if value is None else "'NaN'" if value != value else raw_literal(dialect, value) for value, _ in pairs
+    ]
+    return dialect.lookup.format(sql, ", ".join(keys), ", ".join(at for _, at in pairs))
 
 
 def _if(condition: str, then: object, otherwise: object = 0) -> str:

@@ -16,7 +16,6 @@ from pipeline_eval.explain.dimensions import Dimension, Part
 from pipeline_eval.explain.significance import ERROR, FINE, WEIGHT, surprise
 
 MOST_SEGMENTS, MOST_PARTS = 5, 3
-_MOST_COMBINED = 12  # Of more columns, only those that stand out most on their own are combined.
 _FOLLOWED = 3  # How many of the best pairs get a closer look.
 _MOST_LOOKS = 4
 Parts = tuple[Part, ...]
@@ -34,6 +33,8 @@ class Counter(Protocol):
 
     @property
     def dimensions(self) -> Sequence[Dimension]: ...
+
+    most_combined: int  # Of more columns, only those that stand out most on their own are combined.
 
     def count(self, cuts: Sequence[Cut], without: Sequence[Parts]) -> Mapping[Cut, Array]:
         """The sums of each cut that can be counted, with an axis for each column, leaving out some segments' rows."""
@@ -70,9 +71,9 @@ class _Round:
         self._counter, self._taken, self._dimensions = counter, taken, counter.dimensions
 
     def strongest(self) -> Found | None:
-        if len(self._dimensions) > _MOST_COMBINED:
+        if len(self._dimensions) > self._counter.most_combined:
             alone = self._best_of([Cut((each,)) for each in self._dimensions])
-            self._dimensions = [found.parts[0].dimension for found in alone[:_MOST_COMBINED]]
+            self._dimensions = [found.parts[0].dimension for found in alone[: self._counter.most_combined]]
         followed = self._best_of([Cut(by) for n in (1, 2) for by in combinations(self._dimensions, n)])[:_FOLLOWED]
         for _ in range(_MOST_LOOKS if followed else 0):
             closer = self._best_of(list(dict.fromkeys(cut for each in followed for cut in self._near(each.parts))))

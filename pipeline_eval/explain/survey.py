@@ -15,7 +15,7 @@ from pipeline_eval.explain.aims import Aim
 from pipeline_eval.explain.columns import FEW_VALUES, GIVES_AWAY, IDS, Reading
 from pipeline_eval.explain.dimensions import Categories, Dimension, Ranges
 from pipeline_eval.explain.leaks import Bins, gives_away
-from pipeline_eval.explain.rows import CHANGED, OUTCOMES, JudgedRows, is_error
+from pipeline_eval.explain.rows import CHANGED, MOST_SETS, OUTCOMES, JudgedRows, is_error
 from pipeline_eval.explain.scales import Scale
 from pipeline_eval.query.dialects import double
 from pipeline_eval.query.scan import render
@@ -31,8 +31,11 @@ class Survey:
 
     def __init__(self, rows: JudgedRows, aim: Aim, readings: Sequence[Reading]) -> None:
         self._rows, self._aim = rows, aim
-        self._bins = self._texts([each for each in readings if not each.scale])
-        self._bins |= self._numbers([each for each in readings if each.scale])
+        self._bins: dict[str, Bins] = {}
+        texts, numbers = [each for each in readings if not each.scale], [each for each in readings if each.scale]
+        for alike, count in ((texts, self._texts), (numbers, self._numbers)):
+            for at in range(0, len(alike), MOST_SETS):
+                self._bins |= count(alike[at : at + MOST_SETS])
         whys = {each.name: self._why_not(each) for each in readings}
         self.left_out = {name: why for name, why in whys.items() if why}
         self.readings = {each.name: each for each in readings if each.name not in self.left_out}
@@ -49,7 +52,7 @@ class Survey:
             if reading.scale and (reading.scale.zone or not bins.are_few_values(FEW_VALUES)):
                 found.append(_ranges(name, reading.scale, bins, sizes.sum(1)))
             else:
-                found.append(Categories.of(name, {bins.names[at]: sizes[at] for at in np.flatnonzero(used)}))
+                found.append(Categories.of(name, {bins.names[at]: sizes[at] for at in np.flatnonzero(used).tolist()}))
         return found
 
     def spellings(self, column: str, value: str | None) -> Sequence[Any]:
@@ -70,9 +73,7 @@ class Survey:
             raw: dict[str | None, dict[Any, None]] = defaultdict(dict)
             sizes: dict[str | None, Array] = defaultdict(lambda: np.zeros(len(OUTCOMES)))
             decode = cache(
-                self._rows.tables.field("", reading.ref, "NULL").decode
-                if reading.ref.column.kind == "text"
-                else canonical_text
+                self._rows.tables.field("", reading.ref).decode if reading.ref.column.kind == "text" else canonical_text
             )
             for value, outcome, size in rows:
                 raw[decode(value)][value] = None
@@ -82,11 +83,7 @@ class Survey:
 
     def _numbers(self, readings: Sequence[Reading]) -> dict[str, Bins]:
         found = {}
-        fineness = (
-            self._rows.one_by_one([double(_fineness(*span)) for span in self._spans(readings)], "DOUBLE")
-            if readings
-            else ""
-        )
+        fineness = self._rows.one_by_one([double(_fineness(*span)) for span in self._spans(readings)], "DOUBLE")
         for reading, rows in self._grouped(readings, "numbers", "DOUBLE", fineness=fineness):
             sizes: dict[Any, Array] = defaultdict(lambda: np.zeros(len(OUTCOMES)))
             ends: dict[Any, Array] = defaultdict(lambda: np.full((len(OUTCOMES), 2), np.nan))
@@ -110,13 +107,12 @@ class Survey:
         self, readings: Sequence[Reading], template: str, kind: str, **more: Any
     ) -> Iterator[tuple[Reading, list[Any]]]:
         """Each column's rows in the answer to a query that counts them all in one scan."""
-        if not readings:
-            return
         rows, read = self._rows, _read(readings)
         sql = render(
             f"survey_{template}",
             scan=rows.scan,
             rows=rows.with_outcome(self._aim, read),
+            names=list(read),
             column=self._rows.one_by_one(list(map(str, range(len(read)))), "BIGINT"),
             value=self._rows.one_by_one(list(read), kind),
             numbers=rows.numbers(len(read)),

@@ -31,6 +31,7 @@ class Dialect:
     concat: str = "({} || {} || {})"  # Three texts as one.
     greatest: str = "GREATEST"
     unnest: str = ""  # A row for each of some values, where that is quicker than a cross join.
+    lookup: str = ""  # For a value, some keys and as many results, its result, where that is quicker than CASE.
     any_type: str = "{}"  # A value in a form that a UNION can put beside a number or a time of another type.
     nested: NestedSql | None = None  # None where the gate cannot look into lists, records and JSON.
     joins_by_index: bool = False  # Whether a join on `exact_text` alone would compare all pairs of rows.
@@ -107,5 +108,6 @@ DUCKDB = StandardDialect(
     is_nan="ISNAN({})",
     composed_text="NFC_NORMALIZE({})",
     unnest="UNNEST([{}])",
+    lookup="[{2}][LIST_POSITION([{1}], {0})]",
     nested=DUCKDB_NESTED,
 )
