@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from pipeline_eval.counting.bind import ColumnBinder
@@ -17,6 +18,7 @@ from pipeline_eval.errors import SourceError
 from pipeline_eval.explain.aims import Aim
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.matrix import Binary
+from pipeline_eval.metrics.term import Term
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.expressions import first_where, numbers, one_by_one, raw_literal
 from pipeline_eval.query.paths import roots
@@ -26,6 +28,7 @@ from pipeline_eval.query.scan import NO_WEIGHT, USABLE, render
 # A row's outcome is the sum of those that hold. For a metric on all classes, the first two mean every other class.
 IS_CLASS, IS_PREDICTED, IS_WRONG = 4, 2, 1
 OUTCOMES = range(8)
+MOST_SETS = 40  # Of columns or tables in one query. Spark takes 64 columns in GROUPING SETS.
 CHANGED = "The source gave other rows when it was read again."
 
 
@@ -67,6 +70,7 @@ class JudgedRows:
         self.engine, self.dialect, self.request, self.evidence = engine, engine.dialect, request, evidence
         self.tables = _WideTables(engine, request, columns)
         self.scan = replace(ColumnBinder(self.tables).scan(), faults=())  # The count has found none.
+        self._flags: dict[str, str] = {}  # Under `multilabel`, those that outcomes need to have read.
         model = self.scan.models[CANDIDATE]
         self._prediction = model.prediction.sql if model.by_cutoff else f"pe_{model.prediction.name}"
 
@@ -74,33 +78,40 @@ class JudgedRows:
         """A query with some values that are read from the tables, others derived from those, and a row's amounts."""
         scan = self.scan
         fields = filter(None, (scan.actual, *scan.models[CANDIDATE].fields, scan.count, scan.weight))
-        read = {**{f"pe_{field.name}": field.sql for field in fields}, **read}
+        read = {**{f"pe_{field.name}": field.sql for field in fields}, **self._flags, **read}
         return render("judged", scan=scan, read=read, derived=derived, states=(USABLE, NO_WEIGHT), condition=condition)
 
-    def with_outcome(self, aim: Aim, read: Mapping[str, str]) -> str:
+    def with_outcome(self, aim: Aim, read: Mapping[str, str], derived: Mapping[str, str] = {}) -> str:
         """Like `select`, with `pe_outcome`, and only for rows that have a label and that the model has answered."""
-        term, (actual, predicted) = aim.term, self.labels
-        view = term.metric.view
-        if term.metric.scope == "right":
-            ours, theirs = self.position(actual), self.position(predicted)
-            sides = [self._among(side, lambda name: self.positions[name] % 2 == 1) for side in (actual, predicted)]
-            wrong = f"ABS({ours} - {theirs}) > {term.levels[0] if view == WITHIN else 0}"
-            wrong = self._among(predicted, lambda name: name == ABSTAINED) if view == ANSWERED else wrong
-            outcome = f"{_if(sides[0], IS_CLASS)} + {_if(sides[1], IS_PREDICTED)} + {_if(wrong, IS_WRONG)}"
-        else:
-            label, guess = term.args[0], term.args[-1]
-            sides = [
-                self._among(actual, lambda name: name == label),
-                self._among(predicted, lambda name: name == guess),
-            ]
-            if self.request.multilabel:
-                flags = self.scan.actual_flags[label], self.scan.models[CANDIDATE].flags[label]
-                read, sides = {**read, "pe_has": flags[0], "pe_gets": flags[1]}, ["pe_has = 1", "pe_gets = 1"]
-            of_class = _if(sides[1], IS_CLASS + IS_PREDICTED, IS_CLASS + IS_WRONG)
-            outcome = _if(sides[0], of_class, _if(sides[1], IS_PREDICTED + IS_WRONG))
-        answered = self._among(predicted, lambda name: name != ABSTAINED or view == ANSWERED)
+        actual, predicted = self.labels
+        answered = self._among(predicted, lambda name: name != ABSTAINED or aim.term.metric.view == ANSWERED)
         judged = f"{self._among(actual, lambda _: True)} AND {answered}"
-        return self.select(read, {"pe_outcome": outcome}, judged)
+        return self.select(read, {**derived, "pe_outcome": self.outcome(aim)}, judged)
+
+    def outcome(self, aim: Aim) -> str:
+        """A row's outcome, as a value for `select` to derive."""
+        if aim.term.metric.scope == "right":
+            return self._outcome_in_all_classes(aim.term)
+        (actual, predicted), label, guess = self.labels, aim.term.args[0], aim.term.args[-1]
+        if self.request.multilabel:
+            has, gets = (f"pe_{side}_{self.positions[label]}" for side in ("has", "gets"))
+            self._flags |= {has: self.scan.actual_flags[label], gets: self.scan.models[CANDIDATE].flags[label]}
+            is_class, is_predicted = f"{has} = 1", f"{gets} = 1"
+        else:
+            is_class = self._among(actual, lambda name: name == label)
+            is_predicted = self._among(predicted, lambda name: name == guess)
+        of_class = _if(is_predicted, IS_CLASS + IS_PREDICTED, IS_CLASS + IS_WRONG)
+        return _if(is_class, of_class, _if(is_predicted, IS_PREDICTED + IS_WRONG))
+
+    def _outcome_in_all_classes(self, term: Term) -> str:
+        actual, predicted = self.labels
+        if term.metric.view == ANSWERED:
+            wrong = self._among(predicted, lambda name: name == ABSTAINED)
+        else:
+            steps = term.levels[0] if term.metric.view == WITHIN else 0
+            wrong = f"ABS({self.position(actual)} - {self.position(predicted)}) > {steps}"
+        is_class, is_predicted = (self._among(side, lambda name: self.positions[name] % 2 == 1) for side in self.labels)
+        return f"{_if(is_class, IS_CLASS)} + {_if(is_predicted, IS_PREDICTED)} + {_if(wrong, IS_WRONG)}"
 
     def one_by_one(self, values: Sequence[str], kind: str) -> str:
         """Each of some values in a row of its own, in a query that joins as many `numbers`."""
@@ -116,8 +127,7 @@ class JudgedRows:
         return {name: at for at, name in enumerate(names)}
 
     def position(self, labels: _Labels) -> str:
-        cases = [(among(self.dialect, labels.sql, raw), self.positions[name]) for name, raw in labels.raw.items()]
-        return first_where(cases)
+        return position_among(self.dialect, labels.sql, [labels.raw.get(name, []) for name in self.positions])
 
     @cached_property
     def labels(self) -> tuple[_Labels, _Labels]:
@@ -156,9 +166,15 @@ def is_error(aim: Aim, outcome: int) -> bool | None:
     return bool(event) == aim.counts_errors if counted else None
 
 
-def outcomes(aim: Aim, *errors: bool) -> str:
+def outcomes(aim: Aim, *errors: bool, of: str = "pe_outcome") -> str:
     """The condition that a row is in an aim's denominator, and is an error or is none."""
-    return f"pe_outcome IN ({', '.join(str(each) for each in OUTCOMES if is_error(aim, each) in errors) or -1})"
+    return one_of(of, [outcome for outcome in OUTCOMES if is_error(aim, outcome) in errors])
+
+
+def one_of(sql: str, numbers: Sequence[int]) -> str:
+    """The condition that a whole number is one of some rising ones. Runs are ranges, since a long IN becomes a join."""
+    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    return f"({' OR '.join(f'{sql} BETWEEN {run[0]} AND {run[-1]}' for run in runs) or '1 = 0'})"
 
 
 def among(dialect: Dialect, sql: str, values: Sequence[Any]) -> str:
@@ -168,6 +184,17 @@ def among(dialect: Dialect, sql: str, values: Sequence[Any]) -> str:
     tests += [f"{sql} IS NULL"] if None in values else []
     tests += [dialect.is_nan.format(sql)] if dialect.is_nan and any(value != value for value in values) else []
     return f"({' OR '.join(tests) or '1 = 0'})"
+
+
+def position_among(dialect: Dialect, sql: str, groups: Sequence[Sequence[Any]]) -> str:
+    """The position of the group that has an expression's value, else NULL."""
+    if not dialect.lookup:
+        return first_where([(among(dialect, sql, values), at) for at, values in enumerate(groups) if values])
+    pairs = [(value, str(at)) for at, values in enumerate(groups) for value in values]
+    keys = [
+        "NULL" if value is None else "'NaN'" if value != value else raw_literal(dialect, value) for value, _ in pairs
+    ]
+    return dialect.lookup.format(sql, ", ".join(keys), ", ".join(at for _, at in pairs))
 
 
 def _if(condition: str, then: object, otherwise: object = 0) -> str:
