@@ -13,6 +13,7 @@ from pipeline_eval.api.evaluate import Counter, count_source
 from pipeline_eval.api.one_scan import OneScan
 from pipeline_eval.api.run import as_product_error, assess
 from pipeline_eval.config.dry_run import MESSAGE_KEYS
+from pipeline_eval.config.fleet_clashes import stream_of
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.scalars import DAYS
 from pipeline_eval.config.settings import Settings, validate
@@ -55,7 +56,7 @@ def _mistakes(raw: RawSettings, flags: Sequence[str], *, dry_run: bool) -> Itera
         yield "A backfill needs `start` and `end`, as in --start 2026-01-01 --end 2026-03-01."
     if raw.readable and "history" not in raw.values and not dry_run:
         yield "A backfill needs `history`, to keep its runs in."
-    if any(source.path == "-" or (source.folder / (source.path or "")).is_fifo() for source in raw.sources):
+    if any(map(stream_of, raw.sources)):
         yield "A backfill may read its source more than once, which a stream does not allow. Save it as a file."
 
 

@@ -20,7 +20,7 @@ def can_run_beside_others(source: Source | None) -> bool:
     Embedded DuckDB takes every core and a share of the memory for one gate. A caller's connection and a Spark session
     hold one gate's time zone at a time.
     """
-    with suppress(PipelineEvalError):
+    with suppress(Exception):  # The gate's own run reports it.
         engine = connect(source) if source and source.url else None
         return isinstance(engine, RemoteEngine) and engine.spec is not SPARK
     return False

@@ -12,32 +12,24 @@ from pipeline_eval.api.connections import Connections, can_run_beside_others
 from pipeline_eval.api.evaluate import count_source
 from pipeline_eval.api.run import Assessment, assess, new_run, run_gate
 from pipeline_eval.api.status import lines_of_results
-from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.fleet import Fleet
-from pipeline_eval.config.raw_settings import RawSettings
-from pipeline_eval.outputs.deliver import Outputs
-from pipeline_eval.outputs.digest import Digest, DigestOutputs
+from pipeline_eval.outputs.digest import Digest
 from pipeline_eval.outputs.result import Result
 from pipeline_eval.result.digest import Overview, gravest_first
 
-JOBS = 4
 _GRACE = 5.0  # Seconds that the queries of an interrupted command get to stop.
 # Two threads that import one package at once may each get half of it.
 _IMPORTED_FIRST = ("numpy", "sqlalchemy", "sqlglot", "pipeline_eval.counting.run")
 
 
 def check_fleet(
-    fleet: Fleet, *, accept: bool = False, jobs: int = JOBS, ready: Callable[[], None] = lambda: None
+    fleet: Fleet, *, accept: bool = False, jobs: int, ready: Callable[[], None] = lambda: None
 ) -> tuple[Digest, BaseException | None]:
     """The digest, and any interrupt to raise from Python. A gate's error is in its result, and stops no other gate.
 
-    `ready` is called once an interrupt would be delivered as an `error`.
+    The fleet must have been cleared. `ready` is called once an interrupt would be delivered as an `error`.
     """
-    checking = _Checking(fleet.gates, accept)
-    digest = DigestOutputs(fleet.digest)
-    digest.clear()
-    checking.clear()
-    interrupt = None
+    checking, interrupt = _Checking(fleet, accept), None
     try:
         ready()
         checking.run(jobs)
@@ -45,22 +37,18 @@ def check_fleet(
         interrupt = cause
         checking.give_up(cause)
     results = [result for _, result in sorted(checking.results.items())]
-    lines = gravest_first(lines_of_results(results, [outputs.settings for outputs in checking.outputs]))
+    lines = gravest_first(lines_of_results(results, [outputs.settings for outputs in fleet.outputs]))
     overview = Overview(lines, new_run(datetime.now(UTC)), "" if lines else "There is no gate to check.")
-    return digest.deliver(overview, results), interrupt
+    return fleet.digest.deliver(overview, results), interrupt
 
 
 class _Checking:
     """The gates of one command, by their position, and the results that they have so far."""
 
-    def __init__(self, gates: Sequence[RawSettings], accept: bool) -> None:
-        self._gates, self._accept, self._connections = gates, accept, Connections()
-        self.outputs = [Outputs(delivery_settings(raw)) for raw in gates]
+    def __init__(self, fleet: Fleet, accept: bool) -> None:
+        self._gates, self._outputs, self._accept = fleet.gates, fleet.outputs, accept
+        self._connections = Connections()
         self.results: dict[int, Result] = {}
-
-    def clear(self) -> None:
-        for outputs in self.outputs:
-            outputs.clear()
 
     def run(self, jobs: int) -> None:
         """Only this thread gets an interrupt, so it counts the gates that no server could be told to stop."""
@@ -97,7 +85,7 @@ class _Checking:
                 self._connections.close()  # A gate may have sent its next statement since.
 
     def _assess(self, at: int) -> Assessment:
-        self.outputs[at].refuse_clashes()
+        self._outputs[at].refuse_clashes()
         count = partial(count_source, engine_for=self._connections.engine_for)
         return assess(self._gates[at], judging=True, accept=self._accept, count=count)
 
@@ -107,6 +95,6 @@ class _Checking:
 
     def _deliver(self, at: int, assessment: Callable[[], Assessment]) -> BaseException | None:
         self.results[at], error = run_gate(
-            self._gates[at], judging=True, accept=self._accept, outputs=self.outputs[at], assessment=assessment
+            self._gates[at], judging=True, accept=self._accept, outputs=self._outputs[at], assessment=assessment
         )
         return error

@@ -7,11 +7,11 @@ from datetime import timedelta
 from typing import Any
 
 from pipeline_eval.api.backfill import run_backfill
-from pipeline_eval.api.fleet import JOBS, check_fleet
+from pipeline_eval.api.fleet import check_fleet
 from pipeline_eval.api.gate import Gate
 from pipeline_eval.api.status import read_status
 from pipeline_eval.api.validation import validate_gates
-from pipeline_eval.config.fleet import GateLike, read_fleet
+from pipeline_eval.config.fleet import JOBS, GateLike, read_fleet
 from pipeline_eval.config.raw_settings import read_settings
 from pipeline_eval.errors import GateError, PipelineEvalError
 from pipeline_eval.outputs.digest import Digest
@@ -28,6 +28,7 @@ def check_all(gates: Gates, /, *, jobs: int = JOBS, accept: bool = False, dry_ru
     """
     mistakes = [] if isinstance(jobs, int) and jobs > 0 else [f"`jobs` is a number from 1 up, not {jobs!r}."]
     fleet = read_fleet(_each(gates), keys, mistakes=mistakes, accept=accept, dry_run=dry_run)
+    fleet.clear()
     return _concluded(*check_fleet(fleet, accept=accept, jobs=1 if mistakes else jobs))
 
 

@@ -1,5 +1,6 @@
 """Gives each gate its line in a digest: from its history alone, or from a result with what its history adds."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -105,7 +106,8 @@ def _aged(line: GateLine, now: datetime, limit: timedelta | None) -> GateLine:
 def _line_of_state(state: "GateState") -> GateLine:
     verdict: Any = state.verdict
     since, as_of = state.since.isoformat(), state.as_of.isoformat()
-    return GateLine(state.name, verdict, state.main_reason, state.owner, False, since, as_of, state.trend, state.run)
+    reason = re.sub(r"(?<=[.?])\\n", "\n", state.main_reason)  # A history escapes the breaks between sentences.
+    return GateLine(state.name, verdict, reason, state.owner, False, since, as_of, state.trend, state.run)
 
 
 def lines_of_results(results: Sequence[Result], gates: Sequence[DeliverySettings]) -> list[GateLine]:

@@ -11,7 +11,7 @@ from pipeline_eval.cli.arguments import Arguments
 from pipeline_eval.cli.console import conclude
 from pipeline_eval.cli.process import ERROR, say
 from pipeline_eval.cli.progress import progress
-from pipeline_eval.config.fleet import read_fleet
+from pipeline_eval.config.fleet import JOBS, read_fleet
 from pipeline_eval.config.raw_settings import read_settings
 from pipeline_eval.errors import EXIT_CODES, GateError, first_lines
 from pipeline_eval.formatting import plural
@@ -31,8 +31,6 @@ def run_many(arguments: Arguments, ready: Callable[[], None]) -> int:
 
 
 def _check(arguments: Arguments, ready: Callable[[], None]) -> int:
-    from pipeline_eval.api.fleet import JOBS, check_fleet
-
     options, mistakes = arguments.options, list(arguments.mistakes)
     if options["counts"]:
         mistakes.append("--counts is for one gate. Check each gate with its own stored results.")
@@ -41,6 +39,10 @@ def _check(arguments: Arguments, ready: Callable[[], None]) -> int:
         jobs = 1
     accept, dry_run = options["accept"], options["dry_run"]
     fleet = read_fleet(arguments.targets, arguments.keys, mistakes=mistakes, accept=accept, dry_run=dry_run)
+    fleet.clear()
+
+    from pipeline_eval.api.fleet import check_fleet
+
     with progress(sys.stderr):
         digest, _ = check_fleet(fleet, accept=accept, jobs=int(jobs), ready=ready)
     return _show(digest, aside=fleet.writes_to_stdout)

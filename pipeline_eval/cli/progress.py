@@ -13,7 +13,7 @@ _AFTER_SECONDS = 1.0
 
 @contextmanager
 def progress(stream: TextIO | None) -> Iterator[None]:
-    if stream is None or not stream.isatty() or logging.getLogger("pipeline_eval").handlers:  # A log shows progress.
+    if stream is None or not stream.isatty() or logging.getLogger("pipeline_eval").level:  # A log shows progress.
         yield
         return
     done, started = Event(), time.monotonic()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.dry_run import MESSAGE_KEYS, as_dry_run
@@ -13,24 +13,34 @@ from pipeline_eval.config.fleet_clashes import with_clashes_refused
 from pipeline_eval.config.notify import message_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.errors import nearest
+from pipeline_eval.outputs.deliver import Outputs
+from pipeline_eval.outputs.digest import DigestOutputs
 from pipeline_eval.outputs.formats import DIGEST_FILES
 from pipeline_eval.outputs.settings import DeliverySettings
 from pipeline_eval.paths import STDOUT, is_gate_file, is_gate_pattern
 
 DIGEST_KEYS = (*DIGEST_FILES, *MESSAGE_KEYS)
+JOBS = 4  # By default, how many gates query their databases at once.
 GateLike = str | os.PathLike[str] | RawSettings
 
 
-class Fleet(NamedTuple):
-    """Gates that run together, and where their digest goes. A gate that must not run has that among its mistakes."""
+class Fleet:
+    """Gates that run together, their outputs and their digest's. A gate that must not run has that as a mistake."""
 
-    gates: list[RawSettings]
-    digest: DeliverySettings
+    def __init__(self, gates: list[RawSettings], digest: DeliverySettings) -> None:
+        self.gates, self.digest = gates, DigestOutputs(digest)
+        self.outputs = [Outputs(delivery_settings(raw)) for raw in gates]
+
+    def clear(self) -> None:
+        """Remove all earlier outputs, so that no `pass` outlives a command that is killed before a gate's turn."""
+        self.digest.clear()
+        for outputs in self.outputs:
+            outputs.clear()
 
     @property
     def writes_to_stdout(self) -> bool:
-        files = [*self.digest.files.values(), *(raw.get(key) for raw in self.gates for key in raw.file_keys)]
-        return STDOUT in files
+        every = [self.digest.settings, *(outputs.settings for outputs in self.outputs)]
+        return any(STDOUT in settings.files.values() for settings in every)
 
 
 def load_gates(targets: Iterable[GateLike], *, skip_unset_rules: bool = False) -> list[RawSettings]:

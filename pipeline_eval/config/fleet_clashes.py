@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from pipeline_eval.config.delivery import delivery_settings
@@ -43,6 +44,13 @@ def with_clashes_refused(
             raw = refused[at].with_mistakes(refused[at].placed(key, mistake))
             refused[at] = raw.without(key) if spares_file else raw
     return refused, replace(digest, files=files)
+
+
+def stream_of(source: Source) -> str | None:
+    """What tells standard input or a pipe from other streams. None for a source that can be read again."""
+    path = Path("/dev/stdin") if source.path == "-" else source.folder / (source.path or "")
+    is_stream = source.path == "-" or (os.path.exists(path) and path.is_fifo())  # noqa: PTH110  # It never raises.
+    return os.path.realpath(path) if is_stream else None
 
 
 class _Search:
@@ -95,8 +103,8 @@ class _Search:
         """Each row of a stream can be read only once."""
         streams: dict[str, set[int]] = defaultdict(set)
         for at, source in self._wide_sources:
-            if source.path == "-" or (source.path and (source.folder / source.path).is_fifo()):
-                streams[os.path.realpath("/dev/stdin" if source.path == "-" else source.folder / source.path)].add(at)
+            if stream := stream_of(source):
+                streams[stream].add(at)
         for readers in streams.values():
             for at in readers if len(readers) > 1 else ():
                 mistake = f"The gate reads a stream that {self._named(readers - {at})} reads too. Save it as a file."

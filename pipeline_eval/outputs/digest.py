@@ -79,8 +79,8 @@ class DigestOutputs:
     """All the outputs of one digest. A file that would overwrite an input or another output is left untouched."""
 
     def __init__(self, settings: DeliverySettings) -> None:
-        self._settings, self.clashes = settings, dict(clashes(settings, ()))
-        self._files = {key: FileOutput(key, path) for key, path in settings.files.items() if key not in self.clashes}
+        self.settings, refused = settings, dict(clashes(settings, ()))
+        self._files = {key: FileOutput(key, path) for key, path in settings.files.items() if key not in refused}
 
     def clear(self) -> None:
         """Remove an earlier digest, so that no `pass` outlives a run that is killed."""
@@ -89,7 +89,7 @@ class DigestOutputs:
 
     def deliver(self, overview: Overview, results: Sequence[Result] = ()) -> Digest:
         """Deliver all that can be. The digest says what could not."""
-        settings, brief = self._settings, overview.as_evaluation()
+        settings, brief = self.settings, overview.as_evaluation()
         delivery = Delivery(brief, settings, judging=False, accepted=None)
         for key, file in self._files.items():
             with delivery.logged(key), delivery.attempt(f"`{key}` could not be written to {settings.files[key]}"):
@@ -107,4 +107,4 @@ class DigestOutputs:
     def _message(self, overview: Overview) -> "EmailMessage":
         from pipeline_eval.report.digest import compose
 
-        return compose(overview, *((email.sender, email.to) if (email := self._settings.email) else ()))
+        return compose(overview, *((email.sender, email.to) if (email := self.settings.email) else ()))

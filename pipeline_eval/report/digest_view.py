@@ -64,12 +64,11 @@ def _gate_view(gate: GateLine, now: datetime, *, ambiguous: bool) -> GateView:
     lines = [line.strip() for line in gate.reason.split("\n")]
     trend = [BADGES[verdict] for verdict in gate.trend] if len(gate.trend) > 1 else []
     late = [f"Its latest result is {_age(gate.as_of, now)} old."] if gate.stale and gate.as_of else []
-    spell = "since" if gate.state == gate.verdict else "passing since"
     return GateView(
         badge=_BADGES[gate.state],
         name=clipped(gate.name, 80) + (f" ({gate.file})" if ambiguous and gate.file else ""),
         owner=clipped(gate.owner or ""),
-        since=f"{spell} {_when(gate.since, now)}" if gate.since else "",
+        since=f"since {_when(gate.since, now)}" if gate.since and gate.state == gate.verdict else "",
         warnings=[*late, *gate.undelivered],
         reasons=list(filter(None, [*lines[:_MOST_LINES], showing(_MOST_LINES, len(lines), "lines")])),
         trend=trend,

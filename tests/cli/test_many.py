@@ -129,6 +129,12 @@ def test_no_gate_overwrites_what_another_reads(gate, source):
     assert Path("in/p.jsonl").read_text() == rows
 
 
+@pytest.mark.parametrize("source", ["x" * 5000 + ".csv", "'[.csv'", "{url: 'nope://x', table: t}", "{}"])
+def test_a_source_that_cannot_even_be_looked_at_stops_no_other_gate(gate, source):
+    Path("bad.yaml").write_text(f"{KEYS}source: {source}\nrules: [fn == 0]\n")
+    assert verdicts(pe.check_all(["bad.yaml", gate("a", "html: a.html\n")])) == {"bad": "error", "a": "pass"}
+
+
 def test_two_gates_cannot_share_standard_input(gate):
     digest = pe.check_all([gate("a"), gate("b")], source="-")
     assert all("reads a stream" in line.reason for line in digest.gates)
