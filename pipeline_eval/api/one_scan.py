@@ -70,13 +70,16 @@ def _score_keys(request: Request) -> list[ScoreKey]:
 
 
 def _whole_span(steps: Sequence[Request], day: ByPeriod) -> Request:
-    """A request for all steps, with the day in each grouping. That of all rows stays, since labels are read from it."""
+    """A request for all steps, with the day in each grouping.
+
+    The groupings without it stay, since labels are read from those. They are added up from the same answer.
+    """
     first = steps[0]
-    groupings = [with_day(grouping, day) for step in steps for grouping in step.groupings]
+    groupings = list(dict.fromkeys(grouping for step in steps for grouping in step.groupings))
     return replace(
         first,
         window=first.window._replace(end=steps[-1].window.end),
-        groupings=tuple(dict.fromkeys([(), *groupings])),
+        groupings=tuple(dict.fromkeys([*groupings, *(with_day(grouping, day) for grouping in groupings)])),
         score_keys=tuple(
             dict.fromkeys(key._replace(grouping=with_day(key.grouping, day)) for key in _score_keys(first))
         ),
