@@ -17,7 +17,7 @@ class FileText(str):
     written = ""  # Before each ${NAME} was filled in.
     variables: Mapping[str, str] = MappingProxyType({})  # What they were filled with.
     plain = False  # Typed without quotes.
-    reported = False  # Already known to be wrong.
+    unset: tuple[str, ...] = ()  # The variables that it needs and lacks. They have been reported.
 
 
 class Location(NamedTuple):
@@ -67,7 +67,7 @@ class Scalar(NamedTuple):
 
     def read(self, value: Any, location: Location) -> Any:
         location = location.at(value)
-        if getattr(value, "reported", False):
+        if getattr(value, "unset", ()):
             return INVALID
         if isinstance(value, Mapping) or _is_list(value):
             return location.fail(f"`{location.key}` takes one plain value here, not a list or a mapping.")
@@ -203,11 +203,16 @@ class Record(NamedTuple):
         return {"anyOf": [{"type": "string"}, whole]} if self.short else whole
 
 
+def read_option(name: str, shape: Shape, value: Any, mistakes: list[str]) -> Any:
+    """The value of a command's own option, which is no key of the gate. Its mistakes are added to the list."""
+    return shape.read(value, Location(lambda _, text: mistakes.append(text), Path(), name))
+
+
 def choice(*options: str) -> Scalar:
     def parse(value: Any, location: Location) -> str:
         if (text := str(value).strip().lower()) not in options:
             raise GateError(f"`{location.key}` cannot be {value!r}. {nearest(text, options)}")
         return text
 
-    variable = {"type": "string", "pattern": r"\$\{\w+\}"}
+    variable = {"type": "string", "pattern": r"\$\{\w+(:-.*)?\}"}
     return Scalar(parse, "|".join(options), {"anyOf": [{"enum": list(options)}, variable]})

@@ -21,6 +21,7 @@ CANDIDATE, CHAMPION = 0, 1
 MODEL_NAMES = ("predicted", "champion")
 ABSTAINED = " abstained"  # The prediction of a row that the model does not answer. No label starts with a space.
 T = TypeVar("T")
+SliceExamples = dict[tuple[Grouping, SliceValues], dict["Cell", list[str]]]
 
 
 class Cell(NamedTuple):
@@ -79,6 +80,8 @@ class Counts:
     views: "Counts | None" = None  # See counts/views.py. Their labels are True and False.
     lowest_hashes: dict[str, int] = field(default_factory=dict)  # Of each bucket's clusters. See counts/clusters.py.
     preview: "Counts | None" = None  # Of the latest rows, which are not judged. They are neither stored nor added up.
+    # A few ids of each slice's cells that may be errors. They are not stored.
+    slice_examples: SliceExamples = field(default_factory=dict, compare=False)
 
     @property
     def whole(self) -> dict[Cell, Tally]:

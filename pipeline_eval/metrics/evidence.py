@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Mapping
 from copy import copy
 from fractions import Fraction
+from operator import call
 from typing import NamedTuple
 
 from pipeline_eval.counts.clusters import BUCKETS, CLUSTER, number_of_clusters, position
 from pipeline_eval.counts.design import Design, side_by_side, weighted_up
 from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy, read_labels, steps_of
 from pipeline_eval.counts.model import ABSTAINED, CANDIDATE, CHAMPION, Cell, Counts, ScoreKey, add_examples
-from pipeline_eval.counts.slices import Grouping, SliceValues, slice_key
+from pipeline_eval.counts.slices import Grouping, SliceValues, slice_key, value_order
 from pipeline_eval.counts.tally import add_tally
-from pipeline_eval.counts.values import sort_key
 from pipeline_eval.counts.views import ANSWERED, VIEW
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.metrics.sample import Sample
@@ -91,7 +91,8 @@ class Evidence:
                 tuple([values[i] for i in order]): self._with_parts(known, values)
                 for values in self.counts.cells[known]
             }
-            self._slices[grouping] = dict(sorted(found.items(), key=lambda item: tuple(map(sort_key, item[0]))))
+            orders = list(map(value_order, grouping))
+            self._slices[grouping] = dict(sorted(found.items(), key=lambda item: tuple(map(call, orders, item[0]))))
         return self._slices[grouping]
 
     def with_slices(self, slices: dict[Grouping, Slices]) -> "Evidence":
@@ -100,10 +101,10 @@ class Evidence:
         other._slices, other.whole = slices, slices[()][()]
         return other
 
-    def examples(self) -> dict[tuple[str, str], list[str]]:
-        """A few ids for each kind of error."""
+    def examples(self, by_cell: Mapping[Cell, list[str]]) -> dict[tuple[str, str], list[str]]:
+        """A few ids for each kind of error, from those of some cells of the counts."""
         found: dict[tuple[str, str], list[str]] = {}
-        for cell, ids in self.counts.examples.items():
+        for cell, ids in by_cell.items():
             if (classes := self._read_cells[cell].classes) and classes.predicted not in (classes.actual, ABSTAINED):
                 add_examples(found, (classes.actual, classes.predicted), ids)
         return found

@@ -36,10 +36,11 @@ class FileOutput(Output):
         self._stale = False
 
     def deliver(self, delivery: Delivery) -> None:
-        with delivery.attempt(f"`{self._key}` could not be written to {self._path}"):
-            self._write(FILE_FORMATS[self._key].render(delivery))
+        with delivery.logged(self._key), delivery.attempt(f"`{self._key}` could not be written to {self._path}"):
+            if (data := FILE_FORMATS[self._key].render(delivery)) is not None:
+                self.write(data)
 
-    def _write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> None:
         if self._path == STDOUT:
             sys.stdout.flush()
             if buffer := getattr(sys.stdout, "buffer", None):

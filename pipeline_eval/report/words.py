@@ -1,5 +1,6 @@
 """Writes labels, numbers and times as a report shows them."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from pipeline_eval.formatting import amount, figure
@@ -12,11 +13,6 @@ NO_CUTOFF = "The scores are not probabilities and the gate has no cutoff, so onl
 
 def clipped(text: str, most: int = 60) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
-def sentence(text: str) -> str:
-    """The product's own words, with a capital and a full stop."""
-    return text[:1].upper() + text[1:] + ("" if text[-1:] in ".?!:…" else ".")
 
 
 def percent(share: float | None) -> str:
@@ -67,3 +63,13 @@ def showing(shown: int, total: int, what: str) -> str:
 def first_few(shown: list[str], total: int) -> str:
     """Such as `a; b; and 3 more`."""
     return "; ".join([*shown, f"and {total - len(shown):,} more"] if total > len(shown) else shown)
+
+
+def joined(parts: Sequence[str], word: str = "and") -> str:
+    """Such as `a, b and c`."""
+    return f"{', '.join(parts[:-1])} {word} {parts[-1]}" if len(parts) > 1 else "".join(parts)
+
+
+def limit_name(op: str) -> str:
+    """What the limit of a rule with this comparison is called."""
+    return {"<": "maximum", ">": "minimum"}.get(op[0], "target")

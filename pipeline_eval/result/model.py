@@ -8,6 +8,7 @@ from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.metrics.sample import Stratum
 from pipeline_eval.metrics.term import Term
+from pipeline_eval.result.causes import Search, Segment, Shift, WrongRows
 from pipeline_eval.rules.rule import Check, Status, Verdict
 
 
@@ -80,9 +81,11 @@ class SliceFigures(NamedTuple):
     slice: Mapping[str, str | None]
     rows: int
     error_share: float | None  # Its share of all errors.
-    worse: bool  # Whether its error rate is above that of the other rows beyond noise.
-    metrics: Mapping[str, Estimate]  # `error_rate`, and the rates of the positive class.
+    worse: bool  # Whether its `worse_by` is worse than that of the other rows, beyond noise.
+    metrics: Mapping[str, Estimate]  # `ordered_by`, `error_rate`, and the rates of the positive class.
     changes: Changes | None
+    ordered_by: str = "error_rate"  # The metric that the rules care about most in its grouping.
+    worse_by: str = "error_rate"  # The same, unless that metric has no test.
     by: Grouping = ()  # What the keys of `slice` name. It is not in the JSON.
 
 
@@ -94,6 +97,18 @@ class Comparison(NamedTuple):
     metrics: Mapping[str, Estimate]
     rows: int
     model_metrics: Mapping[str, Estimate] | None  # The new model's on these rows, if they are not all the rows.
+    beyond_noise: Mapping[str, bool] = {}  # For each metric that was tested, whether the models surely differ in it.
+
+
+class Diagnosis(NamedTuple):
+    """More on one broken check, which the first three fields name."""
+
+    position: int
+    metric: str
+    slice: Mapping[str, str | None]
+    champion: float | None  # Its value in the slice, on the rows that both predicted. None if it is the reference.
+    champion_size: str | None  # What that rests on, such as `21 of 127 rows`.
+    confusions: Sequence[Confusion]  # The slice's commonest errors among those that count against the check.
 
 
 class CalibrationBin(NamedTuple):
@@ -120,6 +135,7 @@ class CutoffAdvice(NamedTuple):
     cheapest: float | None
     cheapest_cost: float | None
     text: str  # Empty if there is nothing to advise.
+    cheapest_breaks: Sequence[str] | None = None  # The rules that would not pass there. None if that was not tried.
 
 
 class Finding(NamedTuple):
@@ -168,6 +184,11 @@ class Run(NamedTuple):
     digests: Mapping[str, str] = {}  # Of the source and of each setting, if part of it is hidden.
     origin: str | None = None  # For a gate without a `name`, a digest of where it is defined.
     baseline: str | None = None  # The id of the run that `baseline` meant.
+    id_column: str | None = None  # Where example ids are from.
+    owner: str | None = None  # Who answers for the gate.
+    meta: Mapping[str, str] = {}  # Whatever the caller wants kept with the run, such as a commit.
+    gate_digest: str | None = None  # Of the settings that decide how the gate counts and judges.
+    durations: Mapping[str, float] = {}  # In seconds: `total` up to the verdict, and `count` if the source was read.
 
 
 class TrendPoint(NamedTuple):
@@ -175,8 +196,20 @@ class TrendPoint(NamedTuple):
 
     at: str  # The start of the run's window, or else of the run.
     status: Status
-    value: float | None  # Of the rule's worst check.
+    value: float | None  # In a rule's points, of its worst check in that run.
     limit: float | None
+
+
+class CheckTrend(NamedTuple):
+    """One class and slice of a rule over the latest runs that judged it, this one last."""
+
+    metric: str
+    slice: Mapping[str, str | None]
+    points: Sequence[TrendPoint]
+    broken_since: (
+        str | None
+    )  # The `at` of the first run in the spell that has failed or was inconclusive up to this one.
+    broken_runs: int  # The length of that spell, which may reach back further than `points`.
 
 
 class Trend(NamedTuple):
@@ -186,6 +219,7 @@ class Trend(NamedTuple):
     percent: bool
     points: Sequence[TrendPoint]
     change: Literal["broke", "recovered"] | None
+    checks: Sequence[CheckTrend] = ()  # Of its worst check in this run, and then of its other worst broken ones.
 
 
 @dataclass(frozen=True, repr=False)
@@ -204,11 +238,15 @@ class Evaluation:
     matrix: Sequence[MatrixCell] = ()  # Empty under `multilabel`, and for scores that have no cutoff.
     metrics: Mapping[str, Estimate] = field(default_factory=dict)
     checks: Sequence[Check] = ()
+    diagnoses: Sequence[Diagnosis] = ()  # Of the worst broken checks of each rule.
     gaps: Sequence[str] = ()  # Why the evidence cannot carry a pass, whatever the checks say.
     notes: Sequence[str] = ()  # How the data was read.
     findings: Sequence[Finding] = ()
     confusions: Sequence[Confusion] = ()  # The commonest errors, and every one that has a cost.
     slices: Sequence[SliceFigures] = ()
+    segments: Sequence[Segment] = ()  # Strongest first.
+    search: Search | None = None  # None if no search was due.
+    shifts: Sequence[Shift] = ()
     champion: Comparison | None = None
     curves: Curves | None = None
     class_curves: Mapping[str, Curves] = field(default_factory=dict)
@@ -218,3 +256,4 @@ class Evaluation:
     clusters: int | None = None  # Under `cluster`, about how many the rows are in.
     preview: Preview | None = None
     counts: Counts | None = None  # None after an error.
+    wrong_rows: WrongRows | None = None  # Only under `errors`, and never in the JSON.
