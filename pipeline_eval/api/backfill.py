@@ -37,7 +37,7 @@ def run_backfill(raw: RawSettings, step: Any = None, *, flags: Sequence[str] = (
     try:
         outputs, found = [*raw.file_keys, *MESSAGE_KEYS], list(_mistakes(raw, flags, dry_run=dry_run))
         length = read_option("step", DAYS, "1d" if step is None else step, found)
-        raw = raw.taken_out(*outputs).with_mistakes(*found)
+        raw = raw.taken_out(*outputs, "preview").with_mistakes(*found)  # A preview is of today, and of no step.
         settings = validate(raw, judging=True)
         backfill = _judged(raw, settings, length)
         if not dry_run:

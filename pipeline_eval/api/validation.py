@@ -55,6 +55,6 @@ def _mistakes_in_request(raw: RawSettings) -> Iterator[str]:
         request = validate(raw, judging=True).request(datetime.now(UTC))
         dialect = connect(*request.sources).dialect
         for sql in filter(None, [request.where, *(source.query for source in request.sources)]):
-            with_values(sql, request.vars, dialect)
+            with_values(sql, request.sql_values, dialect)
     except GateError as cause:
         yield str(as_product_error(cause, raw))

@@ -67,6 +67,16 @@ GATES = {
         lambda d: {"actual": "label", "predicted": "p", "truth": truth(d, "twice"), "repeats": "latest",
                    "rules": "rows >= 10"},
     ),
+    "sample": (True, lambda _: {**LABELS, "sampled_by": ["predicted", "g"], "rules": "fnr <= 25% by g"}),
+    "sampled scores": (True, lambda _: {"actual": "a", "score": "s", "sampled_by": "g", "rules": "roc_auc >= 0.8"}),
+    "clusters": (False, lambda _: {**LABELS, "cluster": "twice", "confidence": "90%", "rules": "fnr <= 50%"}),
+    "corrected labels": (
+        True,
+        lambda d: {"actual": "label", "predicted": "p", "rules": "fnr <= 50%", "as_of": END, "truth": {"key": "id",
+                   "time": "at", "source": {"id": d["id"] * 2, "label": d["live"] + d["p"],
+                                            "at": d["t"] + [at + timedelta(2) for at in d["t"]]}}},
+    ),
+    "window in SQL": (False, lambda _: {**LABELS, "where": "t < :start + INTERVAL 9 HOUR", "rules": "fnr <= 25%"}),
     "ids": (False, lambda _: {**LABELS, "id": "id", "rules": "fnr <= 25%"}),
     "scores of classes": (False, lambda _: {"actual": "a", "scores": {0: "w", 1: "s"}, "rules": "accuracy >= 30%"}),
 }  # fmt: skip
