@@ -34,14 +34,15 @@ def untold(database: Database, evaluation: Evaluation, recipients: Collection[st
 
     One without a record knows what the gate's last run found. That becomes the record, since at the next run this one
     is the last, and a message that had not arrived would never be sent again. But one who joins recipients with
-    records knows of nothing broken, as a URL that replaces a dead one has missed what was sent there.
+    records also hears of a standing break, as a URL that replaces a dead one has missed what was sent there.
     """
     if not recipients:
         return set()
     known = _last_told(database, evaluation.name, recipients)
     if new := set(recipients) - known.keys():
         joins = database.has(TOLD) and database.read(select(TOLD).where(TOLD.c.gate == evaluation.name).limit(1))
-        first = dict.fromkeys(new, _News.of("pass", ()) if joins else _last_run(database, evaluation))
+        last = _last_run(database, evaluation)
+        first = dict.fromkeys(new, _News.of("pass", ()) if joins and last == _news_of(evaluation) else last)
         if database.has(TOLD):
             _record(database, evaluation.name, first, _LONG_AGO)
         known |= first
