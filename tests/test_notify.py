@@ -282,3 +282,31 @@ def test_the_manual_shows_the_messages_that_its_example_sends(folder, webhook, m
     assert webhook.verdicts == ["fail", "pass"]
     lines = "{title}\n{message}".format(**webhook.messages[0]).replace(JOINER, "").splitlines()[:-1]
     assert "\n    ".join(lines) in PAGES["docs/notify.md"]
+
+
+def test_a_dry_run_and_a_backfill_tell_no_one_and_use_up_no_change(gate, webhooks, folder):
+    follows, hears_all = webhooks(), webhooks()
+    notify = [*changed(follows), hears_all.url]
+    assert gate("fail", notify, "--dry-run").code == 1
+    assert not (folder / "runs.db").exists()
+    gate("fail", notify, "--start", "2026-03-01", "--end", "2026-03-02", verb="backfill", time="t")
+    with closing(sqlite3.connect(folder / "runs.db")) as history:
+        assert history.execute("SELECT verdict FROM pipeline_eval_runs").fetchall() == [("fail",)]
+    assert gate("error", notify, "--dry-run", "--notify", hears_all.url).code == 2
+    assert follows.messages == hears_all.messages == []
+    gate("fail", notify)
+    assert follows.verdicts == hears_all.verdicts == ["fail"]
+
+
+def test_many_gates_tell_of_their_own_changes_and_a_flag_of_them_all(command, folder, webhooks):
+    team, lead = webhooks(), webhooks()
+    (folder / "p.csv").write_text("a,p\n1,1\n1,0\n")
+    base = {"source": "p.csv", "actual": "a", "predicted": "p", "history": "runs.db", "notify": changed(team)}
+    (folder / "base.yaml").write_text(json.dumps(base))
+    for misses in range(4):
+        (folder / f"g{misses}.yaml").write_text(f"extends: base.yaml\nname: g{misses}\nrules: fn == {misses}\n")
+    for _ in range(2):
+        ran = command("check", *sorted(folder.glob("g*.yaml")), "--notify", lead.url, "-v")
+        assert (ran.code, TOKEN in ran.text) == (1, False)
+    assert sorted(message["title"] for message in team.messages) == ["FAIL g0", "FAIL g2", "FAIL g3"]
+    assert lead.verdicts == ["fail", "fail"]
