@@ -37,7 +37,8 @@ class FileOutput(Output):
 
     def deliver(self, delivery: Delivery) -> None:
         with delivery.logged(self._key), delivery.attempt(f"`{self._key}` could not be written to {self._path}"):
-            self.write(FILE_FORMATS[self._key].render(delivery))
+            if (data := FILE_FORMATS[self._key].render(delivery)) is not None:
+                self.write(data)
 
     def write(self, data: bytes) -> None:
         if self._path == STDOUT:
