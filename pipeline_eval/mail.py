@@ -89,13 +89,10 @@ class Refused(DeliveryError):
         self.reached = reached  # The addresses for which it did.
 
 
-def send(message: EmailMessage, only: Sequence[str] = ()) -> None:
-    """Raises DeliveryError unless the server took the message for every recipient, or for the addresses in `only`.
-
-    No one who has it is tried again.
-    """
+def send(message: EmailMessage, addresses: Sequence[str]) -> None:
+    """Raises DeliveryError unless the server took the message for every address. No one who has it is tried again."""
     server = _Server.parse(os.environ.get(VARIABLE, "").strip())
-    pending = everyone = list(only or dict.fromkeys(address.addr_spec for address in message["To"].addresses))
+    pending = everyone = list(addresses)
     refused: dict[str, _Refusal] = {}
     for pause in (0, *PAUSES):
         time.sleep(pause)
