@@ -310,3 +310,5 @@ def test_many_gates_tell_of_their_own_changes_and_a_flag_of_them_all(command, fo
         assert (ran.code, TOKEN in ran.text) == (1, False)
     assert sorted(message["title"] for message in team.messages) == ["FAIL g0", "FAIL g2", "FAIL g3"]
     assert lead.verdicts == ["fail", "fail"]
+    names, _ = lead.messages[0]["message"].splitlines()
+    assert names == "g0 (fail), g2 (fail), g3 (fail)"

@@ -42,12 +42,12 @@ def to_notification(result: Evaluation) -> Notification:
     shown = worst_checks.broken(_MOST_CHECKS)[:_MOST_CHECKS]
     while True:
         lines = [
-            _line(" ".join(result.reason.splitlines()), 400 if result.verdict == "error" else 200),
+            _line(" ".join(result.reason.splitlines()), 200 if result.checks else 500),
             _line(" ".join(cautions(result)), 200),
             *(_line(f"{kind_of(check).upper()}: {check.reason}", 250) for check in shown),
             worst_checks.besides(shown),
             _line(f"Owner: {result.run.owner}", 80) if result.run.owner else "",
-            _line(" · ".join(filter(None, in_brief(result))), 200),
+            _line(" · ".join(filter(None, in_brief(result))), 200) if result.counts or result.run.source else "",
             f"Run {result.run.id[:8]} · {moment(result.run.started)}",
         ]
         body = "\n".join(filter(None, lines))

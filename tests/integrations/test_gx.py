@@ -639,3 +639,9 @@ def test_the_action_notifies_of_a_change_and_no_token_is_saved(gate, context, fr
 
 def test_an_expectations_meta_is_still_that_of_gx(validate):
     assert validate(suite_of(rule("fnr <= 50%", meta={"notes": {"any": ["shape"]}}))).success
+
+
+def test_the_action_writes_the_wrong_rows(gate, checkpoint):
+    path = gate("fnr <= 5%", errors="wrong.csv")
+    checkpoint(gate_suite(path), ReportAction(name="report", gate=path))
+    assert len(pd.read_csv(path.parent / "wrong.csv")) == 40 + 20

@@ -24,7 +24,8 @@ from pipeline_eval.text import visible
 RENAMED = {"id": "id_column", "severity": "rule_severity"}  # GX has its own fields of these names.
 RULE_KEYS = ("rule", "confidence", "min_support", "severity", "waive")
 # An expectation is saved, so it holds no token and no note of one run. Its `meta` stays GX's own.
-_FOR_THE_ACTION = ("email", "notify", "meta", *FILE_FORMATS)
+# It needs `errors`, since the wrong rows are fetched from the batch before the action writes them.
+_FOR_THE_ACTION = ("email", "notify", "meta", *(FILE_FORMATS.keys() - {"errors"}))
 GATE_KEYS = tuple(key for key in GATE.keys if key not in ("extends", "source", "rules", *_FOR_THE_ACTION, *RULE_KEYS))
 _FIELDS = tuple(RENAMED.get(key, key) for key in (*RULE_KEYS, *GATE_KEYS))
 _WithKeys = pydantic.create_model("WithKeys", __base__=BatchExpectation, **dict.fromkeys(_FIELDS, (Any, None)))
