@@ -21,6 +21,10 @@ class HistoryLocation(NamedTuple):
         name = url.startswith(("sqlite", "duckdb")) and database_in(url)
         return cls(folder / unquote(name) if name else None, url, connect_args)
 
+    def __hash__(self) -> int:
+        """Gates are grouped by their history, whose arguments cannot be hashed."""
+        return hash((self.file, self.url))
+
     def __str__(self) -> str:
         """A value for the key `history` that means this database from the working folder."""
         if self.url and self.file:
