@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipeline_eval.config import scalars as is_a
+from pipeline_eval.config.connect_args import CONNECT_ARGS
 from pipeline_eval.config.shapes import Key, ListOf, Location, MapOf, OneOrEach, PythonObject, Record, choice
 from pipeline_eval.counts.slices import parse_slice, slice_key
 from pipeline_eval.counts.values import canonical_text
@@ -73,6 +74,7 @@ SOURCE = Record(
         "decimal": Key(choice(".", ","), "the decimal mark, where numbers like 1,234 leave it open"),
         "time_format": Key(is_a.TEXT, "the strptime format of times, such as %d/%m/%Y"),
         "storage": Key(MapOf(is_a.TEXT, is_a.TEXT, "{aws_region: eu-west-1}"), "options for object storage"),
+        "connect_args": CONNECT_ARGS,
         "connection": Key(PythonObject(), "an open connection"),
         "frame": Key(PythonObject(), "a frame"),
     },

@@ -3,6 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
+from pipeline_eval.config.connect_args import secret_arguments
 from pipeline_eval.config.masks import Mask, environment_masks, masked, sql_masks, url_masks
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.secrets import secret_values, secrets_in
@@ -22,6 +23,7 @@ class Redactor:
         self.secret_variables = {value for setting in raw.written for value in secret_values(setting.variables)}
         in_urls = {secret for url in self._urls for secret in secrets_in(url)}
         in_options = {secret for source in raw.sources for secret in secret_values(source.storage)}
+        in_options |= {secret for source in raw.sources for secret in secret_arguments(source.connect_args)}
         malformed = {url for url in self._urls if not is_url(url)}
         self.secrets = self.secret_variables | in_urls | in_options | malformed
 

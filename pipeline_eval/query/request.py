@@ -35,6 +35,7 @@ class Source:
     decimal: str | None = None
     time_format: str | None = None
     storage: Mapping[str, str] = field(default_factory=dict)
+    connect_args: Mapping[str, Any] = field(default_factory=dict)  # For the driver of the `url`.
     folder: Path = Path()  # What relative paths start from.
     paired: bool = False  # Whether it is one of two files that are joined on LINE.
 
