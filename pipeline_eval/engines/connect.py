@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipeline_eval.engines.base import Engine
 from pipeline_eval.engines.libraries import packages_of
-from pipeline_eval.engines.registry import EMBEDDED, SPARK, EngineSpec, engines_by_any_name, engines_by_dialect
+from pipeline_eval.engines.registry import EMBEDDED, SPARK, SQLITE, EngineSpec, engines_by_any_name, engines_by_dialect
 from pipeline_eval.engines.urls import database_file
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.query.request import Source
@@ -15,6 +15,11 @@ from pipeline_eval.query.request import Source
 def connect(source: Source, truth: Source | None = None) -> Engine:
     """The engine that can read a source, and join it to a truth. It reaches a server when its first session begins."""
     spec = _engine_of(source)
+    for each in filter(None, (source, truth)):
+        if each.connect_args and not (each.url and _engine_of(each) not in (EMBEDDED, SQLITE, SPARK)):
+            raise GateError(f"`connect_args` is for the `url` of a database server. Leave it out for {each}.")
+    if truth and truth.connect_args and truth.connect_args != source.connect_args:
+        raise GateError("The truth is read on the source's connection. Give `connect_args` under `source` alone.")
     if truth and not _can_join(source, truth):
         raise GateError(
             f"No one engine can join {source} to {truth}. Put both in one database and leave the truth's `url` out, or"

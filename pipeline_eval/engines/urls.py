@@ -1,15 +1,16 @@
-"""Read the URL of a database."""
+"""Read the URL of a database, and reach it through SQLAlchemy."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pipeline_eval.engines.registry import default_drivers
 from pipeline_eval.errors import GateError, SourceError
 from pipeline_eval.query.request import Source
 
 if TYPE_CHECKING:
-    from sqlalchemy import URL
+    from sqlalchemy import URL, Engine
 
 
 def parse_url(url: str, key: str = "url") -> "URL":
@@ -25,6 +26,19 @@ def parse_url(url: str, key: str = "url") -> "URL":
         f"`{key}` is not a valid URL. Write it as postgresql://user:password@host:5432/database, with an @, : or / in"
         " the password as %40, %3A or %2F."
     )
+
+
+def sqlalchemy_engine(url: str, connect_args: Mapping[str, Any], key: str = "url") -> "Engine":
+    """A SQLAlchemy engine without a pool. It raises ImportError if the default driver is missing."""
+    from sqlalchemy import NullPool, create_engine
+    from sqlalchemy.exc import NoSuchModuleError
+
+    parsed = parse_url(url, key)
+    try:
+        return create_engine(parsed, poolclass=NullPool, connect_args=dict(connect_args))
+    except (ImportError, NoSuchModuleError) as error:
+        refuse_other_driver(parsed, key)
+        raise ImportError(error) from None
 
 
 def refuse_other_driver(url: "URL", key: str = "url") -> None:

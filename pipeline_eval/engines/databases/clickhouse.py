@@ -1,6 +1,7 @@
 """Run queries on ClickHouse, through clickhouse-connect."""
 
 import re
+from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 from uuid import uuid4
@@ -25,7 +26,7 @@ class ClickHouse(RemoteEngine):
         source = self.sources[0]
         self._settings: dict[str, object] = dict(_WHOLE_ANSWERS)
         if source.url:
-            self._client = self.on_close.enter_context(closing(self._new_client(source.url)))
+            self._client = self.on_close.enter_context(closing(self._new_client(source.url, source.connect_args)))
             return
         given = source.connection
         if "sqlalchemy" in packages_of(given):
@@ -35,15 +36,16 @@ class ClickHouse(RemoteEngine):
     def prepare_session(self) -> None:
         self._settings["session_timezone"] = str(self.options.zone)
 
-    def _new_client(self, url: str) -> Any:
+    def _new_client(self, url: str, connect_args: Mapping[str, Any]) -> Any:
         from clickhouse_connect import get_client
 
         if url.startswith("chdb:"):  # There, `readonly` would last as long as the process.
-            return get_client(dsn=url)
+            return get_client(dsn=url, **connect_args)
         self._settings["readonly"] = 2
         escaped = parse_url(url).render_as_string(hide_password=False)  # The driver would end a password at a / or #.
         # Without a session, the same client can cancel a query that it is waiting for.
-        return get_client(dsn=escaped, secure=url.startswith("clickhouses:"), autogenerate_session_id=False)
+        defaults = {"dsn": escaped, "secure": url.startswith("clickhouses:"), "autogenerate_session_id": False}
+        return get_client(**{**defaults, **connect_args})
 
     def rows(self, sql: str) -> list[Row]:
         self._query_id = str(uuid4())

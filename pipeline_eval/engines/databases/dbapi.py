@@ -6,7 +6,7 @@ from typing import Any
 from pipeline_eval.engines.base import Row
 from pipeline_eval.engines.databases.remote import RemoteEngine
 from pipeline_eval.engines.libraries import packages_of
-from pipeline_eval.engines.urls import parse_url, refuse_other_driver
+from pipeline_eval.engines.urls import sqlalchemy_engine
 
 
 class Database(RemoteEngine):
@@ -24,7 +24,7 @@ class Database(RemoteEngine):
 
     def connect(self) -> None:
         source = self.sources[0]
-        self.raw = given = _sqlalchemy_engine(source.url) if source.url else source.connection
+        self.raw = given = sqlalchemy_engine(source.url, source.connect_args) if source.url else source.connection
         if "sqlalchemy" in packages_of(given):
             self._wrapper = self.on_close.enter_context(given.connect()) if given is given.engine else given
             self.raw = self._wrapper.connection.dbapi_connection
@@ -74,15 +74,3 @@ class Database(RemoteEngine):
             self.cursor.cancel()
         else:  # psycopg's plain `cancel` keeps other threads waiting.
             getattr(self.raw, "cancel_safe", self.raw.cancel)()
-
-
-def _sqlalchemy_engine(url: str) -> Any:
-    from sqlalchemy import NullPool, create_engine
-    from sqlalchemy.exc import NoSuchModuleError
-
-    parsed = parse_url(url)
-    try:
-        return create_engine(parsed, poolclass=NullPool)
-    except (ImportError, NoSuchModuleError) as error:
-        refuse_other_driver(parsed)
-        raise ImportError(error) from None
