@@ -1,5 +1,6 @@
 """Real servers on loopback, with dummy credentials. Each starts when a test first asks for it, or skips the test."""
 
+import getpass
 import os
 import shutil
 import signal
@@ -69,7 +70,7 @@ def postgres():
     initdb = Path(_program("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin")))).resolve()
     with _scratch() as (folder, user):
         (folder / "password").write_text(PASSWORD)
-        options = ["-U", "gate", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--locale=C", "--no-sync"]
+        options = ["-U", "gate", "--pwfile=password", "-A", "md5", "-E", "UTF8", "--locale=C", "--no-sync"]
         subprocess.run([initdb, "-D", "data", *options], cwd=folder, user=user, check=True, capture_output=True)
         port = free_port()
         command = [initdb.with_name("postgres"), "-D", "data", "-p", port, "-h", "127.0.0.1", "-k", folder, "-F"]
@@ -92,6 +93,26 @@ def mariadb():
         options += [f"--socket={folder}/socket", f"--init-file={folder}/init.sql", "--skip-name-resolve"]
         options += ["--bind-address=127.0.0.1", f"--port={port}", "--character-set-server=utf8mb4"]
         with serving([server, *options, "--default-time-zone=+09:00"], folder, "ready for connections", user=user):
+            yield f"mysql+pymysql://gate:{PASSWORD}@127.0.0.1:{port}/gate"
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    """The URL of an empty MySQL database, whose sessions are not in UTC."""
+    pytest.importorskip("pymysql")
+    home = Path(os.environ.get("MYSQL_SERVER_HOME") or pytest.skip("MYSQL_SERVER_HOME does not name MySQL's folder"))
+    with _scratch() as (folder, _):  # Unlike the others, it runs as root when it is told to.
+        server = [home / "bin" / "mysqld", "--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
+        server += ["--innodb-redo-log-capacity=8M", "--innodb-doublewrite=OFF", "--innodb-flush-method=nosync"]
+        subprocess.run([*server, "--initialize-insecure"], cwd=folder, check=True, capture_output=True)
+        (folder / "init.sql").write_text(
+            f"CREATE DATABASE gate;\nCREATE USER gate@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';\n"
+            "GRANT ALL ON *.* TO gate@'127.0.0.1';\n"
+        )
+        port = free_port()
+        server += [f"--socket={folder}/socket", f"--init-file={folder}/init.sql", "--skip-name-resolve", "--mysqlx=OFF"]
+        server += ["--bind-address=127.0.0.1", f"--port={port}", "--character-set-server=utf8mb4", "--skip-log-bin"]
+        with serving([*server, "--default-time-zone=+09:00"], folder, "ready for connections"):
             yield f"mysql+pymysql://gate:{PASSWORD}@127.0.0.1:{port}/gate"
 
 

@@ -12,35 +12,61 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import sqlalchemy as sa
 from sqlglot import exp
 
+from pipeline_eval.engines.urls import sqlalchemy_engine
+
 INSTANT, NAIVE, MONEY = pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.decimal128(12, 2)
-# Text gets a collation that ignores letter case, where there is one.
+# The types that columns have in SQL, and the dialects that spell one otherwise.
 _SQL_TYPES = {
-    #              postgres, mysql, trino, sqlite
-    pa.string(): ("TEXT COLLATE loose", "VARCHAR(60)", "VARCHAR", "TEXT COLLATE NOCASE"),
-    pa.bool_(): ("BOOLEAN",) * 4,
-    pa.int64(): ("BIGINT",) * 4,
-    pa.int32(): ("INTEGER",) * 4,
-    pa.float32(): ("REAL", "FLOAT", "REAL", "REAL"),
-    pa.float64(): ("DOUBLE PRECISION", "DOUBLE", "DOUBLE", "REAL"),
-    MONEY: ("DECIMAL(12, 2)",) * 3 + ("TEXT",),
-    pa.date32(): ("DATE",) * 4,
-    NAIVE: ("TIMESTAMP", "DATETIME(6)", "TIMESTAMP(6)", "DATETIME"),
-    INSTANT: ("TIMESTAMPTZ", "TIMESTAMP(6) NULL", "TIMESTAMP(6) WITH TIME ZONE", "DATETIME"),
+    pa.string(): "VARCHAR(60)",
+    pa.bool_(): "BOOLEAN",
+    pa.int64(): "BIGINT",
+    pa.int32(): "INTEGER",
+    pa.float32(): "REAL",
+    pa.float64(): "DOUBLE",
+    MONEY: "DECIMAL(12, 2)",
+    pa.date32(): "DATE",
+    NAIVE: "TIMESTAMP",
+    INSTANT: "TIMESTAMPTZ",
 }
+# Text gets a collation that ignores letter case, where there is one.
+_OWN_TYPES = {
+    "postgres": {pa.string(): "TEXT COLLATE {schema}loose", pa.float64(): "DOUBLE PRECISION"},
+    "redshift": {pa.float64(): "DOUBLE PRECISION"},
+    "mysql": {pa.float32(): "FLOAT", NAIVE: "DATETIME(6)", INSTANT: "TIMESTAMP(6) NULL"},
+    "trino": {pa.string(): "VARCHAR", NAIVE: "TIMESTAMP(6)", INSTANT: "TIMESTAMP(6) WITH TIME ZONE"},
+    "sqlite": {
+        pa.string(): "TEXT COLLATE NOCASE", pa.float64(): "REAL", MONEY: "TEXT", NAIVE: "DATETIME", INSTANT: "DATETIME",
+    },
+    "snowflake": {
+        pa.string(): "VARCHAR COLLATE 'en-ci'", pa.float32(): "DOUBLE", NAIVE: "TIMESTAMP_NTZ", INSTANT: "TIMESTAMP_TZ",
+    },
+    "bigquery": {
+        pa.string(): "STRING COLLATE 'und:ci'", pa.int32(): "INT64", pa.float32(): "FLOAT64", pa.float64(): "FLOAT64",
+        MONEY: "NUMERIC", NAIVE: "DATETIME", INSTANT: "TIMESTAMP",
+    },
+    "databricks": {pa.string(): "STRING COLLATE UTF8_LCASE", NAIVE: "TIMESTAMP_NTZ", INSTANT: "TIMESTAMP"},
+}  # fmt: skip
+# Without it, Delta refuses a space in a column's name.
+_TABLE_OPTIONS = {"databricks": "TBLPROPERTIES ('delta.columnMapping.mode' = 'name')"}
 
 
 def new_name():
     return f"rows_{uuid4().hex[:12]}"
 
 
-def execute(url, *statements):
-    """Runs statements, and gives the rows of the last."""
-    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+def _place(server):
+    return {"url": server} if isinstance(server, str) else dict(server)
+
+
+def execute(server, *statements):
+    """Runs statements on a URL or on a source's server, and gives the rows of the last."""
+    place = _place(server)
+    with sqlalchemy_engine(place["url"], place.get("connect_args", {})).begin() as connection:
         for statement in statements:
-            answer = connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+            sql = statement.replace("%", "%%") if connection.dialect.name == "bigquery" else statement
+            answer = connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
         return answer.all() if answer.returns_rows else None
 
 
@@ -49,16 +75,19 @@ def _literal(value, dialect):
         return "NULL" if dialect in ("mysql", "sqlite") else f"'{Decimal(value)!s}'"
     if isinstance(value, datetime) and dialect == "mysql":
         value = value.replace(tzinfo=None)
+    if isinstance(value, str) and dialect == "databricks":  # It would take ${x} for a variable.
+        return f"CAST(X'{value.encode().hex()}' AS STRING)"
     return exp.convert(str(value) if isinstance(value, date | Decimal) else value).sql(dialect)
 
 
-def _statements(name, table, dialect):
-    at = ["postgres", "mysql", "trino", "sqlite"].index(dialect)
-    types = [_SQL_TYPES[field.type][at] for field in table.schema]
+def _statements(name, table, dialect, schema=""):
+    types = [(_SQL_TYPES | _OWN_TYPES[dialect])[field.type].format(schema=schema) for field in table.schema]
     names = [exp.to_identifier(column, quoted=True).sql(dialect) for column in table.column_names]
-    yield f"CREATE TABLE {name} ({', '.join(map(' '.join, zip(names, types, strict=True)))})"
-    cell = "CAST({} AS {})" if dialect == "trino" else "{}"
-    # SQLite has no 32-bit floats, so it holds what they print as.
+    columns = ", ".join(map(" ".join, zip(names, types, strict=True)))
+    yield f"CREATE TABLE {name} ({columns}) {_TABLE_OPTIONS.get(dialect, '')}"
+    cell = "CAST({} AS {})" if dialect in ("trino", "bigquery", "databricks") else "{}"
+    types = [kind.partition(" COLLATE")[0] for kind in types]
+    # Some engines have no 32-bit floats, so they hold what those print as.
     columns = [c.cast("string").cast("double") if c.type == pa.float32() else c for c in table.columns]
     rows = [
         ", ".join(cell.format(_literal(value, dialect), kind) for value, kind in zip(row, types, strict=True))
@@ -68,10 +97,13 @@ def _statements(name, table, dialect):
         yield f"INSERT INTO {name} VALUES ({'), ('.join(rows)})"
 
 
-def _by_sql(url, dialect, table, *first):
-    name = new_name()
-    execute(url, *first, *_statements(name, table, dialect))
-    return {"url": url, "table": name}
+def _by_sql(server, dialect, table, *first):
+    """A server may name a `schema` for the tables."""
+    place = _place(server)
+    schema = f"{place.pop('schema')}." if "schema" in place else ""
+    name = schema + new_name()
+    execute(place, *(sql.format(schema=schema) for sql in first), *_statements(name, table, dialect, schema))
+    return place | {"table": name}
 
 
 def _parquet(table, folder):
@@ -92,12 +124,32 @@ def sqlite(table, folder, fixture):
 
 
 def postgres(table, folder, fixture):
-    loose = "CREATE COLLATION IF NOT EXISTS loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
-    return _by_sql(fixture("postgres"), "postgres", table, loose)
+    loose = "provider = icu, locale = 'und-u-ks-level1', deterministic = false"
+    return _by_sql(fixture("postgres"), "postgres", table, f"CREATE COLLATION IF NOT EXISTS {{schema}}loose ({loose})")
 
 
 def mariadb(table, folder, fixture):
     return _by_sql(fixture("mariadb"), "mysql", table, "SET time_zone = '+00:00'")
+
+
+def mysql(table, folder, fixture):
+    return _by_sql(fixture("mysql"), "mysql", table, "SET time_zone = '+00:00'")
+
+
+def snowflake(table, folder, fixture):
+    return _by_sql(fixture("snowflake"), "snowflake", table)
+
+
+def bigquery(table, folder, fixture):
+    return _by_sql(fixture("bigquery"), "bigquery", table)
+
+
+def redshift(table, folder, fixture):
+    return _by_sql(fixture("redshift"), "redshift", table)
+
+
+def databricks(table, folder, fixture):
+    return _by_sql(fixture("databricks"), "databricks", table)
 
 
 def trino(table, folder, fixture):
@@ -155,13 +207,16 @@ def s3_parquet(table, folder, fixture):
     return {"path": path, "storage": storage}
 
 
-DATABASES = [duckdb_file, sqlite, postgres, mariadb, trino, clickhouse, spark_connect]
-ENGINES = [*DATABASES, spark_frame, delta, iceberg, s3_parquet]
+DATABASES = [duckdb_file, sqlite, postgres, mariadb, mysql, trino, clickhouse, spark_connect]
+STAND_INS = [snowflake, bigquery, redshift, databricks]
+ENGINES = [*DATABASES, *STAND_INS, spark_frame, delta, iceberg, s3_parquet]
+_RUNS_ON = {"redshift": "postgres", "databricks": "spark"}
 
 
 def on(*loaders):
     """Runs a test on these engines. Tests of one server share a process, so that it starts once."""
-    marks = [pytest.mark.xdist_group(loader.__name__.partition("_")[0]) for loader in loaders]
+    servers = [loader.__name__.partition("_")[0] for loader in loaders]
+    marks = [pytest.mark.xdist_group(_RUNS_ON.get(server, server)) for server in servers]
     engines = [
         pytest.param(loader, id=loader.__name__, marks=mark) for loader, mark in zip(loaders, marks, strict=True)
     ]

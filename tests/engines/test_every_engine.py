@@ -18,7 +18,7 @@ from pipeline_eval.counts.values import label_key
 from pipeline_eval.engines.connect import connect
 from pipeline_eval.errors import DataError
 from pipeline_eval.query import plan
-from tests.engines.loading import ENGINES, INSTANT, MONEY, NAIVE, clickhouse, on
+from tests.engines.loading import ENGINES, INSTANT, MONEY, NAIVE, bigquery, clickhouse, on
 
 pytestmark = [on(*ENGINES), pytest.mark.usefixtures("far_host")]
 NAN = float("nan")
@@ -125,8 +125,9 @@ def test_several_slices_with_missing_values(gate, monkeypatch, joint):
     }
 
 
-def test_awkward_column_names(gate):
-    odd = ['say "hi"', "back`tick", "50% :of {x}", "a.b", "größe", "pe_actual", "t"]
+def test_awkward_column_names(gate, engine):
+    odd = ["50% :of", "größe", "pe_actual", "t"]
+    odd += [] if engine is bigquery else ['say "hi"', "back`tick", "{x}", "a.b"]  # It allows none of these.
     columns = {"Select": [1, 1, 0], "Group By": [1, 0, 0], "p": [5, 5, 6]} | dict.fromkeys(odd, ("x", "x", "y"))
     result = gate(columns)(actual="select", predicted="Group By", slices=[*odd, "p"])
     assert matrix(result) == {("1", "1"): 1, ("1", "0"): 1, ("0", "0"): 1}
