@@ -19,6 +19,7 @@ from pipeline_eval.config.scalars import DAYS
 from pipeline_eval.config.settings import Settings, validate
 from pipeline_eval.config.shapes import read_option
 from pipeline_eval.errors import DataError, GateError, SourceError
+from pipeline_eval.formatting import plural
 from pipeline_eval.outputs.result import Result
 
 MOST_STEPS = 3660
@@ -68,10 +69,14 @@ def _judged(raw: RawSettings, settings: Settings, length: timedelta) -> Backfill
         count = partial(count_source, engine_for=connections.engine_for)
         scan = OneScan(settings, [validate(gate, judging=True).request(now) for gate in gates], count)
         runs = [_run(gate, span, settings, scan, now) for gate, span in zip(gates, spans, strict=True)]
+        for at in (again := [at for at, (result, _) in enumerate(runs) if scan.needs_own_count(result)]):
+            runs[at] = _run(gates[at], spans[at], settings, count, now)
     if all(errors := [error for _, error in runs]) and errors[0]:  # Then the fault is the gate's, and no day's.
         raise errors[0]
     if scan.why_not and len(spans) > 1:
         notes.append(f"Each run was counted by itself, since {scan.why_not}.")
+    if again:
+        notes.append(f"One scan's bins of scores were too wide for {plural(len(again), 'run')}, each counted again.")
     return Backfill([result for result, _ in runs], notes)
 
 

@@ -14,8 +14,10 @@ from pipeline_eval.counts.slices import ByPeriod
 from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.request import Request
+from pipeline_eval.result.model import Evaluation
 
 _NAMES_THE_WINDOW = re.compile(r":(start|end)\b", re.IGNORECASE)
+_VAGUE_AUC = 0.005  # A trend has no room for a tolerance, so a larger one would mislead.
 
 
 class OneScan:
@@ -36,7 +38,13 @@ class OneScan:
         if (counts := CountsByDay(evidence.counts, day)).is_separable:
             self._counts = counts
         else:
-            self.why_not = "its keys, its missing weights or its many distinct scores cannot be told apart by day"
+            self.why_not = "its keys or its missing weights cannot be told apart by day"
+
+    def needs_own_count(self, step: Evaluation) -> bool:
+        """Whether a step's bins of scores, which its own count may make finer, left a rule open or a figure vague."""
+        is_open = any(check.tolerance and check.status not in ("pass", "fail") for check in step.checks)
+        ranking = step.metrics.get("roc_auc")
+        return bool(self._counts) and (is_open or bool(ranking and (ranking.tolerance or 0) > _VAGUE_AUC))
 
     def __call__(self, settings: Settings, request: Request) -> tuple[Evidence, str]:
         start, end = request.window.start, request.window.end

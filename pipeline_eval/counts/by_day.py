@@ -21,7 +21,10 @@ class CountsByDay:
     """Counts in which every grouping has the slice `day`."""
 
     def __init__(self, counts: Counts, day: Slice) -> None:
-        self._counts, self._day = counts, day
+        self._counts, self._day = (
+            replace(counts, lowest_hashes={}),
+            day,
+        )  # They only estimate how many clusters there are.
         self._cells = {by: self._indexed(by, slices) for by, slices in counts.cells.items() if day in by}
         self._bins = {key: self._indexed(key.grouping, s) for key, s in counts.bins.items() if day in key.grouping}
 
@@ -30,17 +33,15 @@ class CountsByDay:
         """Whether it holds nothing that belongs to some day without saying which.
 
         Tallies and bins have their day. Any other figure, such as a repeated key, must be absent or zero, as it then
-        is on each day too. A bin of several scores would be finer in a count of one day.
+        is on each day too.
         """
         counts = self._counts
         plain = Counts(counts.cells, counts.bins, counts.models, counts.cost_columns, keys=counts.keys)
         findings = [figure for name, figure in counts.keys._asdict().items() if name != "of_one_run"]
-        tables = [bins for slices in counts.bins.values() for cells in slices.values() for bins in cells.values()]
-        exact = all((bins.low(at) == bins.high(at)).all() for bins in tables for at in range(bins.models))
-        return counts == plain and not any(findings) and exact and None not in self._cells[self._day,]
+        return counts == plain and not any(findings) and None not in self._cells[self._day,]
 
     def of_days(self, days: Sequence[str], groupings: Iterable[Grouping], keys: Iterable[ScoreKey]) -> Counts:
-        """What a count of these days alone would give."""
+        """What a count of these days alone would give, though its bins of scores might be finer."""
         return replace(
             self._counts,
             cells={grouping: self._cells_of(days, grouping) for grouping in groupings},

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import pipeline_eval as pe
 from pipeline_eval.counting.run import CountRun
@@ -69,7 +70,6 @@ GATES = {
     ),
     "sample": (True, lambda _: {**LABELS, "sampled_by": ["predicted", "g"], "rules": "fnr <= 25% by g"}),
     "sampled scores": (True, lambda _: {"actual": "a", "score": "s", "sampled_by": "g", "rules": "roc_auc >= 0.8"}),
-    "clusters": (False, lambda _: {**LABELS, "cluster": "twice", "confidence": "90%", "rules": "fnr <= 50%"}),
     "corrected labels": (
         True,
         lambda d: {"actual": "label", "predicted": "p", "rules": "fnr <= 50%", "as_of": END, "truth": {"key": "id",
@@ -131,15 +131,35 @@ def test_so_it_does_on_a_database_and_when_steps_do_not_start_at_midnight(folder
         assert list(map(figures, runs)) == [figures(gate.check(start=at, end=at + timedelta(1))) for at in edges[:-1]]
 
 
-def test_scores_too_many_to_keep_exactly_are_counted_day_by_day(scans, monkeypatch):
+@pytest.mark.parametrize(
+    "model", [{"predicted": "p", "rules": "fnr <= 50%"}, {"score": "s", "rules": "roc_auc >= 0.7"}]
+)
+def test_clusters_widen_each_days_ranges_as_in_its_own_check(scans, model):
+    data, keys = pa.table(rows(1)), SPAN | model | {"actual": "a", "cluster": "twice", "confidence": "90%"}
+    runs = pe.backfill(data, **keys | {"end": START + timedelta(2)}, dry_run=True)
+    assert len(scans) == 1
+    for day, run in enumerate(runs):
+        alone = pe.check(data, **keys | {"start": START + timedelta(day), "end": START + timedelta(day + 1)})
+        assert [(c.status, c.value, c.low, c.high) for c in run.checks] == [
+            pytest.approx((c.status, c.value, c.low, c.high), abs=1e-9) for c in alone.checks
+        ]
+
+
+@pytest.mark.parametrize(("spread", "margin", "counted"), [(1, 0.05, [2]), (1, 1e-6, [2, 1]), (1e-3, 0.2, [2, 1, 1])])
+def test_many_scores_are_binned_and_a_day_that_bins_leave_unsure_is_counted_again(
+    scans, monkeypatch, spread, margin, counted
+):
     monkeypatch.setattr("pipeline_eval.query.plan.EXACT_SCORES", 15_000)
     draw = random.Random(4)
     days = [START + timedelta(at // 12_000) for at in range(24_000)]
-    data = {"t": days, "a": [draw.randrange(2) for _ in days], "s": [draw.random() for _ in days]}
-    pe.backfill(
-        data, actual="a", score="s", rules="roc_auc >= 0.4", **SPAN | {"end": days[-1] + timedelta(1)}, dry_run=True
-    )
-    assert [(request.window.end - request.window.start).days for request in scans] == [2, 1, 1]
+    actual = [draw.randrange(2) for _ in days]
+    scores = [0.5 + spread * (draw.betavariate(2 + a, 2) - 0.5) for a in actual]
+    exact = [roc_auc_score(actual[at : at + 12_000], scores[at : at + 12_000]) for at in (0, 12_000)]
+    keys = SPAN | {"end": days[-1] + timedelta(1), "rules": f"roc_auc <= {max(exact) + margin:.9f}"}
+    runs = pe.backfill({"t": days, "a": actual, "s": scores}, actual="a", score="s", **keys, dry_run=True)
+    assert [(request.window.end - request.window.start).days for request in scans] == counted
+    for run, value in zip(runs, exact, strict=True):
+        assert run.passed and abs(run.checks[0].value - value) <= (run.checks[0].tolerance or 0) + 1e-12 < 0.005
 
 
 @pytest.fixture
