@@ -312,3 +312,47 @@ def test_many_gates_tell_of_their_own_changes_and_a_flag_of_them_all(command, fo
     assert lead.verdicts == ["fail", "fail"]
     names, _ = lead.messages[0]["message"].splitlines()
     assert names == "g0 (fail), g2 (fail), g3 (fail)"
+
+
+@pytest.mark.parametrize("wrong", ["${NO_SUCH_HOOK}", {"url": f"slack://{TOKEN}", "wen": "always"}, {"when": "always"}])
+def test_a_mistake_in_one_entry_is_told_to_the_others(gate, webhooks, wrong):
+    follows, down = webhooks(), webhooks()
+    down.status = 500
+    ran = gate("pass", [wrong, *changed(follows), down.url])
+    assert (ran.code, follows.verdicts) == (2, ["error"])
+    assert "Notification 3 was not delivered" in ran.err
+    assert TOKEN not in json.dumps(follows.messages)
+
+
+@pytest.fixture
+def two_gates(folder):
+    (folder / "p.csv").write_text("a,p\n1,1\n")
+    for name in "ab":
+        (folder / f"{name}.yaml").write_text(
+            "source: p.csv\nactual: a\npredicted: p\nrules: fn == 0\nhistory: runs.db\n"
+        )
+    return ["a.yaml", "b.yaml"]
+
+
+def test_a_digest_is_told_once_whenever_a_gate_needs_attention(command, two_gates, webhooks):
+    always, troubled = webhooks(), webhooks()
+    flags = ["--notify", always.url, "--notify", f"{{url: '{troubled.url}', when: not_pass}}"]
+    assert command("check", *two_gates, *flags).code == 0
+    assert command("check", *two_gates, *flags, "--dry-run").code == 0
+    assert command("status", "runs.db", "--stale-after", "0s", *flags).code == 3
+    Path("b.yaml").write_text(Path("b.yaml").read_text() + "html: p.csv/r.html\n")
+    assert command("check", *two_gates, *flags).code == 4
+    assert always.verdicts == ["pass", "inconclusive", "pass"]
+    assert [sent["message"].splitlines()[0] for sent in troubled.messages] == [
+        "a (stale), b (stale)",
+        "b (undelivered)",
+    ]
+
+
+def test_a_digest_that_is_not_delivered_or_asks_for_changes(command, two_gates, webhooks):
+    down, follows = webhooks(), webhooks()
+    down.status = 500
+    ran = command("check", *two_gates, "--notify", down.url)
+    assert (ran.code, TOKEN in ran.text) == (4, False)
+    ran = command("check", *two_gates, "--notify", f"{{url: '{follows.url}', when: changed}}")
+    assert (ran.code, follows.verdicts) == (2, ["error"])

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pipeline_eval.config.scalars import TEXT
-from pipeline_eval.config.shapes import Key, ListOf, Location, Record, choice
+from pipeline_eval.config.shapes import INVALID, Key, ListOf, Location, Record, choice
 from pipeline_eval.errors import DeliveryError
 from pipeline_eval.outputs.settings import Email, Notify
 
@@ -13,13 +14,17 @@ WHEN = choice("always", "not_pass", "changed")
 
 
 class _NotifyList(ListOf):
-    """A list whose mistakes quote no URL, even one that stands in the place of a key or of `when`."""
+    """A list that keeps its valid entries, so that they are told of a mistake in another.
+
+    Its mistakes quote no URL, even one that stands in the place of a key or of `when`.
+    """
 
     def read(self, value: Any, location: Location) -> Any:
         def report(line: int, mistake: str) -> None:
             location.report(line, re.sub(r"'[^']*://.*'(?=[. ])", "'***'", mistake))
 
-        return super().read(value, location._replace(report=report))
+        entries = enumerate(self.read_each(value, location._replace(report=report)), 1)
+        return tuple(replace(entry, number=number) for number, entry in entries if entry is not INVALID)
 
 
 NOTIFY = _NotifyList(
@@ -41,10 +46,10 @@ def message_mistakes(email: Email | None, notify: Sequence[Notify], *, has_histo
     for key, chosen in whens.items():
         if "changed" in chosen and not has_history:
             yield key, "`when: changed` needs `history`, which remembers what was told. Add one, such as runs.db."
-    for number, entry in enumerate(notify, 1):
+    for entry in notify:
         from pipeline_eval.notify import service_of
 
         try:
             service_of(entry.url)
         except DeliveryError as error:
-            yield "notify", f"Entry {number} of `notify` cannot be sent to: {error}"
+            yield "notify", f"Entry {entry.number} of `notify` cannot be sent to: {error}"

@@ -95,8 +95,11 @@ class ListOf(NamedTuple):
     item: Shape
 
     def read(self, value: Any, location: Location) -> Any:
-        items = tuple(self.item.read(item, location) for item in (value if _is_list(value) else [value]))
+        items = self.read_each(value, location)
         return INVALID if any(item is INVALID for item in items) else items
+
+    def read_each(self, value: Any, location: Location) -> tuple[Any, ...]:
+        return tuple(self.item.read(item, location) for item in (value if _is_list(value) else [value]))
 
     def schema(self) -> dict[str, Any]:
         return {"anyOf": [{"type": "array", "items": self.item.schema()}, self.item.schema()]}

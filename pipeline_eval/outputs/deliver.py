@@ -9,7 +9,7 @@ from pipeline_eval.outputs.base import Delivery, Output
 from pipeline_eval.outputs.clashes import clashes
 from pipeline_eval.outputs.files import FileOutput, write_whole
 from pipeline_eval.outputs.result import Result
-from pipeline_eval.outputs.settings import DeliverySettings
+from pipeline_eval.outputs.settings import DeliverySettings, Notify
 from pipeline_eval.paths import Place
 from pipeline_eval.result.model import Evaluation
 
@@ -46,14 +46,19 @@ class NotifyOutput(Output):
     """Sends a short message to each entry of `notify` whose `when` asks for it. One that fails stops no other."""
 
     def deliver(self, delivery: Delivery) -> None:
-        for number, entry in enumerate(delivery.settings.notify, 1):
+        for entry in delivery.settings.notify:
             if due(delivery, entry.when, [entry.url]):
-                from pipeline_eval.notify import send
-                from pipeline_eval.report.notification import to_notification
+                self.tell(delivery, entry)
 
-                with delivery.logged(f"notify {number}"), delivery.attempt(f"Notification {number} was not delivered"):
-                    send(entry.url, *to_notification(delivery.report), delivery.evaluation.verdict)
-                    remember_told(delivery, [entry.url])
+    @staticmethod
+    def tell(delivery: Delivery, entry: Notify) -> None:
+        from pipeline_eval.notify import send
+        from pipeline_eval.report.notification import to_notification
+
+        number = entry.number
+        with delivery.logged(f"notify {number}"), delivery.attempt(f"Notification {number} was not delivered"):
+            send(entry.url, *to_notification(delivery.report), delivery.evaluation.verdict)
+            remember_told(delivery, [entry.url])
 
 
 class EmailOutput(Output):

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pipeline_eval.errors import EXIT_CODES, EXIT_UNDELIVERED, VerdictError, first_lines
 from pipeline_eval.outputs.base import Delivery
 from pipeline_eval.outputs.clashes import clashes
-from pipeline_eval.outputs.deliver import Outputs
+from pipeline_eval.outputs.deliver import NotifyOutput
 from pipeline_eval.outputs.files import FileOutput
 from pipeline_eval.outputs.result import Result
 from pipeline_eval.outputs.settings import DeliverySettings
@@ -89,19 +89,20 @@ class DigestOutputs:
 
     def deliver(self, overview: Overview, results: Sequence[Result] = ()) -> Digest:
         """Deliver all that can be. The digest says what could not."""
-        settings, brief = self.settings, overview.as_evaluation()
-        delivery = Delivery(brief, settings, judging=False, accepted=None)
+        settings, is_troubled = self.settings, bool(overview.needing_attention or overview.error)
+        delivery = Delivery(overview.as_evaluation(), settings, judging=False, accepted=None)
         for key, file in self._files.items():
             with delivery.logged(key), delivery.attempt(f"`{key}` could not be written to {settings.files[key]}"):
                 file.write(_TEXTS[key](overview).encode() if key in _TEXTS else bytes(self._message(overview)))
-        if settings.email and (settings.email.when == "always" or overview.needing_attention or overview.error):
+        for entry in settings.notify:
+            if entry.when == "always" or is_troubled:
+                NotifyOutput.tell(delivery, entry)
+        if settings.email and (settings.email.when == "always" or is_troubled):
             with delivery.logged("email"), delivery.attempt("The email could not be delivered"):
                 from pipeline_eval.mail import send
 
                 send(self._message(overview), settings.email.addresses)
-        # Any other output takes a few lines, and gets those of the digest.
-        others = Outputs(replace(settings, files={}, email=None)).deliver(brief, judging=False)
-        undelivered = (*map(settings.hide, delivery.undelivered), *others.undelivered)
+        undelivered = tuple(map(settings.hide, delivery.undelivered))
         return Digest(**vars(overview), results=results, undelivered=undelivered)
 
     def _message(self, overview: Overview) -> "EmailMessage":

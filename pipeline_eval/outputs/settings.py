@@ -30,6 +30,7 @@ class Notify:
 
     url: str
     when: str = "always"
+    number: int = 1  # Its place in the gate's list, by which messages name it.
 
 
 @dataclass(frozen=True, repr=False)
