@@ -8,6 +8,7 @@ from typing import Any
 from pipeline_eval.engines.base import Engine
 from pipeline_eval.engines.connect import connect
 from pipeline_eval.engines.databases.remote import RemoteEngine
+from pipeline_eval.engines.databases.sqlite import SQLite
 from pipeline_eval.engines.registry import SPARK
 from pipeline_eval.errors import INTERRUPTED, PipelineEvalError
 from pipeline_eval.paths import database_in
@@ -18,16 +19,16 @@ def can_run_beside_others(source: Source | None) -> bool:
     """Whether a database does a gate's work, on a connection that no other gate is using.
 
     Embedded DuckDB takes every core and a share of the memory for one gate. A caller's connection and a Spark session
-    hold one gate's time zone at a time.
+    hold one gate's time zone at a time. A SQLite connection belongs to the thread that opened it.
     """
     with suppress(Exception):  # The gate's own run reports it.
         engine = connect(source) if source and source.url else None
-        return isinstance(engine, RemoteEngine) and engine.spec is not SPARK
+        return isinstance(engine, RemoteEngine) and engine.spec is not SPARK and not isinstance(engine, SQLite)
     return False
 
 
 class Connections:
-    """The engines that are connected by a URL. Each serves one gate at a time, and then waits for the next."""
+    """The engines that are connected by a URL. Each serves one gate at a time, and then the next, unless it failed."""
 
     def __init__(self) -> None:
         self._lock, self._closed = Lock(), False
@@ -49,10 +50,15 @@ class Connections:
             self._busy.append(engine)
         try:
             yield engine
+        except BaseException:  # It may still be busy with a query that could not be stopped.
+            engine.close()
+            raise
+        else:
+            with self._lock:
+                self._idle.append(engine)
         finally:
             with self._lock:
                 self._busy.remove(engine)
-                self._idle.append(engine)
             if self._closed:
                 self.close()
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from pipeline_eval.api.run import as_product_error, new_run
 from pipeline_eval.config.delivery import delivery_settings, validate_for_listing
 from pipeline_eval.config.fleet import GateLike, digest_settings, load_gates
-from pipeline_eval.config.fleet_clashes import with_clashes_refused
+from pipeline_eval.config.fleet_clashes import name_clashes, with_clashes_refused
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.scalars import DELAY
 from pipeline_eval.config.shapes import read_option
-from pipeline_eval.errors import INTERRUPTED, GateError, PipelineEvalError
+from pipeline_eval.errors import INTERRUPTED, GateError, PipelineEvalError, nearest
 from pipeline_eval.outputs.digest import Digest, DigestOutputs
 from pipeline_eval.outputs.result import Result
 from pipeline_eval.outputs.settings import DeliverySettings
@@ -52,7 +52,7 @@ def read_status(
         ready()
         if found := [*mistakes, *found, *([] if asked else ["Name a history, or some gate files."])]:
             raise GateError("\n".join(dict.fromkeys(found)))
-        lines = [_aged(line, now, limit) for line in _lines_of_histories(asked)]
+        lines = [_aged(line, now, limit) for line in _lines_of_histories(_picked(asked, chosen.get("name")))]
         overview = Overview(gravest_first(lines), new_run(now))
     except BaseException as cause:
         error = as_product_error(cause, RawSettings())
@@ -66,14 +66,30 @@ def _asked(targets: Sequence[GateLike], chosen: Mapping[str, Any]) -> list[RawSe
     histories = [{**chosen, "history": target} for target in targets if target not in gates]
     if "history" in chosen and not gates:
         histories.append(dict(chosen))
-    return [*(raw.overridden(chosen) for raw in load_gates(gates)), *map(RawSettings().overridden, histories)]
+    loaded = load_gates(gates)
+    # A name renames one gate, as it does in `check`. Among several, it picks.
+    keys = {key: value for key, value in chosen.items() if key != "name" or len(loaded) == 1}
+    return [*(raw.overridden(keys) for raw in loaded), *map(RawSettings().overridden, histories)]
+
+
+def _picked(asked: Sequence[RawSettings], name: Any) -> Sequence[RawSettings]:
+    if name is None or len(asked) == 1:
+        return asked
+    names = [delivery_settings(raw).name for raw in asked]
+    if str(name) not in names:
+        raise GateError(f"No gate is called {name!r}. {nearest(str(name), names)}")
+    return [raw for raw, its_name in zip(asked, names, strict=True) if its_name == str(name)]
 
 
 def _lines_of_histories(asked: Sequence[RawSettings]) -> Iterator[GateLine]:
     """A gate whose history cannot be read is in error, and stops no other."""
     named: list[DeliverySettings] = []
+    files = [raw for raw in asked if raw.file]
+    clashes = {files[at].file: mistake for at, mistake in name_clashes(files).items()}
     for raw in asked:
         try:
+            if raw.file in clashes:
+                raise GateError(clashes[raw.file])
             settings = validate_for_listing(raw)
             if not settings.history:
                 raise GateError("The gate has no `history`, so nothing is known of its runs.")

@@ -26,8 +26,19 @@ _MOST_JOBS = 64
 def run_many(arguments: Arguments, ready: Callable[[], None]) -> int:
     gc.set_threshold(50_000)  # What one gate leaves behind must go before the thirtieth, but collecting is slow.
     gc.enable()
+    if arguments.command in ("check", "status"):
+        _refuse_displaced(arguments)
     commands = {"check": _check, "status": _status, "validate": _validate, "backfill": _backfill}
     return commands[arguments.command](arguments, ready)
+
+
+def _refuse_displaced(arguments: Arguments) -> None:
+    """A digest's file that a repeat of its flag has displaced gets the error too, in place of an earlier `pass`."""
+    for output in arguments.displaced:
+        if output.keys() <= set(DIGEST_FILES):
+            from pipeline_eval.api.status import read_status
+
+            read_status(arguments.targets, output, mistakes=arguments.mistakes)
 
 
 def _check(arguments: Arguments, ready: Callable[[], None]) -> int:

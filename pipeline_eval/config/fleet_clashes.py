@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.errors import listed
-from pipeline_eval.outputs.clashes import _reads, clashes
+from pipeline_eval.outputs.clashes import clashes, reads
 from pipeline_eval.outputs.settings import DeliverySettings
 from pipeline_eval.paths import STDOUT, Place, identity
 from pipeline_eval.query.request import Source
@@ -53,15 +53,34 @@ def stream_of(source: Source) -> str | None:
     return os.path.realpath(path) if is_stream else None
 
 
+def name_clashes(gates: Sequence[RawSettings]) -> dict[int, str]:
+    """By its position, the mistake of each gate whose pass could hide the failure of another in their history."""
+    named: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for at, settings in enumerate(map(delivery_settings, gates)):
+        if history := settings.history:
+            named[identity(history.file) if history.file else history.url, settings.name].add(at)
+    return {
+        at: f"The gate is called {name!r} in its history, and so is {_called(gates[min(positions - {at})])}."
+        " Give each its own `name`."
+        for (_, name), positions in named.items()
+        for at in positions
+        if len(positions) > 1
+    }
+
+
+def _called(gate: RawSettings) -> str:
+    return f"the gate {listed([gate.file or delivery_settings(gate).name])}"
+
+
 class _Search:
     """What each gate reads and writes. Places are compared by their identity, so that many gates take little time."""
 
     def __init__(self, gates: Sequence[RawSettings], digest: DeliverySettings, accept: bool) -> None:
-        self._gates, self._settings = gates, list(map(delivery_settings, gates))
+        self._gates = gates
         self._writes: dict[int, Mapping[str, Place]] = {_DIGEST: digest.files}
         self._readers: dict[str, set[int]] = defaultdict(set)  # By the identity of a single file.
         self._wide_sources: list[tuple[int, Source]] = []  # Folders, globs, queries and the like.
-        for at, (raw, settings) in enumerate(zip(gates, self._settings, strict=True)):
+        for at, (raw, settings) in enumerate(zip(gates, map(delivery_settings, gates), strict=True)):
             self._writes[at] = raw.given(*raw.file_keys, *(["baseline"] if accept else []))
             inputs = [raw.file, raw.get("extends"), settings.baseline, settings.history and settings.history.file]
             for source in raw.sources:
@@ -76,14 +95,14 @@ class _Search:
         yield from self._overwritten_inputs()
         yield from self._shared_outputs()
         yield from self._shared_streams()
-        yield from self._shared_names()
+        yield from (_Clash(at, "name", mistake) for at, mistake in name_clashes(self._gates).items())
 
     def _overwritten_inputs(self) -> Iterator[_Clash]:
         for at, files in self._writes.items():
             for key, place in files.items():
                 if place == STDOUT:
                     continue
-                readers = self._readers[identity(place)] | {by for by, one in self._wide_sources if _reads(one, place)}
+                readers = self._readers[identity(place)] | {by for by, one in self._wide_sources if reads(one, place)}
                 if others := readers - {at}:
                     mistake = f"`{key}` would be written to {place}, which {self._named(others)} reads."
                     yield _Clash(at, key, f"{mistake} Write it elsewhere.", spares_file=True)
@@ -110,19 +129,6 @@ class _Search:
                 mistake = f"The gate reads a stream that {self._named(readers - {at})} reads too. Save it as a file."
                 yield _Clash(at, "source", mistake)
 
-    def _shared_names(self) -> Iterator[_Clash]:
-        """In one history, a gate's pass would hide the failure of another with its name."""
-        named: dict[tuple[str, str], set[int]] = defaultdict(set)
-        for at, settings in enumerate(self._settings):
-            if history := settings.history:
-                named[identity(history.file) if history.file else history.url, settings.name].add(at)
-        for (_, name), gates in named.items():
-            for at in gates if len(gates) > 1 else ():
-                mistake = f"The gate is called {name!r} in its history, and so is {self._named(gates - {at})}."
-                yield _Clash(at, "name", f"{mistake} Give each its own `name`.")
-
     def _named(self, positions: set[int]) -> str:
         """One of them is enough to find the cause."""
-        if (at := min(positions)) == _DIGEST:
-            return "the digest"
-        return f"the gate {listed([self._gates[at].file or self._settings[at].name])}"
+        return "the digest" if (at := min(positions)) == _DIGEST else _called(self._gates[at])

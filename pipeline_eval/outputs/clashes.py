@@ -28,7 +28,7 @@ def clashes(settings: DeliverySettings, stored: Sequence[Place]) -> Iterator[tup
         if real in taken and real != os.devnull:
             yield key, f"`{key}` and `{taken[real]}` are both written to {path}. Give each its own place."
         elif path != STDOUT and (
-            any(other and _same(path, other) for other in inputs) or any(_reads(source, path) for source in sources)
+            any(other and _same(path, other) for other in inputs) or any(reads(source, path) for source in sources)
         ):
             yield key, f"`{key}` would be written to {path}, which the gate reads. Write it elsewhere."
         elif key == "errors" and ending_of(path) in ENDINGS and (settings.source or stored):
@@ -69,7 +69,7 @@ def _same(one: Place, other: Place) -> bool:
         return os.path.realpath(one) == os.path.realpath(other)
 
 
-def _reads(source: Source, output: Place) -> bool:
+def reads(source: Source, output: Place) -> bool:
     """Whether a source's path, database file or query reads this path."""
     if isinstance(output, ObjectPath):
         return _reads_object(source, output)

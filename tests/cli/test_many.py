@@ -4,8 +4,10 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from email import message_from_bytes, policy
 from pathlib import Path
 from xml.etree import ElementTree
@@ -284,3 +286,52 @@ def test_the_log_is_shown_only_when_asked_for(gate, command):
     file = gate("a", "json: a.json\n")
     assert "json delivered" in command("check", file, "-v").err
     assert command("check", file).err == ""
+
+
+def test_validate_knows_the_moments_of_the_window(gate, command):
+    where = "where: t >= :start AND t < :end AND t <= :as_of\ntime: t\n"
+    assert command("validate", gate("daily", f"{where}window: 1d\n")).code == 0
+    done = command("validate", gate("open", f"{where}end: 2026-01-01\n"))
+    assert done.code == 2 and "The SQL uses :start, but the window has no start" in done.out
+    assert command("validate", "open.yaml", "--start", "2025-01-01").code == 0
+
+
+@pytest.mark.parametrize("verb", ["check", "status"])
+def test_a_repeated_flag_leaves_no_earlier_digest_in_place(history, command, verb):
+    assert command(verb, "a*.yaml", "--history", "runs.db", "--json", "d.json").code == 0
+    assert command(verb, "a*.yaml", "--history", "runs.db", "--json", "d.json", "--json", "e.json").code == 2
+    assert read("d.json")["verdict"] == read("e.json")["verdict"] == "error"
+
+
+def test_a_name_picks_one_of_several_gate_files(history):
+    assert [(line.name, line.file) for line in pe.status("*.yaml", history="runs.db", name="a").gates] == [
+        ("a", "a.yaml")
+    ]
+    assert verdicts(pe.status("a.yaml", history="runs.db", name="b")) == {"b": "fail"}
+    with pytest.raises(pe.GateError, match="No gate is called 'c'"):
+        pe.status("*.yaml", history="runs.db", name="c")
+
+
+def test_in_a_status_no_gates_pass_stands_for_another_with_its_name(gate):
+    files = [gate(name, "name: shared\nhistory: runs.db\n") for name in ("fail", "pass")]
+    assert [pe.check(file).verdict for file in files] == ["fail", "pass"]
+    digest = pe.status(files)
+    assert digest.exit_code == 2 and all("its own `name`" in line.reason for line in digest.gates)
+
+
+def test_a_query_that_cannot_be_stopped_stops_no_later_gate(folder, postgres, monkeypatch):
+    monkeypatch.setattr("pipeline_eval.engines.databases.remote._GRACE", 0.2)
+    monkeypatch.setattr("pipeline_eval.engines.databases.dbapi.Database.cancel", lambda _: None)
+    # Nor does the server stop it, by a limit of its own.
+    monkeypatch.setattr("pipeline_eval.engines.databases.dbapi.Database.prepare_session", lambda _: None)
+    deaf = on_server(postgres, "deaf", "SELECT 1 AS a, 1 AS p, 1 AS pid FROM pg_sleep(3)")
+    later = on_server(postgres, "later", "SELECT 1 AS a, 1 AS p, 1 AS pid")
+    digest = pe.check_all([pe.Gate.load(deaf, timeout="1s"), later], jobs=1)
+    assert verdicts(digest) == {"deaf": "error", "later": "pass"}
+
+
+def test_many_gates_read_one_sqlite_file(folder):
+    with closing(sqlite3.connect("data.db")) as database, database:
+        database.execute("CREATE TABLE d AS SELECT 1 AS a, 1 AS p, 1 AS pid")
+    files = [on_server("sqlite:///data.db", f"g{n}", "SELECT * FROM d") for n in range(12)]
+    assert {result.reason for result in pe.check_all(files).results} == {"1 of 1 check passed"}
