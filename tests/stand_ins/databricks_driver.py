@@ -21,13 +21,14 @@ class Connection:
 
 
 class Cursor:
-    description, rowcount = None, -1
+    description, rowcount, lastrowid = None, -1, None
 
     def __init__(self, connection):
         self._connection, self._rows = connection, []
 
     def execute(self, operation, parameters=None, query_tags=None):
         self._connection.requests.append({"sql": operation, "query_tags": query_tags})
+        operation = operation.partition("USING DELTA")[0]  # Spark alone has no Delta.
         try:
             frame = self._connection.spark.sql(operation, parameters or None)
             answer = frame.toArrow() if frame.columns else None

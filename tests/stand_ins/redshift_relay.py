@@ -4,6 +4,7 @@ Run it with its own port and PostgreSQL's. It prints each statement.
 """
 
 import json
+import re
 import socket
 import sys
 from contextlib import suppress
@@ -17,6 +18,8 @@ WORDS = {
     b"SHOW query_group": b"SELECT COALESCE(current_setting('redshift.query_group', true), 'default')",
     b"SET query_group": b"SET redshift.query_group",
 }
+# The dialect looks for a table in catalogues that only Redshift has.
+_TABLE_LOOKUP = re.compile(rb"SELECT\s+c\.relkind[^\0]*svv_external_tables[^\0]*relname = ('\w+')[^\0]*")
 SETUP = [
     # In Redshift's strings a backslash is an escape.
     "ALTER DATABASE redshift SET standard_conforming_strings = off",
@@ -47,6 +50,7 @@ def forward(stream, target, rewrite):
 def to_server(kind, body):
     if kind in b"PQ":
         print(json.dumps({"sql": body.split(b"\0")[kind == b"P"].decode()}), flush=True)
+        body = _TABLE_LOOKUP.sub(rb"SELECT relname, 'public' AS schema FROM pg_class WHERE relname = \1", body)
         for theirs, ours in WORDS.items():
             body = body.replace(theirs, ours)
     return body

@@ -9,7 +9,9 @@ import re
 import sys
 from collections import defaultdict
 
+import pyarrow as pa
 import uvicorn
+from fakesnow import arrow
 from fakesnow.server import login_request, query_request, routes, sessions, to_token
 from sqlglot import exp, parse_one
 from starlette.applications import Starlette
@@ -18,6 +20,14 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 PARAMETERS = defaultdict(lambda: {"TIMEZONE": "America/Los_Angeles", "QUERY_TAG": ""})  # By the session's token.
+_as_struct = arrow.timestamp_to_sf_struct
+
+
+def timestamps_with_nulls(times):
+    """fakesnow cannot send a timestamp that is NULL."""
+    times = times.combine_chunks()
+    parts = _as_struct(times.fill_null(pa.scalar(0, times.type)))
+    return pa.StructArray.from_arrays(parts.flatten(), fields=list(parts.type), mask=times.is_null())
 
 
 async def body_of(request):
@@ -76,6 +86,7 @@ def for_fakesnow(sql, token):
 
 
 if __name__ == "__main__":
+    arrow.timestamp_to_sf_struct = timestamps_with_nulls
     ours = [
         Route("/session/v1/login-request", login, methods=["POST"]),
         Route("/queries/v1/query-request", query, methods=["POST"]),

@@ -52,7 +52,7 @@ class Dataset:
         """The fields and the rows of a statement's answer."""
         if found := re.fullmatch(r"\s*CREATE TABLE (?:IF NOT EXISTS )?`?([\w.]+)`? *(\(.*)", sql, re.DOTALL):
             self._create(found[1], sql)
-        elif found := re.fullmatch(r"\s*INSERT INTO `?([\w.]+)`? VALUES (.*)", sql, re.DOTALL):
+        elif found := re.fullmatch(r"\s*INSERT INTO `?([\w.]+)`? (?:\([^()]*\) )?VALUES (.*)", sql, re.DOTALL):
             table = self.tables[found[1]]
             rows = f"{table.rows} UNION ALL SELECT * FROM UNNEST(ARRAY<{table.row_type}>[{_structs(found[2])}])"
             self.tables[found[1]] = table._replace(rows=rows)
@@ -63,7 +63,7 @@ class Dataset:
     def _create(self, name, sql):
         statement = sqlglot.parse_one(sql, "bigquery")
         columns = [f"{c.this.sql('bigquery')} {c.kind.sql('bigquery')}" for c in statement.find_all(exp.ColumnDef)]
-        row_type = re.sub(r"NUMERIC\(.*?\)", "NUMERIC", f"STRUCT<{', '.join(columns)}>")
+        row_type = re.sub(r"(NUMERIC|STRING)\(.*?\)", r"\1", f"STRUCT<{', '.join(columns)}>")
         required = "require_partition_filter" in sql
         filter_on = statement.find(exp.PartitionedByProperty).find(exp.Identifier).name if required else None
         self.tables.setdefault(name, Table(row_type, f"SELECT * FROM UNNEST(ARRAY<{row_type}>[])", filter_on))
