@@ -1,15 +1,16 @@
 """Open a history, and put the database's errors in the product's terms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Connection, NullPool, create_engine
-from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
+from sqlalchemy import URL, Connection
+from sqlalchemy.exc import NoSuchModuleError
 
 from pipeline_eval.engines.errors import failure
-from pipeline_eval.engines.urls import parse_url, refuse_other_driver
-from pipeline_eval.errors import GateError, SourceError
+from pipeline_eval.engines.urls import parse_url, refuse_other_driver, sqlalchemy_engine
+from pipeline_eval.errors import GateError, PipelineEvalError, SourceError
 from pipeline_eval.history.location import HistoryLocation
 from pipeline_eval.history.store import History
 
@@ -36,9 +37,11 @@ def open_history(
             if must_exist:
                 raise SourceError(f"There is no history file {file}. Check the path, or run `check` to start one.")
             url = url.set(database=":memory:")
-        with _connect(url, label) as connection:
+        with _connect(url, location.connect_args, label) as connection:
             yield History(connection, label)
-    except (SQLAlchemyError, OSError) as error:
+    except PipelineEvalError:
+        raise
+    except Exception as error:  # Drivers share no base class to catch.
         cause = str(getattr(error, "orig", None) or getattr(error, "strerror", None) or error)
         first_line = cause.strip().partition("\n")[0].rstrip(".")  # The rest may quote the statement and its values.
         kind = type(failure(label, cause))
@@ -55,13 +58,13 @@ def _url(location: HistoryLocation) -> URL:
     return url.set(database=str(file.absolute() if file.name == ":memory:" else file)) if file else url
 
 
-def _connect(url: URL, label: str) -> Connection:
+def _connect(url: URL, arguments: Mapping[str, Any], label: str) -> Connection:
     try:
         options = {key: n for key, n in _TIMEOUTS.get(url.get_driver_name(), {}).items() if key not in url.query}
-        return create_engine(url, poolclass=NullPool, connect_args=options).connect()
+        return sqlalchemy_engine(url, {**options, **arguments}, "history").connect()
     except (ImportError, NoSuchModuleError) as error:
         refuse_other_driver(url, "history")
         raise SourceError(
-            f"The history {label} needs a driver that is not installed ({error}). The extras `postgres` and `mysql`"
-            " bring theirs."
+            f"The history {label} needs a driver that is not installed ({error}). The extra with the database's"
+            " name, such as `postgres` or `snowflake`, brings it."
         ) from None

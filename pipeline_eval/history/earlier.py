@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, func, or_, select
 
 from pipeline_eval.history.database import Database
 from pipeline_eval.history.rows import slice_text
@@ -16,6 +16,7 @@ from pipeline_eval.rules.rule import UNMET, Check
 from pipeline_eval.text import visible
 
 MOST_BACK = 400  # How many runs are searched for the start of a break.
+_MOST_TEXTS = 60  # For each of three columns. Databricks may take only 256 parameters.
 _LATER = RUNS.alias("later")
 # As NOT EXISTS, this would take MariaDB quadratic time for a window that is run very often.
 LAST_OF_WINDOW = RUNS.c.started_at == (
@@ -55,11 +56,11 @@ def _pasts(database: Database, run: Mapping[str, Any], checks: Sequence[Check], 
     names = [(visible(check.rule), visible(check.metric), visible(slice_text(check))) for check in checks]
     naming = CHECKS.c["rule_text", "metric", "slice"]
     query = select(*naming, *CHECKS.c["run_id", "status", "value", "limit_value"])
-    query = query.where(
-        *(column.in_(set(texts)) for column, texts in zip(naming, zip(*names, strict=True), strict=True))
-    )
+    for column, texts in zip(naming, map(set, zip(*names, strict=True)), strict=True):
+        if len(texts) <= _MOST_TEXTS:  # As IN, BigQuery's dialect would bind them as one array, which is no text.
+            query = query.where(or_(*(column == text for text in texts)))
     found: dict[tuple[str, ...], dict[str, TrendPoint]] = {}
-    for row in database.read(_with_earlier_runs(query, run, runs)):  # The collation may have let other texts through.
+    for row in database.read(_with_earlier_runs(query, run, runs)):  # It may let other checks through.
         found.setdefault(tuple(row[column.name] for column in naming), {})[row["run_id"]] = _point(row)
     pasts = []
     for name, check in zip(names, checks, strict=True):

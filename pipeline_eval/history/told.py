@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from pipeline_eval.errors import DataError
 from pipeline_eval.history.database import Database
 from pipeline_eval.history.rows import BACKFILL, key_of
-from pipeline_eval.history.tables import AUDIT, RULES, RUNS, TOLD
+from pipeline_eval.history.tables import AUDIT, RULES, RUNS, TOLD, among
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import UNMET
 from pipeline_eval.text import visible
@@ -75,7 +75,7 @@ def _last_told(database: Database, gate: str, recipients: Collection[str]) -> di
     by_key = {key_of(gate, recipient): recipient for recipient in recipients}
     last = (
         select(TOLD.c.recipient_key, func.max(TOLD.c.told_at).label("last_at"))
-        .where(TOLD.c.recipient_key.in_(by_key))
+        .where(among(TOLD.c.recipient_key, by_key))
         .group_by(TOLD.c.recipient_key)
         .subquery("last_told")
     )

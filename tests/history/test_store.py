@@ -296,3 +296,25 @@ def test_the_manual_has_every_column_and_its_query_runs(db):
         write_days({1: missed})
         check_day(1, name="fraud-daily")
     assert [row[1] for row in db(manual.split("```sql")[1].split("```")[0])] == [10 / 11]
+
+
+@pytest.mark.parametrize("db", ["postgres", "mariadb"], indirect=True)
+def test_the_driver_takes_connect_args_and_no_output_shows_them(db, command, monkeypatch):
+    url = db.url.replace(f":{PASSWORD}", "")
+    outputs = ("--json", "out.json", "--html", "out.html")
+    for arguments, value, codes in [
+        ('{password: "${SOME}", connect_timeout: 5}', PASSWORD, [0, 0]),
+        ('{password: "${SOME}"}', "dummy-wrong", [4, 2]),
+        (f'{{password: {PASSWORD}, user: "${{SOME}}"}}', "dummy-user", [4, 2]),
+        (f"{{password: {PASSWORD}, no_such_argument: 1}}", "", [4, 2]),
+    ]:
+        monkeypatch.setenv("SOME", value)
+        Path("gate.yaml").write_text(GATE.format(f"{{url: '{url}', connect_args: {arguments}}}"))
+        runs = [command("check", "gate.yaml", *outputs), command("history", "gate.yaml")]
+        assert [run.code for run in runs] == codes and all("The history" in run.err for run in runs if run.code)
+        texts = [*(run.text for run in runs), *(Path(name).read_text() for name in outputs[1::2])]
+        assert not any("dummy-" in text for text in texts)
+    flag = f"{{url: '{url}', connect_args: {{password: {PASSWORD}}}}}"
+    assert command("check", "gate.yaml", "--history", flag).code == 0
+    assert pe.check("gate.yaml", history={"url": url, "connect_args": {"password": PASSWORD}}).exit_code == 0
+    assert db.count("runs") == 3 and "dummy-" not in str(db("SELECT * FROM pipeline_eval_runs"))
