@@ -18,6 +18,7 @@ _METAVARS = {
     "source": "PATH",
     "truth": "PATH",
     "truth_source": "PATH",
+    "history": "PATH|URL",
     "champion": "COLUMN",
     "rules": "RULE",
     "slices": "SLICE",
@@ -117,6 +118,8 @@ def as_written(keys: Mapping[str, Any]) -> dict[str, Any]:
     """The keys of some flags as `init` is to write them: with those of `champion` under it."""
     if isinstance(keys.get("source"), dict) or keys.keys() & {"truth", *TRUTH_OPTIONS}:
         raise GateError("`init` reads one source, given as a path or a URL. Add other keys to the file that it writes.")
+    if isinstance(keys.get("history"), dict):
+        raise GateError("`init` takes `history` as a path or a URL. Add `connect_args` to the file that it writes.")
     written = {key: value for key, value in keys.items() if key not in CHAMPION_OPTIONS}
     if parts := {key.removeprefix("champion_"): value for key, value in keys.items() if key in CHAMPION_OPTIONS}:
         whole = keys.get("champion", {})

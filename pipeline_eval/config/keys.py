@@ -6,6 +6,7 @@ from typing import Any
 
 from pipeline_eval.config import scalars as is_a
 from pipeline_eval.config.connect_args import CONNECT_ARGS
+from pipeline_eval.config.history import HISTORY
 from pipeline_eval.config.shapes import Key, ListOf, Location, MapOf, OneOrEach, PythonObject, Record, choice
 from pipeline_eval.counts.slices import parse_slice, slice_key
 from pipeline_eval.counts.values import canonical_text
@@ -177,7 +178,7 @@ GATE = Record(
         "id": Key(is_a.COLUMN, "show a few of these ids for each kind of error"),
         "confidence": Key(is_a.CONFIDENCE, "the default for rules on ratios and means, such as 95%"),
         "rules": Key(ListOf(_RULE), "what must hold"),
-        "history": Key(is_a.DATABASE, "a SQLite file or a database URL that keeps every run"),
+        "history": Key(HISTORY, "a SQLite file or a database URL that keeps every run"),
         "baseline": Key(is_a.PATH, "the stored result that `baseline` means; default: the history's accepted run"),
         **{key: Key(is_a.PATH, file.about) for key, file in FILE_FORMATS.items()},
         "email": Key(_EMAIL, "who gets the report"),

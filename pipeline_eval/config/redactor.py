@@ -23,6 +23,7 @@ class Redactor:
         in_urls = {secret for url in self._urls for secret in secrets_in(url)}
         in_options = {secret for source in raw.sources for secret in secret_values(source.storage)}
         in_options |= {secret for source in raw.sources for secret in secret_arguments(source.connect_args)}
+        in_options |= set(secret_arguments(history.connect_args if history else {}))
         malformed = {url for url in self._urls if not is_url(url)}
         self.secrets = self.secret_variables | in_urls | in_options | malformed
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from sqlalchemy import URL, Engine
 
 
-def parse_url(url: str, key: str = "url") -> "URL":
+def parse_url(url: "str | URL", key: str = "url") -> "URL":
     """A SQLAlchemy URL. No piece of a badly escaped password is left where a driver's message would quote it."""
     from sqlalchemy import make_url
     from sqlalchemy.exc import ArgumentError
@@ -28,7 +28,7 @@ def parse_url(url: str, key: str = "url") -> "URL":
     )
 
 
-def sqlalchemy_engine(url: str, connect_args: Mapping[str, Any], key: str = "url") -> "Engine":
+def sqlalchemy_engine(url: "str | URL", connect_args: Mapping[str, Any], key: str = "url") -> "Engine":
     """A SQLAlchemy engine without a pool. It raises ImportError if the default driver is missing."""
     from sqlalchemy import NullPool, create_engine
     from sqlalchemy.exc import NoSuchModuleError

@@ -66,12 +66,14 @@ def gate_suite(gate: str | Path, **keys: Any) -> Any:
 def _resolved(settings: Settings, written: Keys) -> Keys:
     """The keys whose meaning depends on the file: its name, its quoting, and paths that start from its folder."""
     delivery, compares = settings.delivery, any(rule.bound.reference == "baseline" for rule in settings.rules)
-    keys = {
+    keys: dict[str, Any] = {
         "name": delivery.name,
         "vars": settings.counting.vars or None,
         "baseline": delivery.baseline and str(delivery.baseline),
         "history": str(delivery.history) if delivery.history and compares and not delivery.baseline else None,
     }
+    if keys["history"] and delivery.history and (arguments := delivery.history.connect_args):
+        keys["history"] = {"url": keys["history"], "connect_args": arguments}
     if source := delivery.truth_source:
         options = written["truth"]["source"] if isinstance(written["truth"]["source"], dict) else {}
         places = {"path": source.path, "url": source.url}
