@@ -52,8 +52,10 @@ class _Moment(sa.TypeDecorator[datetime]):
     impl = sa.DateTime().with_variant(mysql.DATETIME(fsp=6), *_MYSQL)
     cache_ok = True
 
-    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | str | None:
+        plain = value and value.astimezone(UTC).replace(tzinfo=None)
+        # Databricks takes a datetime parameter for an instant, and would compare it in the session's zone.
+        return str(plain) if plain and dialect.name == "databricks" else plain
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
@@ -101,7 +103,13 @@ RUNS = _table(
     gate_key=_KEY,
     window_key=_KEY,
 )
-_JUDGED = {"rule_text": _Text, "severity": _WORD, "status": _WORD, "value": sa.Double, "limit_value": sa.Double}
+_JUDGED: dict[str, Any] = {
+    "rule_text": _Text,
+    "severity": _WORD,
+    "status": _WORD,
+    "value": sa.Double,
+    "limit_value": sa.Double,
+}
 RULES = _table("rules", **_JUDGED)
 CHECKS = _table(
     "checks", **_JUDGED, metric=_Text, slice=_Text, low=sa.Double, high=sa.Double, reason=_Text, waiver=_Text
@@ -125,17 +133,19 @@ TOLD = _table(
 )
 NEW_IN_FORMAT_2 = (AUDIT, TOLD)
 
-# Each is on a copy of its table, since a table makes its own indexes, even on a warehouse.
+
+def _index(table: sa.Table, name: str, *columns: str) -> sa.Index:
+    """It is on a copy of the table, since a table makes its own indexes even in a database that has none."""
+    return sa.Index(f"{table.name}_{name}", *table.to_metadata(sa.MetaData()).c[columns])
+
+
 INDEXES = [
-    sa.Index(f"{table.name}_{name}", *table.to_metadata(sa.MetaData()).c[*columns])
-    for table, name, *columns in [
-        (RUNS, "latest", "gate_key", "started_at"),
-        (RUNS, "accepted", "gate_key", "accepted", "started_at"),
-        (RUNS, "trend", "gate_key", "data_until", "started_at"),
-        (RUNS, "window", "window_key", "started_at"),
-        (RUNS, "state", "gate_key", "verdict", "data_until", "started_at"),
-        (TOLD, "latest", "recipient_key", "told_at"),
-    ]
+    _index(RUNS, "latest", "gate_key", "started_at"),
+    _index(RUNS, "accepted", "gate_key", "accepted", "started_at"),
+    _index(RUNS, "trend", "gate_key", "data_until", "started_at"),
+    _index(RUNS, "window", "window_key", "started_at"),
+    _index(RUNS, "state", "gate_key", "verdict", "data_until", "started_at"),
+    _index(TOLD, "latest", "recipient_key", "told_at"),
 ]
 
 

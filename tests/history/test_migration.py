@@ -85,9 +85,12 @@ def test_processes_finish_an_upgrade_that_was_killed(old):
 
 
 @pytest.mark.parametrize("db", ["postgres"], indirect=True)
-def test_an_account_that_may_only_add_rows_goes_on(old):
-    old(f"CREATE ROLE adder LOGIN PASSWORD '{PASSWORD}'; GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA public TO adder")
+def test_an_account_that_may_only_read_or_add_rows_goes_on(old):
+    old(f"CREATE ROLE adder LOGIN PASSWORD '{PASSWORD}'; GRANT SELECT ON ALL TABLES IN SCHEMA public TO adder")
     url = sa.make_url(old.url).set(username="adder").render_as_string(hide_password=False)
+    with opened(url, writing=False) as history:
+        assert [state.verdict for state in history.states()] == ["pass"]
+    old("GRANT INSERT ON ALL TABLES IN SCHEMA public TO adder")
     result = check(4, history=url)
     assert (result.exit_code, old.count("runs"), formats(old)) == (0, 6, [1])
     with opened(url) as history, pytest.raises(pe.DataError, match="an account that may create tables"):

@@ -32,6 +32,7 @@ def days(verdicts, first=1):
     return [run_of(verdict, day) for day, verdict in enumerate(verdicts.split(), first)]
 
 
+@pytest.mark.parametrize("db", ["sqlite", "postgres", "mariadb", "mysql"], indirect=True)
 def test_a_state_says_who_why_and_since_when(db):
     rules = ("recall >= 95%", "fnr <= 20% by region")
     with opened(db.url) as history:

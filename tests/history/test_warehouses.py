@@ -18,7 +18,11 @@ GROUPS = {"snowflake": "snowflake", "bigquery": "bigquery", "redshift": "postgre
 AWKWARD = "it's 100%% %s %(a)s :b ? ${spark.app.name} \\n \\' \\u0041 🐈 \"é\"; --"
 
 
-@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.xdist_group(group)) for name, group in GROUPS.items()])
+PLACES = [pytest.param(name, marks=pytest.mark.xdist_group(group)) for name, group in GROUPS.items()]
+without_spark = pytest.mark.parametrize("place", PLACES[:-1], indirect=True)  # Each statement takes it a second.
+
+
+@pytest.fixture(params=PLACES)
 def place(request, folder):
     return request.getfixturevalue(request.param)
 
@@ -56,6 +60,7 @@ def test_runs_are_kept_in_few_statements_and_come_back_whole(place):
         stored = history.result(first.run.id[:8])
         (state,) = history.states([AWKWARD])
         (past,) = history.check_pasts(second, second.checks[1:])
+        assert history.untold(second, ["a"]) == {"a"}
         assert [run.accepted for run in history.runs(AWKWARD, 5)] == [False, True]
     assert json.loads(stored)["counts"] == json.loads(json.dumps(first.to_dict()))["counts"]
     assert (state.name, state.owner, state.trend) == (AWKWARD, AWKWARD * 10, ["inconclusive", "pass"])
@@ -63,6 +68,7 @@ def test_runs_are_kept_in_few_statements_and_come_back_whole(place):
     assert state.started.isoformat() == second.run.started
 
 
+@without_spark
 def test_states_and_recipients(place):
     with opened(**place) as history:
         history.append_many([run_of("pass", 1, march(9)), passed := run_of("pass", 2, march(9))])
@@ -76,6 +82,7 @@ def test_states_and_recipients(place):
     assert (state.trend, state.since, state.as_of) == (["pass", "pass", "fail", "fail"], march(4, 6), march(5, 6))
 
 
+@without_spark
 def test_a_killed_run_is_not_read_as_a_run(place):
     killed = run_of("pass", 2, name="killed")
     with opened(**place) as history:
