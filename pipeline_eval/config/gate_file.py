@@ -38,7 +38,7 @@ def read_with_bases(path: Path, *, skip_unset_rules: bool = False) -> list[GateF
             _refuse_circle(base, paths)
             files.append(_read(base, skip_unset_rules=skip_unset_rules))
         except GateError as error:
-            place = f"{files[-1].places['extends']}: " if files else ""
+            place = f"{files[-1].places.get('extends', paths[-1])}: " if files else ""
             return [*files, GateFile(mistakes=(f"{place}{error}",), readable=False)]
         paths.append(base)
         if (base := files[-1].values.get("extends")) is INVALID:
@@ -64,12 +64,14 @@ def _read(path: Path, *, skip_unset_rules: bool) -> GateFile:
     unset = {
         str(key): tuple(f"{place(text.line)}: {not_set(name)}" for _, text in texts_in(value) for name in text.unset)
         for key, value in document.items()
+        if key != "extends"  # Nothing on top can stand in for a base that was not read.
     }
     if skip_unset_rules and isinstance(rules := document.get("rules"), list):
         document["rules"] = [rule for rule in rules if not any(text.unset for _, text in texts_in(rule))] or rules
     values = GATE.fields(document, Location(lambda *mistake: found.append(mistake) if readable else None, path.parent))
     places = {str(key): place(key.line) for key in document if getattr(key, "line", 0)}
     if isinstance(values.get("rules"), tuple):
-        places |= {rule.text: places["rules"] for rule in values["rules"]}
+        of_texts = {" ".join(text.split()): place(text.line) for _, text in texts_in(document["rules"])}
+        places |= {rule.text: of_texts.get(" ".join(rule.text.split()), places["rules"]) for rule in values["rules"]}
     mistakes = tuple(f"{place(line)}: {text}" for line, text in sorted(found))
     return GateFile(values, mistakes, places, tuple(written_in(document, path.parent)), unset, readable)

@@ -7,6 +7,7 @@ from typing import Any
 from pipeline_eval.config import scalars as is_a
 from pipeline_eval.config.connect_args import CONNECT_ARGS
 from pipeline_eval.config.history import HISTORY
+from pipeline_eval.config.notify import NOTIFY, WHEN
 from pipeline_eval.config.shapes import Key, ListOf, Location, MapOf, OneOrEach, PythonObject, Record, choice
 from pipeline_eval.counts.slices import parse_slice, slice_key
 from pipeline_eval.counts.values import canonical_text
@@ -127,7 +128,7 @@ _EMAIL = Record(
     {
         "to": Key(ListOf(is_a.ADDRESS), "the recipients"),
         "from": Key(is_a.ADDRESS, "the sender"),
-        "when": Key(choice("always", "not_pass"), "which verdicts are mailed"),
+        "when": Key(WHEN, "which runs are mailed; default: always"),
     },
     lambda keys, _: Email(keys["to"], keys["from"], keys.get("when", "always")),
     required=("to", "from"),
@@ -173,15 +174,18 @@ GATE = Record(
         "weight": Key(is_a.COLUMN, "sampling weights"),
         "count": Key(is_a.COLUMN, "how many rows each row stands for"),
         "costs": Key(MapOf(is_a.ERROR_PAIR, is_a.PRICE, "{fraud -> legit: amount}"), "a number or a column per error"),
-        "slices": Key(ListOf(is_a.SLICE), "columns, or day(), week() or month() of one, to show figures by"),
+        "slices": Key(ListOf(is_a.SLICE), "columns, or day(), week(), month() or bins() of one, to show figures by"),
         "required_slices": Key(_SLICE_VALUES, "slices that must have rows"),
+        "explain": Key(ListOf(is_a.COLUMN), "the columns to search for the cause when a rule does not pass, or all"),
         "id": Key(is_a.COLUMN, "show a few of these ids for each kind of error"),
         "confidence": Key(is_a.CONFIDENCE, "the default for rules on ratios and means, such as 95%"),
         "rules": Key(ListOf(_RULE), "what must hold"),
         "history": Key(HISTORY, "a SQLite file or a database URL that keeps every run"),
         "baseline": Key(is_a.PATH, "the stored result that `baseline` means; default: the history's accepted run"),
         **{key: Key(is_a.PATH, file.about) for key, file in FILE_FORMATS.items()},
+        "max_errors": Key(is_a.WHOLE, "the most rows to write to `errors`; default: 10000"),
         "email": Key(_EMAIL, "who gets the report"),
+        "notify": Key(NOTIFY, "Apprise URLs, such as Slack's, that get a short message"),
     }
 )
 # Keys of `source`, `truth` and `champion` that a flag or a keyword may give alone.

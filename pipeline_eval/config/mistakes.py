@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from pipeline_eval.config.explain_mistakes import explain_mistakes
 from pipeline_eval.config.model_mistakes import model_mistakes
+from pipeline_eval.config.notify import message_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.counts.values import column_key, label_key
@@ -20,9 +22,14 @@ Mistakes = Iterator[tuple[str, str]]  # Each with the key, or the text of the ru
 
 def refuse_mistakes(raw: RawSettings, delivery: DeliverySettings, *, judging: bool, reading: bool) -> None:
     """Raise all of a gate's mistakes at once."""
-    found = [*_absent(raw, judging=judging, reading=reading), *_at_odds(raw, delivery.name)] if raw.readable else []
-    if mistakes := [*raw.mistakes, *(raw.placed(key, mistake) for key, mistake in found)]:
+    if mistakes := mistakes_of(raw, delivery, judging=judging, reading=reading):
         raise GateError(delivery.hide("\n".join(first_lines(mistakes, _MOST_SHOWN))))
+
+
+def mistakes_of(raw: RawSettings, delivery: DeliverySettings, *, judging: bool, reading: bool) -> list[str]:
+    """Each with its file and line. They may still hold secrets."""
+    found = [*_absent(raw, judging=judging, reading=reading), *_at_odds(raw, delivery.name)] if raw.readable else []
+    return [*raw.mistakes, *(raw.placed(key, mistake) for key, mistake in found)]
 
 
 def _absent(raw: RawSettings, *, judging: bool, reading: bool) -> Mistakes:
@@ -59,11 +66,13 @@ def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
         yield "repeats", "`repeats` needs `truth` or `id`, which say what rows are about the same case."
     if get("email") and not get("email").to:
         yield "email", "`to` names no recipient."
+    yield from message_mistakes(get("email"), get("notify", ()), has_history="history" in given)
     for key, source in (("source", get("source")), ("truth", raw.truth_source)):
         if source and (mistake := _source_mistake(source)):
             yield key, mistake
     if get("champion") and not get("champion").columns:
         yield "champion", "`champion_cutoff` needs a `champion` with `score` or `scores`."
+    yield from explain_mistakes(raw)
     yield from _matrix_mistakes(raw)
     yield from _rule_mistakes(raw)
     yield from _label_mistakes(raw)

@@ -20,6 +20,7 @@ class Dialect:
     time_literal: Mapping[str, str]  # By kind of time column, what to compare it with. For an instant it is in UTC.
     day: str  # The days since 1970 of a date, or of a time without a zone.
     epoch: str = ""  # The seconds since 1970 of an instant, where there are instants.
+    hour: str = "EXTRACT(HOUR FROM {})"  # Of a time without a zone.
     is_nan: str | None = None  # None where floats cannot be NaN.
     exact_text: str = "{}"  # Text that groups and joins by its characters, whatever its collation.
     lower_text: str = "LOWER({})"  # Text in lower case, in a collation that compares exactly and allows patterns.
@@ -30,6 +31,7 @@ class Dialect:
     concat: str = "({} || {} || {})"  # Three texts as one.
     greatest: str = "GREATEST"
     unnest: str = ""  # A row for each of some values, where that is quicker than a cross join.
+    lookup: str = ""  # For a value, some keys and as many results, its result, where that is quicker than CASE.
     any_type: str = "{}"  # A value in a form that a UNION can put beside a number or a time of another type.
     nested: NestedSql | None = None  # None where the gate cannot look into lists, records and JSON.
     joins_by_index: bool = False  # Whether a join on `exact_text` alone would compare all pairs of rows.
@@ -106,5 +108,6 @@ DUCKDB = StandardDialect(
     is_nan="ISNAN({})",
     composed_text="NFC_NORMALIZE({})",
     unnest="UNNEST([{}])",
+    lookup="[{2}][LIST_POSITION([{1}], {0})]",
     nested=DUCKDB_NESTED,
 )
