@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pipeline_eval.counts.slices import Grouping, slice_key
 from pipeline_eval.counts.tally import effective_size
 from pipeline_eval.metrics.bounds.intervals import DISPLAYED, newcombe, wilson
+from pipeline_eval.metrics.bounds.methods import bounds
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.metric import Converted
@@ -41,7 +42,7 @@ def slice_figures(
                 slice=dict(zip(columns, values, strict=True)),
                 rows=counts.rows,
                 error_share=_errors(_ERROR_RATE, counts).wrong / all_wrong if all_wrong else None,
-                worse=_is_worse_than_rest(_errors(tested, counts), whole, DISPLAYED / len(slices)),
+                worse=_is_worse_than_rest(tested, counts, whole, DISPLAYED / len(slices)),
                 metrics={name: estimate(term, counts) for name, term in named.items()},
                 changes=changes(counts.paired().cells.items()) if evidence.has_champion else None,
                 ordered_by=lead_name,
@@ -95,7 +96,8 @@ def _errors(term: Term, counts: SliceCounts) -> _Errors:
     return _Errors(weight, square, events if term.metric.better == "lower" else max(weight - events, 0))
 
 
-def _is_worse_than_rest(part: _Errors, whole: _Errors, alpha: float) -> bool:
+def _is_worse_than_rest(term: Term, counts: SliceCounts, whole: _Errors, alpha: float) -> bool:
+    part = _errors(term, counts)
     others = whole.weight - part.weight
     if part.wrong * others <= (whole.wrong - part.wrong) * part.weight:
         return False
@@ -105,4 +107,11 @@ def _is_worse_than_rest(part: _Errors, whole: _Errors, alpha: float) -> bool:
     rate, rate_of_rest = part.wrong / part.weight, min(max((whole.wrong - part.wrong) / others, 0), 1)
     # Wilson's lower bound is too bold for a few errors, so one of them is not counted.
     around = wilson(max(rate * size - 1, 0), size, alpha)
-    return newcombe(rate, around, rate_of_rest, wilson(rate_of_rest * size_of_rest, size_of_rest, alpha)).low > 0
+    if newcombe(rate, around, rate_of_rest, wilson(rate_of_rest * size_of_rest, size_of_rest, alpha)).low <= 0:
+        return False
+    # The slice's own bounds know what these sums do not, such as how uneven its weights are.
+    counts_errors = term.metric.better == "lower"
+    if not (own := bounds(term, counts, rate if counts_errors else 1 - rate)):
+        return False
+    low, high = own(alpha)
+    return bool((low if counts_errors else 1 - high) > rate_of_rest)
