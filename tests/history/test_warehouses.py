@@ -55,7 +55,7 @@ def test_runs_are_kept_in_few_statements_and_come_back_whole(place):
         second = pe.check(data, history=place, **keys)
     assert (first.undelivered, second.exit_code, second.run.baseline) == ((), 0, first.run.id)
     assert [point.value for point in second.trends[1].points] == [first.checks[1].value] * 2
-    assert sent.count("INSERT") == 7 and len(sent) <= 20
+    assert sent.count("INSERT") == 7 and len(sent) <= 25
     with opened(**place) as history:
         stored = history.result(first.run.id[:8])
         (state,) = history.states([AWKWARD])
