@@ -318,3 +318,13 @@ def test_the_driver_takes_connect_args_and_no_output_shows_them(db, command, mon
     assert command("check", "gate.yaml", "--history", flag).code == 0
     assert pe.check("gate.yaml", history={"url": url, "connect_args": {"password": PASSWORD}}).exit_code == 0
     assert db.count("runs") == 3 and "dummy-" not in str(db("SELECT * FROM pipeline_eval_runs"))
+
+
+def test_connect_args_are_not_written_into_a_file_or_a_suite(local, command):
+    place = "{url: 'postgresql://gate@127.0.0.1/x', connect_args: {password: dummy-pw}}"
+    run = command("init", "p.csv", "--output", "new.yaml", "--history", place)
+    assert run.code == 2 and "connect_args" in run.err and "dummy-pw" not in run.text
+    gx = pytest.importorskip("pipeline_eval.integrations.gx")
+    Path("gate.yaml").write_text(GATE.format(place) + "  - recall >= baseline\n")
+    with pytest.raises(pe.GateError, match="`history` holds a secret"):
+        gx.gate_suite("gate.yaml")
