@@ -95,6 +95,7 @@ def test_a_page_can_be_followed(request, clone, monkeypatch, page):
         if not (find_spec(name) or shutil.which(name)):
             pytest.skip(f"{name} is not installed")
     monkeypatch.setenv("WAREHOUSE_URL", request.getfixturevalue("remote" if "warehouses" in page else "embedded"))
+    monkeypatch.setenv("KEY_PASSWORD", "dummy-pw")
     # Airflow takes over the logging of a process that imports it.
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         process.submit(follow, page, to_run(page)).result()
