@@ -39,6 +39,12 @@ def top_five(rows, path):
     return on_file(title, path, ["top_k_accuracy(5) >= 1%"], scores="p*")._replace(bare=None)
 
 
+def clustered(column, ids):
+    title, path = f"`cluster` on 5M rows, 200,000 ids as {ids}", "customers.parquet"
+    workload = on_file(title, path, ["error_rate <= 11%"], cluster=column, confidence="95%")
+    return workload._replace(peers={"statsmodels": ["statsmodels", path, column]})
+
+
 def searched(title, path, *peers):
     """The error rate is what erroranalysis explains. Unlike fnr, it has every row in its denominator."""
     return on_file(f"Search for the cause, {title}", path, ["error_rate <= 5%"], *peers, explain="all")
@@ -125,6 +131,8 @@ WORKLOADS = {
         "`truth` join of 50M rows", "predictions.parquet", RATES, truth={"source": "truth.parquet", "key": "id"},
         bare=["bare", JOIN],
     )._replace(data=["predictions.parquet", "truth.parquet"]),
+    "cluster": clustered("customer", "whole numbers"),
+    "cluster-text": clustered("name", "text"),
     "history": on_file(
         "1,000 rows, with a history of 10,000 runs", "small.parquet", RATES, name="nightly", history="runs.db"
     )._replace(data=["runs.db"]),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.errors import DataError, listed, redact
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.paths import Place
+from pipeline_eval.paths import Place, expanded
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.window import Window
 from pipeline_eval.result.adding import add_up, refuse_outside, set_aside, uncovered
@@ -19,7 +19,7 @@ def sum_stored(
     settings: Settings, run: Run, paths: Sequence[Place], window: Window, *, accept: bool
 ) -> tuple[Evidence, Run, Window, list[str]]:
     """The sum of stored runs, its provenance, the window that it should cover, and notes on it."""
-    runs, rolling = list(map(read_stored, paths)), settings.timing.window is not None
+    runs, rolling = list(map(read_stored, expanded(paths))), settings.timing.window is not None
     unaudited = []
     if accept and settings.delivery.history:
         from pipeline_eval.api.audit import audit

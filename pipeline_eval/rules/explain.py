@@ -157,5 +157,7 @@ def upper_bound_decides(op: str, status: Status, value: float, limit: float) -> 
 
 
 def _what_would_settle(decision: Decision) -> str:
+    if decision.clusters_needed:
+        return f"About {plural(decision.clusters_needed, 'more cluster')} would settle it"
     needed = decision.rows_needed
     return f"About {plural(needed, 'more row')} would settle it" if needed else "More rows would not settle it"
