@@ -63,6 +63,7 @@ def comparable(stored: Stored, run: Run, settings: Settings, *, uses_cutoff: boo
         return Baseline(why_none=f"the baseline's labels are from {actual!r}, which is not this gate's `actual`")
     both_by_class = stored.counts.classes and settings.counting.by_class
     sampled = ["sampled_by"] if "sampled_by" in stored.run.settings else []
+    sampled += ["cluster"] if "cluster" in run.settings.keys() & stored.run.settings else []
     for key in ("multilabel", *sampled, *(LABEL_KEYS if both_by_class else ())):
         if stored.run.settings.get(key) != run.settings.get(key):
             return Baseline(why_none=f"the baseline was counted with another `{key}`")

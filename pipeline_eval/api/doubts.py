@@ -51,7 +51,7 @@ def _span_without_cutoff(model: Model, evidence: Evidence, position: int) -> tup
 def key_gaps(settings: Settings, evidence: Evidence) -> Iterator[str]:
     """Why the gate cannot pass while one case may count many times, or cannot be looked up in the truth."""
     request, keys = settings.counting, evidence.counts.keys
-    choices = "set `repeats` to `latest`, `first` or `all`, or name the case as `cluster`"
+    choices = "set `repeats` to `latest`, `first` or `all`"
     filled = evidence.given_no_actual()
     if keys.missing_keys and filled and request.truth and request.truth.match != "exact":
         yield (

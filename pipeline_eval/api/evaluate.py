@@ -1,7 +1,7 @@
 """Turns valid settings into an evaluation: it counts, reads the labels, and judges the rules."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -11,7 +11,7 @@ from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, which_predict
 from pipeline_eval.api.explain import explained
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import CANDIDATE
-from pipeline_eval.errors import redact
+from pipeline_eval.errors import DataError, redact
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.paths import Place
 from pipeline_eval.query.request import Request
@@ -59,7 +59,8 @@ def evaluate(
     low, high = request.model.band
     cutoff = high if request.model.by_cutoff and low == high and predicts[CANDIDATE] else None
     found = evaluation(name, run, judge, settings.rules, groupings, cutoff, predicts)
-    if latest := evidence.counts.preview:
+    if window.preview_from and not stored:
+        latest = evidence.counts.preview
         found = replace(found, preview=preview(judge, settings.rules, latest, window, predicts=run.predicts))
     found = explained(found, settings, evidence, None if stored else request)
     days = settings.coverage_slice(window)
@@ -89,5 +90,12 @@ def count_source(
     from pipeline_eval.counting.run import CountRun, gate_session
 
     with engine_for(request) as engine, gate_session(engine, request):
-        run = CountRun(engine, request, preaggregate=True)
-        return run.count(settings.evidence), ";\n".join(run.statements)
+
+        def count(wanted: Request) -> tuple[Evidence, str]:
+            run = CountRun(engine, wanted, preaggregate=True)
+            return run.count(settings.evidence), ";\n".join(run.statements)
+
+        if request.window.preview_from:
+            with suppress(DataError):  # The fault may lie in rows that are not judged, and those decide nothing.
+                return count(request)
+        return count(replace(request, window=request.window._replace(preview_from=None)))

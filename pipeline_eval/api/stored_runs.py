@@ -32,6 +32,11 @@ def sum_stored(
         refuse_outside(runs, window)
     evidence = settings.evidence(counts if settings.counting.id else replace(counts, examples={}))
     _refuse_uncounted(settings.counting, evidence)
+    if evidence.context.sample and evidence.context.sample.is_uneven_over(stored.counts for stored in runs):
+        raise DataError(
+            "The stored runs have labels for different shares of one stratum, so their sum would favour those that were"
+            " reviewed most. Add the day to `sampled_by`, as in day(scored_at), and count them again."
+        )
     if rolling:
         notes = [*uncovered(run), *set_aside(run, window)]
     else:
@@ -39,6 +44,8 @@ def sum_stored(
             window = window._replace(end=min(window.end, window.mature_until))
         notes, start, end = uncovered(run, window), window.start or start, window.end or end
         end = end and min(end, window.mature_until or end)
+    if "truth.time" in run.settings:
+        notes.append("Stored runs have the labels that were known to them. `as_of` cannot bring in later ones.")
     sources = dict.fromkeys(part["source"] for part in run.parts)
     if settings.delivery.source and (ours := settings.delivery.hide(str(settings.counting))) not in sources:
         notes.append(f"The stored runs are of {listed(sources, 3)}. The gate's source, {ours}, was not read.")

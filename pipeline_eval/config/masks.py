@@ -23,7 +23,8 @@ HIDDEN_KEYS = ("source", "truth", "where", "vars", "history", "notify")
 _PLACE_KEYS = ("source", "url", "path", "history")
 _SHORT = re.compile(r".{0,3}|\w{4,5}|[-+.0-9]{4,7}", re.DOTALL)
 _WORD_WITH_VARIABLES = re.compile(r"(?<![\w$])\w*(?:\$\{\w+\}\w*)+")
-_MOMENT = "pe_moment"  # Stands for a moment of the window, which is not yet known. The SQL around it is masked.
+# A moment of the window is not known when a mask is made. This stands for it there, and matches any time's literal.
+_MOMENT, _ANY_TIME = re.compile(r"'pe_moment_(\w+)'"), r"(?:\w+[ (])?'[-+:. 0-9]+'(?:[\w ,]*\))?"
 _COMPARISON = re.compile(r"(?<!\w)\w+ *[<>=!]+ *'?\$\{\w+\}'?")
 _BEFORE_A_NAME = ('"', "'", "`", "(\n", "//", "@", "from ", "join ", "database ")
 _POSITIONS = {
@@ -40,15 +41,20 @@ class Mask(NamedTuple):
     shown: str
     position: Literal["anywhere", "as a name", "alone"]
 
+    @property
+    def pieces(self) -> list[str]:
+        """The hidden text around any moments of the window."""
+        return _MOMENT.split(self.hidden)[::2]
+
 
 def masked(text: str, masks: Iterable[Mask]) -> str:
     """The text with the masks applied, the longest first. What is already shown as ${NAME} stays."""
     folded = text.casefold()
-    found = [mask for mask in masks if mask.hidden.strip() and mask.hidden.casefold() in folded]
+    found = [mask for mask in masks if mask.hidden.strip() and all(piece.casefold() in folded for piece in mask.pieces)]
     if not found:
         return text
     found.sort(key=lambda mask: (len(mask.hidden), mask.hidden in text), reverse=True)
-    patterns = [_POSITIONS[mask.position].format(f"({re.escape(mask.hidden)})") for mask in found]
+    patterns = [_POSITIONS[mask.position].format(f"({_ANY_TIME.join(map(re.escape, mask.pieces))})") for mask in found]
     return re.sub(
         "|".join([*patterns, r"\$\{\w+\}"]),
         lambda match: found[match.lastindex - 1].shown if match.lastindex else match[0],
@@ -84,12 +90,11 @@ def sql_masks(
             shown_values[setting.keys[-1]] = setting.text
     written = {setting.filled.strip(): setting.text for setting in hidden}
     variables = {name: value for setting in hidden for name, value in setting.variables.items()}
-    moments: dict[str, object] = dict.fromkeys(MOMENT_NAMES, _MOMENT)
+    moments: dict[str, object] = {name: f"pe_moment_{name}" for name in MOMENT_NAMES}
     for sql in statements if hidden else ():
         with suppress(GateError):  # Such SQL is never sent.
-            shown = with_values(written.get(sql, sql), moments | shown_values, DUCKDB)
-            pieces = (text.split(f"'{_MOMENT}'") for text in (with_values(sql, moments | dict(values), DUCKDB), shown))
-            yield from (_name_mask(*piece) for piece in zip(*pieces, strict=False) if piece[0] != piece[1])
+            shown = _MOMENT.sub(r":\1", with_values(written.get(sql, sql), moments | shown_values, DUCKDB))
+            yield _name_mask(with_values(sql, moments | dict(values), DUCKDB), shown)
             # A query on files may be rewritten around its comparisons.
             yield from (_mask(fill(comparison, variables), comparison) for comparison in _COMPARISON.findall(shown))
 

@@ -28,17 +28,18 @@ def cluster_hash(tables: Tables, column: str) -> Field:
 def _as_whole_number(tables: Tables, ref: ColumnRef) -> str:
     """A whole number stands for itself, however it is stored, and any other id for its MD5, which takes longer.
 
-    Ids that differ only in letter case, sign, leading zeros or the spaces around them are one cluster.
+    Ids that differ only in letter case, dashes, leading zeros or the spaces around them are one cluster.
     """
     dialect, value, kind = tables.dialect, ref.sql, ref.column.kind
     text = f"TRIM({dialect.lower_text.format(value if kind == 'text' else dialect.cast(value, 'TEXT'))})"
+    text = f"REPLACE({text}, '-', '')"
     if kind in ("number", "float", "float32"):
         is_whole = f"{value} BETWEEN -{_LARGEST} AND {_LARGEST} AND {value} = FLOOR({value})"
         number = dialect.cast(f"ABS({value})", "BIGINT")
         seed = f"CASE WHEN {is_whole} THEN {number} ELSE {dialect.md5_number.format(text)} END"
         return seed if kind == "number" else dialect.unless_nan(value, seed)
     (text,) = tables.side_of(ref).add_columns("cluster_text", [text])
-    digits = dialect.extract.format(text, dialect.literal(f"^-?([0-9]{{1,{_DIGITS}}})[.]?0*$"))
+    digits = dialect.extract.format(text, dialect.literal(f"^([0-9]{{1,{_DIGITS}}})[.]?0*$"))
     number = dialect.cast(f"NULLIF({digits}, '')", "BIGINT")
-    of_digits = f"CASE WHEN {text} BETWEEN '-' AND ':' THEN {number} END"  # Most other text is spared the pattern.
+    of_digits = f"CASE WHEN {text} BETWEEN '0' AND ':' THEN {number} END"  # Most other text is spared the pattern.
     return f"CASE WHEN {text} <> '' THEN COALESCE({of_digits}, {dialect.md5_number.format(text)}) END"

@@ -18,7 +18,7 @@ from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.engines.base import Row
 from pipeline_eval.query.columns import GROUPING_SET, PREVIEWED, STATE
 from pipeline_eval.query.counting import CountingQuery
-from pipeline_eval.query.scan import IMMATURE, NO_WEIGHT, OUTSIDE, SUPERSEDED, USABLE, Field, Scan
+from pipeline_eval.query.scan import FIRST_FAULT, IMMATURE, NO_WEIGHT, OUTSIDE, SUPERSEDED, USABLE, Field, Scan
 
 
 class RowsRead(NamedTuple):
@@ -85,10 +85,7 @@ class Answer:
         counted = {number: by_state[number, USABLE] + by_state[number, NO_WEIGHT] for number, _ in sets}
         counts = self._tables(counted, groupings, cost_columns)
         if self._scan.preview:
-            at = self._columns.key_at(PREVIEWED)
-            unjudged = {number: by_state[number, IMMATURE] + by_state[number, OUTSIDE] for number, _ in sets}
-            latest = {number: [group for group in groups if group.rows[0][at]] for number, groups in unjudged.items()}
-            counts = replace(counts, preview=self._tables(latest, groupings, cost_columns))
+            counts = replace(counts, preview=self._preview(by_state, groupings, cost_columns))
         if self._scan.cluster:
             counts.lowest_hashes.update(self._lowest_hashes(counted[self._set_with((CLUSTER,))]))
         for grouping in groupings if self._columns.ids else ():
@@ -116,6 +113,19 @@ class Answer:
         bins = {key: self._bins(by_set[number], key) for key, number in keys.items()}
         classes = tuple(self._scan.actual_flags or self._scan.models[CANDIDATE].scores)
         return Counts(cells, bins, len(self._scan.models), cost_columns, classes=classes)
+
+    def _preview(
+        self, by_state: Mapping[tuple[int, int], list[_Group]], groupings: Sequence[Grouping], costs: tuple[str, ...]
+    ) -> Counts:
+        at, numbers = self._columns.key_at(PREVIEWED), [number for number, _ in self._query.sets]
+
+        def groups(number: int, state: int) -> list[_Group]:
+            return [
+                each for each in by_state[number, IMMATURE] + by_state[number, OUTSIDE] if each.rows[0][at] == state
+            ]
+
+        counts = self._tables({number: groups(number, USABLE) for number in numbers}, groupings, costs)
+        return replace(counts, faulty=sum(max(group.tally.rows, 1) for group in groups(numbers[0], FIRST_FAULT)))
 
     def _set_with(self, grouping: Grouping) -> int:
         """The number of a grouping set from which a grouping can be added up."""

@@ -27,9 +27,13 @@ class KeyCheck:
         self._may_be_near = any(key.bare_text for key in scan.truth_key)
         match = request.truth and request.truth.match
         self._looks_for_near = self._may_be_near and request.needs_near_keys and not match
-        # A key that is lost joins nothing, so the rows that join do not show it. Text must be scanned for it.
-        is_spared = match == "exact" and scan.dialect.joins_by_index
-        self._looks_for_lost = scan.checked_truth != scan.whole_truth and request.needs_near_keys and not is_spared
+        # A key that is lost joins nothing, so the rows that join do not show it. The search for one takes a scan of
+        # the truth, which an index would spare. Then it is made only if `no_actual` could hide such a key.
+        is_spared = scan.dialect.joins_by_index and (match == "exact" or not request.needs_near_keys)
+        self._looks_for_lost = scan.checked_truth != scan.whole_truth and not is_spared
+        self._is_corrected = bool(
+            request.truth and request.truth.time
+        )  # Then a key that joins may miss its correction.
 
     @property
     def queries(self) -> list[Lookup]:
@@ -93,12 +97,14 @@ class KeyCheck:
         return max(self._truth.rows - (self._number("joined_keys") if repeated_keys else read.joined), 0)
 
     def _near_keys(self, read: RowsRead) -> int | None:
-        if not self._may_be_near or read.joined == read.total:
+        if not self._may_be_near or (read.joined == read.total and not self._is_corrected):
             return 0
         return self._number("near_keys") if self._looks_for_near else None
 
     def _query(self, template: str) -> Lookup:
-        return Lookup(render(template, scan=self._scan), 2 if template == "lost_keys" else 1)
+        return Lookup(
+            render(template, scan=self._scan, corrected=self._is_corrected), 2 if template == "lost_keys" else 1
+        )
 
     def _number(self, template: str) -> int:
         return self._lookups.answer(self._query(template))[0]

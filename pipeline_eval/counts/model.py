@@ -80,6 +80,7 @@ class Counts:
     views: "Counts | None" = None  # See counts/views.py. Their labels are True and False.
     lowest_hashes: dict[str, int] = field(default_factory=dict)  # Of each bucket's clusters. See counts/clusters.py.
     preview: "Counts | None" = None  # Of the latest rows, which are not judged. They are neither stored nor added up.
+    faulty: int = 0  # In a preview, the rows that are left out for a value that cannot be read.
     # A few ids of each slice's cells that may be errors. They are not stored.
     slice_examples: SliceExamples = field(default_factory=dict, compare=False)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pipeline_eval.query.scan import Field, Scan
 
 STATE = Field("state", "")  # What becomes of a row. See `sql/state.sql`.
-PREVIEWED = Field("previewed", "")  # Whether a row is counted in the preview.
+PREVIEWED = Field("previewed", "")  # Likewise in the preview.
 GROUPING_SET = Field("layer", "")  # Which grouping set a row of the answer belongs to.
 
 

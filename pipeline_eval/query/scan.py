@@ -116,9 +116,10 @@ class Scan:
 
     @property
     def previewed(self) -> str:
-        """1 for a row of the preview that can be counted, else 0. A fault in such a row is no error."""
-        unusable = filter(None, [*(fault.condition for fault in self.faults), self.superseded])
-        return f"CASE {' '.join(f'WHEN {each} THEN 0' for each in unusable)} WHEN {self.preview} THEN 1 ELSE 0 END"
+        """A row's state in the preview, or NULL if it is not in it. A fault in such a row is no error."""
+        states = [*((FIRST_FAULT, fault.condition) for fault in self.faults), (SUPERSEDED, self.superseded)]
+        cases = " ".join(f"WHEN {condition} THEN {state}" for state, condition in states if condition)
+        return f"CASE WHEN {self.preview} THEN CASE {cases} ELSE {USABLE} END END"
 
 
 @cache

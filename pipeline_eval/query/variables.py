@@ -45,9 +45,15 @@ def with_values(sql: str, values: Mapping[str, object], dialect: Dialect) -> str
 def _time_literal(moment: datetime, dialect: Dialect) -> str:
     """A moment as the gate's clock shows it or, where the user's SQL is read in UTC, as an instant."""
     literals = dialect.time_literal
+    if "date" not in literals:  # Times are text, which sorts as times do only against a day in the same zone.
+        if moment.utcoffset() or moment.time() != time():
+            raise GateError(
+                f"In {dialect.name} times are text, so :start, :end and :as_of can only be a midnight in UTC. Leave"
+                " the window to `time` and `truth.time`, or give the moments as `vars`."
+            )
+        return literals["naive"].format(moment.date())
     if not dialect.reads_sql_in_utc:
-        is_day_as_text = "date" not in literals and moment.time() == time()  # It must sort before that day's times.
-        return literals["naive"].format(moment.date() if is_day_as_text else moment.replace(tzinfo=None))
+        return literals["naive"].format(moment.replace(tzinfo=None))
     if moment.utcoffset() and literals["instant"] == literals["naive"]:
         raise GateError(
             f"In {dialect.name}, :start, :end and :as_of would be off by hours for some types of column, since"

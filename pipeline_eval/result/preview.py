@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pipeline_eval.counts.model import ABSTAINED, Counts, ScoreKey
+from pipeline_eval.counts.model import ABSTAINED, CANDIDATE, Counts, ScoreKey
 from pipeline_eval.formatting import figure, plural
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence
@@ -19,19 +19,26 @@ from pipeline_eval.rules.slices import Expected
 _MOST_SHARES, _MOVED = 20, 0.005
 _OF_POSITIVE = ("precision", "recall", "specificity", "fnr", "fpr", "f1")
 _BLIND = "This is an estimate from the scores. It cannot see a change in what they mean, and is no part of the verdict."
+_UNCOUNTED = "The new rows could not be counted. They may hold ids where labels or slices should be."
 _NO_ESTIMATE = "Errors cannot be estimated without a `score` and labelled rows of two classes."
 
 
-def preview(judge: Judge, rules: Sequence[Rule], latest: Counts, window: Window, *, predicts: bool) -> Preview:
-    """`predicts` is False for scores that have no cutoff."""
+def preview(judge: Judge, rules: Sequence[Rule], latest: Counts | None, window: Window, *, predicts: bool) -> Preview:
+    """`latest` is None if those rows could not be counted. `predicts` is False for scores that have no cutoff."""
     assert window.preview_from and window.as_of
+    found = Preview(window.preview_from.isoformat(), window.as_of.isoformat(), 0, {}, [], [], [_UNCOUNTED])
+    if latest is None:
+        return found
     rows = sum(tally.rows for tally in latest.whole.values())
     shares = _shares(judge.evidence, latest) if predicts else []
-    found = Preview(window.preview_from.isoformat(), window.as_of.isoformat(), rows, {}, [], shares, [])
+    found = found._replace(rows=rows + latest.faulty, shares=shares)
+    faults = [f"A value cannot be read in {plural(latest.faulty, 'new row')}, which this leaves out."] * bool(
+        latest.faulty
+    )
     if not rows:
-        return found._replace(text=[f"There are no new rows since {window.preview_from.date()}, so nothing is known."])
+        return found._replace(text=faults or [f"There are no new rows since {window.preview_from.date()}."])
     if not (expected := expected_evidence(judge.evidence, latest)):
-        return found._replace(text=[*_moves(shares), _NO_ESTIMATE])
+        return found._replace(text=[*faults, *_moves(shares), _NO_ESTIMATE])
 
     on_latest = replace(judge, evidence=expected, expected=Expected())
     tried = [rule._replace(confidence=None) for rule in rules if _can_estimate(rule, latest)]
@@ -50,8 +57,17 @@ def preview(judge: Judge, rules: Sequence[Rule], latest: Counts, window: Window,
         ]
     metrics = {str(term): _estimate(term, expected) for term in terms}
     return found._replace(
-        metrics=metrics, rules=[check.rule for check in broken], text=[*text, *_moves(shares), _BLIND]
+        metrics=metrics,
+        rules=[check.rule for check in broken],
+        text=[*faults, *_off_scale(judge.evidence, expected), *text, *_moves(shares), _BLIND],
     )
+
+
+def _off_scale(judged: Evidence, expected: Evidence) -> list[str]:
+    before, now = (evidence.whole.scores(CANDIDATE) for evidence in (judged, expected))
+    if not (before and now and before.ranking.probabilities) or now.ranking.probabilities:
+        return []
+    return ["Some new scores lie outside 0..1, though the judged ones do not. The estimate is of no use for those."]
 
 
 def _can_estimate(rule: Rule, latest: Counts) -> bool:

@@ -136,8 +136,8 @@ def _times_needed(bounds: Callable[[float], Interval], now: Interval, gap: float
         return (around.high - gap if gap < 0 else gap - around.low) / (abs(gap) - tolerance)
 
     at, error, slope = 0.0, math.log(max(shortfall(now), 1)), -0.5
-    for _ in range(12):
-        step = -error / slope
+    for _ in range(20):
+        step = min(-error / slope, 3)  # A bound at the end of its range does not show how fast it will narrow.
         if at + step >= math.log(_MOST_TIMES):
             return math.inf
         if abs(step) <= 0.01 * min(at, 1):

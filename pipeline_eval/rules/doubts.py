@@ -1,11 +1,12 @@
 """Readings of the data that may be wrong. A doubt keeps a check from passing, and names the key that settles it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 
-from pipeline_eval.arrays import np
+from pipeline_eval.arrays import Array, np
 from pipeline_eval.counts.labels import EXCLUDE
-from pipeline_eval.counts.model import CANDIDATE, CHAMPION
+from pipeline_eval.counts.model import ABSTAINED, CANDIDATE, CHAMPION, Cell
+from pipeline_eval.counts.tally import Tally
 from pipeline_eval.errors import listed
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.catalog import METRICS
@@ -118,16 +119,23 @@ def doubt_on_rows(rule: Rule, term: Term, evidence: Evidence, counts: SliceCount
     return ""
 
 
-def doubt_on_sample(term: Term, counts: SliceCounts) -> str:
-    """Why a check can neither pass nor fail on a slice: nothing is known of its rows in some stratum."""
+def doubt_on_sample(term: Term, counts: SliceCounts, *, paired: bool) -> str:
+    """Why a check can neither pass nor fail on a slice: it sees none of the slice's rows in some stratum."""
     sample, strata = counts.context.sample, counts.parts.get("strata")
-    if not (sample and strata) or term.metric.scope in ("covered", "keys"):
+    if not (sample and strata and strata.unlabelled) or term.metric.scope in ("covered", "keys"):
         return ""
-    labelled = strata.matrix(of="rows").total + strata.left_out - strata.no_actual
-    unknown = np.flatnonzero((strata.no_actual > 0) & (labelled == 0))
-    if not len(unknown):
+
+    def rows(cells: Mapping[Cell, Tally]) -> Array:
+        """Those that the check would judge if they had a label."""
+        answers = ((cell.predictions if paired else [cell.predicted], tally) for cell, tally in cells.items())
+        seen = (tally.rows for predictions, tally in answers if all(predictions) and ABSTAINED not in predictions)
+        return sum(seen, np.zeros_like(sample.rows))
+
+    unseen = (rows(strata.unlabelled.cells) > 0) & (rows(strata.cells) == 0)
+    unlabelled = (strata.no_actual > 0) & (strata.matrix(of="rows").total + strata.left_out == strata.no_actual)
+    if not len(unknown := np.flatnonzero(unseen | unlabelled)):
         return ""
-    return f"but none of its rows with {slice_name(sample.strata[unknown[0]].slice)} has a label"
+    return f"but none of its rows with {slice_name(sample.strata[unknown[0]].slice)} has both a label and a prediction"
 
 
 def _views_of(term: Term, counts: SliceCounts) -> list[SliceCounts]:

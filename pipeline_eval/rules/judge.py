@@ -127,13 +127,19 @@ class Judge:
         reference = references(rule, term, judged, self.evidence, self.baseline or self.no_baseline)
         on_labels = doubt_on_labels(rule, self.evidence, self.baseline)
         for values, on_slice in measured.items():
-            bias = doubt_on_sample(term, slices[values])
+            bias = doubt_on_sample(term, slices[values], paired=rule.bound.reference == "champion")
             doubt = bias or on_labels or doubt_on_rows(rule, term, self.evidence, slices[values])
             yield _Case(name, values, on_slice, values in skipped, reference(values, on_slice), doubt, bool(bias))
 
     def _is_small(self, rule: Rule, term: Term, values: SliceValues, slices: Slices) -> bool:
         """Whether `min_support` skips a slice. What has gone since the baseline is measured by its size there."""
-        support = term.support(slices[values])
+        counts = slices[values]
+        support: float = term.support(counts)
+        if counts.context.sample and counts.no_actual:  # A large slice is not small for having few labels.
+            if doubt_on_sample(term, counts, paired=False) or not support:
+                support = counts.rows + counts.no_actual
+            else:
+                support *= 1 + counts.no_actual / counts.rows
         if not support and rule.bound.reference == "baseline":
             then = in_baseline(self.baseline or self.no_baseline, term, rule.by, values)
             support = then.term.support(then.counts) if isinstance(then, Measured) else 0

@@ -1,8 +1,9 @@
 """From checks to the gate's verdict."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from pipeline_eval.counts.clusters import CLUSTER
 from pipeline_eval.counts.views import ANSWERED
 from pipeline_eval.errors import listed
 from pipeline_eval.formatting import plural
@@ -23,10 +24,7 @@ def gaps_in(evidence: Evidence, rules: Sequence[Rule]) -> list[str]:
     """Why the evidence cannot carry a pass, whatever the checks say."""
     gaps = [f"{plural(rows, 'row')} {_LEFT_OUT[part]}" for part, rows in sorted(evidence.unexplained().items())]
     gaps += [gap for part, gap in _ALL_FILLED.items() if evidence.filled_throughout(part)]
-    if evidence.context.sample and (unlabelled := evidence.context.sample.unlabelled):
-        more = f", nor of {len(unlabelled) - 1:,} more" if unlabelled[1:] else ""
-        stratum = f"{slice_name(unlabelled[0].slice)} ({plural(unlabelled[0].rows, 'row')})"
-        gaps.append(f"no row of the stratum {stratum} has a label{more}; label a sample of each stratum")
+    gaps += _gaps_in_sample(evidence)
     scored = evidence.context.scored_classes
     if scored and not evidence.context.multilabel and (others := evidence.whole.matrix().actual.keys() - set(scored)):
         gaps.append(
@@ -47,6 +45,20 @@ def gaps_in(evidence: Evidence, rules: Sequence[Rule]) -> list[str]:
             f"no rows were evaluated ({immature:,} are not yet mature)" if immature else "no rows were evaluated",
         ]
     return gaps if evidence.whole.matrix().total else [*gaps, "every evaluated row has weight 0"]
+
+
+def _gaps_in_sample(evidence: Evidence) -> Iterator[str]:
+    if not (sample := evidence.context.sample):
+        return
+    if unlabelled := sample.unlabelled:
+        more = f", nor of {len(unlabelled) - 1:,} more" if unlabelled[1:] else ""
+        stratum = f"{slice_name(unlabelled[0].slice)} ({plural(unlabelled[0].rows, 'row')})"
+        yield f"no row of the stratum {stratum} has a label{more}; label a sample of each stratum"
+    others = ([part for part in by if part not in evidence.design.strata] for by in evidence.counts.cells)
+    for by in dict.fromkeys(tuple(parts) for parts in others if parts and CLUSTER not in parts):
+        if sample.is_uneven_by(evidence.counts, by):
+            names = ", ".join(map(str, by))
+            yield f"the share of rows with a label differs by {names} within a stratum; add that to `sampled_by`"
 
 
 def _limits_abstaining(rule: Rule) -> bool:

@@ -15,7 +15,7 @@ from pipeline_eval.counting.bind_cluster import _COEFFICIENTS
 from pipeline_eval.counts.clusters import BUCKETS, CLUSTER, PRIME
 from pipeline_eval.engines import registry
 from pipeline_eval.engines.databases.remote import RemoteEngine
-from tests.engines.loading import ENGINES, INSTANT, NAIVE, execute, new_name, on, postgres
+from tests.engines.loading import ENGINES, INSTANT, NAIVE, execute, new_name, on, postgres, sqlite
 
 MARCH = datetime(2026, 3, 1, tzinfo=UTC)
 KEYS = {"actual": "a", "predicted": "p"}
@@ -80,9 +80,8 @@ def test_the_window_reaches_a_filter(load):
 
 def bucket_of(cluster):
     """As docs/statistics.md describes it."""
-    text = str(cluster).strip().lower()
-    is_whole = text.lstrip("-").isdigit() and len(text.lstrip("-")) <= 18
-    seed = abs(int(text)) if is_whole else int(hashlib.md5(text.encode()).hexdigest()[:7], 16)
+    text = str(cluster).strip().lower().replace("-", "")
+    seed = int(text) if text.isdigit() and len(text) <= 18 else int(hashlib.md5(text.encode()).hexdigest()[:7], 16)
     return str(sum(factor * seed**power for power, factor in enumerate(reversed(_COEFFICIENTS))) % PRIME % BUCKETS)
 
 
@@ -128,7 +127,7 @@ def test_the_preview_comes_from_the_same_scan_and_changes_no_figure(load):
     source = load(
         {"id": [1, 2, 3, 4, 5, 1, 7, 8, 9], "s": scores, "at": days(0, 0, 0, 0, 5, 29, 30, 30, 31, kind=NAIVE)}
     )
-    truth = {"source": load({"id": [1, 2, 3, 4], "a": [1, 1, 1, 0]}), "key": "id"}
+    truth = {"source": load({"id": [1, 2, 3, 4, 7, 7], "a": [1, 1, 1, 0, 1, 1]}), "key": "id"}
     keys = {"truth": truth, "actual": "a", "score": "s", "time": "at", "window": "1d", "matures_after": "30d"}
     without, warned = (
         pe.check(source, as_of="2026-04-01", rules="fnr <= 40%", **keys, **more) for more in ({}, {"preview": "7d"})
@@ -182,3 +181,49 @@ def test_where_a_scan_is_billed_two_statements_read_the_named_columns(load, monk
     reading = [sql for sql in sent if "LIMIT 0" not in sql]
     assert len(reading) == 2
     assert not any(f"* FROM {table['table']}" in sql for table in (source, truth["source"]) for sql in reading)
+
+
+@everywhere
+def test_a_correction_under_another_spelling_of_its_key_is_a_near_miss(load):
+    truth = {"source": load({"id": ["a1", "A1", "b"], "a": [1, 0, 1], "at": days(1, 2, 1)}), "key": "id", "time": "at"}
+    keys = KEYS | {"source": load({"id": ["a1", "b"], "p": [1, 1]}), "no_actual": 0}
+    with pytest.raises(pe.DataError, match="In 1 prediction, the key 'id' misses"):
+        pe.report(truth=truth, **keys)
+    assert cells(pe.report(truth=truth | {"match": "loose"}, **keys)) == {("0", "1"): 1, ("1", "1"): 1}
+
+
+@everywhere
+def test_the_latest_label_is_found_when_clocks_go_back(load):
+    times = pa.array([datetime(2025, 10, 26, *time, tzinfo=UTC) for time in ((0, 30), (1, 10))], INSTANT)
+    truth = {"source": load({"id": [1, 1], "a": [1, 0], "at": times}), "key": "id", "time": "at"}
+    assert cells(pe.report(load({"id": [1], "p": [1]}), truth=truth, timezone="Europe/Paris", **KEYS)) == {
+        ("0", "1"): 1
+    }
+
+
+@on(sqlite)
+@pytest.mark.parametrize("keys", [{"start": "2026-03-01T12:00"}, {"start": "2026-03-01", "timezone": "Asia/Tokyo"}])
+def test_a_moment_that_would_not_sort_as_text_is_refused(load, keys):
+    with pytest.raises(pe.GateError, match="can only be a midnight in UTC"):
+        pe.report(load({"a": [1], "p": [1], "t": days(1)}), time="t", where="t >= :start", **KEYS, **keys)
+
+
+def test_a_key_that_has_lost_digits_is_refused_under_a_window():
+    truth = {"source": {"id": ["1.23457E+15", "1"], "a": [1, 1]}, "key": "id"}
+    rows = {"id": ["1234567890123456", "1"], "p": [0, 1], "t": days(0, 0)}
+    with pytest.raises(pe.DataError, match="last digits are lost"):
+        pe.report(rows, truth=truth, time="t", start=MARCH, no_actual="exclude", **KEYS)
+
+
+def test_values_from_the_environment_stay_hidden_beside_a_moment(folder, monkeypatch):
+    monkeypatch.setenv("FILTER", "t >= :start AND k <> 987654321 AND t < :end")
+    monkeypatch.setenv("KEY", "private_name")
+    (folder / "p.csv").write_text("id,p,t,k\n1,1,2026-03-01,7\n")
+    (folder / "t.csv").write_text("private_name,a\n1,1\n")
+    keys = (
+        'source: p.csv\nwhere: ${FILTER}\ntruth: {source: t.csv, key: {id: "${KEY}"}}\nactual: a\npredicted: p\ntime: t'
+    )
+    (folder / "g.yaml").write_text(keys)
+    pe.report("g.yaml", start="2026-03-01", end="2026-03-02", json="r.json")
+    text = (folder / "r.json").read_text()
+    assert "${FILTER}" in text and "987654321" not in text and "private_name" not in text

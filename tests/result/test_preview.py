@@ -66,3 +66,12 @@ def test_it_says_so_when_there_are_no_new_rows():
 def test_it_needs_rows_that_are_too_new_to_judge():
     with pytest.raises(pe.GateError, match="Say which those are with `matures_after`"):
         pe.Gate(actual="a", predicted="p", time="t", preview="7d")
+
+
+def test_it_says_what_it_could_not_read_or_count(folder):
+    (folder / "p.csv").write_text(f"t,a,s\n{OLD},1,0.9\n{OLD},0,0.1\n{NEW},,90\n" + f"{NEW},,ERR\n" * 5)
+    found = pe.report("p.csv", actual="a", score="s", **TIMES).preview
+    assert found.rows == 6 and "in 5 new rows" in found.text[0] and "outside 0..1" in found.text[1]
+    rows = {"t": [OLD] + [NEW] * 25_000, "a": ["x"] + [None] * 25_000, "p": ["x", *map(str, range(25_000))]}
+    result = pe.check(rows, actual="a", predicted="p", rules="accuracy >= 90%", window="1d", **TIMES)
+    assert result.verdict == "pass" and "could not be counted" in result.preview.text[0]

@@ -117,3 +117,45 @@ def test_a_baseline_that_was_a_sample_is_read_only_as_one(folder):
     pe.check(LIVER, sampled_by="p", accept=True, **keys)
     assert pe.check(LIVER, sampled_by="p", **keys).checks[0].reference == pytest.approx(0.836467, abs=1e-6)
     assert pe.check(LIVER, no_actual="exclude", **keys).verdict == "inconclusive"
+
+
+def test_a_large_slice_with_few_labels_is_not_skipped():
+    eu = [("EU", 1, 1, 500), ("EU", None, 1, 500), ("tiny", 0, 1, 2), ("tiny", None, 1, 2)]
+    rule = {"rule": "error_rate <= 5% by region", "min_support": 30}
+    rows = table("region a p n", *eu, ("US", 0, 1, 25), ("US", None, 1, 50_000), ("ZA", None, 1, 5000))
+    checks = pe.check(rows, sampled_by="region", rules=rule, **KEYS).checks
+    assert [check.status for check in checks] == ["pass", "fail", "inconclusive", "skipped"]
+
+
+@pytest.mark.parametrize(("predicted", "old", "rule"), [(None, 1, "recall >= 90%"), (0, None, "recall >= champion")])
+def test_labels_that_a_check_leaves_out_say_nothing_of_their_stratum(predicted, old, rule):
+    rows = table("s a p old n", ("x", 1, 1, 1, 500), ("y", 1, predicted, old, 5), ("y", None, 0, 1, 9000))
+    result = pe.check(rows, sampled_by="s", champion="old", no_prediction="exclude", rules=rule, **KEYS)
+    assert result.verdict == "inconclusive"
+
+
+def test_days_that_were_reviewed_at_different_rates_are_not_pooled(folder):
+    """The first day has no errors and the second 20%."""
+    first = [("2026-03-01", 1, 1, 5000), ("2026-03-01", None, 1, 5000)]
+    second = [("2026-03-02", 1, 1, 80), ("2026-03-02", 0, 1, 20), ("2026-03-02", None, 1, 9900)]
+    keys = KEYS | {"time": "t", "rules": "error_rate <= 5%", "sampled_by": ["p"]}
+    both = table("t a p n", *first, *second)
+    assert "differs by day(t)" in pe.check(both, start="2026-03-01", end="2026-03-03", **keys).reason
+    for strata in (["p"], ["p", "day(t)"]):
+        for name, day in {"1.json": first, "2.json": second}.items():
+            pe.check(table("t a p n", *day), json=name, **keys | {"sampled_by": strata})
+        if strata == ["p"]:
+            with pytest.raises(pe.DataError, match="different shares of one stratum"):
+                pe.check(counts=["1.json", "2.json"], **keys)
+    assert pe.check(counts=["1.json", "2.json"], **keys | {"sampled_by": strata}).checks[0].value == pytest.approx(0.1)
+
+
+def test_spellings_of_one_predicted_class_are_one_stratum():
+    rows = table("a p n", ("spam", "spam", 90), ("spam", "ham", 2), ("ham", "ham", 98), (None, "ok", 900))
+    result = pe.report(rows, sampled_by="predicted", rename={"ok": "ham"}, **KEYS)
+    assert result.metrics["recall(spam)"].value == pytest.approx(90 / 110)
+
+
+def test_more_labels_would_settle_a_bound_at_the_end_of_its_range():
+    rows = table("a p n", (1, 1, 1000), (0, 0, 30), (None, 0, 29_970))
+    assert pe.check(rows, sampled_by="p", confidence="95%", rules="mcc >= 0.9", **KEYS).checks[0].rows_needed

@@ -99,7 +99,9 @@ class SQLite(Database):
             text = value.strip() if isinstance(value, str) else str(value) if spelling else value
             moment = datetime.strptime(text, spelling) if spelling else datetime.fromisoformat(text)
             local = moment.astimezone(self.options.zone) if moment.tzinfo else moment
-            return local.replace(tzinfo=None).isoformat(" ")
+            # When clocks go back, the hour that comes again must sort after the whole of the first.
+            again = f"{local:%Y-%m-%d %H}:59:59.999999 " if local.fold else ""
+            return again + local.replace(tzinfo=None).isoformat(" ")
         return None
 
 
