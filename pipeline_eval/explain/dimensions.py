@@ -108,22 +108,25 @@ class Ranges:
         """With more edges on both sides of each end of a range."""
         if not self.span:
             return self
-        bounds, ends = [self.span[0], *self.main_edges, self.span[1]], self._ends(levels)
+        bounds, ends = [self.span[0], *self.main_edges, self.span[1]], self.ends(levels)
         near = [(low, high) for low, high in pairwise(bounds) if any(e is not None and low <= e <= high for e in ends)]
         return replace(self, fine_edges=tuple(edge for pair in near for edge in self.scale.between(*pair)))
 
     def condition(self, levels: Sequence[int]) -> Condition:
-        if levels[0] == self.size - 1:
+        if self.is_missing(levels):
             return OneOf(self.column, [None])
-        return Between(self.column, *(None if end is None else self.scale.shown(end) for end in self._ends(levels)))
+        return Between(self.column, *(None if end is None else self.scale.shown(end) for end in self.ends(levels)))
 
     def slice_for(self, levels: Sequence[int]) -> str:
         if self.scale.zone:
             return str(ByPeriod(quoted_column(self.column), "day"))
-        ends = tuple(end for end in self._ends(levels) if end is not None)
+        ends = tuple(end for end in self.ends(levels) if end is not None)
         return str(ByBins(self.column, ends or self.main_edges[len(self.main_edges) // 2 :][:1] or (0.0,)))
 
-    def _ends(self, levels: Sequence[int]) -> tuple[float | None, float | None]:
+    def is_missing(self, levels: Sequence[int]) -> bool:
+        return levels[0] == self.size - 1
+
+    def ends(self, levels: Sequence[int]) -> tuple[float | None, float | None]:
         bounds = [None, *self.edges, None, None]
         return bounds[levels[0]], bounds[levels[-1] + 1]
 

@@ -1,6 +1,6 @@
 """Count for the search with one GROUP BY in the source's engine, however many tables are wanted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise, permutations
 from math import prod
 
@@ -8,10 +8,11 @@ import numpy as np
 
 from pipeline_eval.arrays import Array
 from pipeline_eval.counting.bind_bins import range_position
+from pipeline_eval.counting.bind_models import cutoff_sql
 from pipeline_eval.errors import SourceError
 from pipeline_eval.explain.aims import Aim
-from pipeline_eval.explain.dimensions import Categories, Dimension
-from pipeline_eval.explain.rows import CHANGED, MOST_SETS, JudgedRows, one_of, outcomes, position_among
+from pipeline_eval.explain.dimensions import Categories, Dimension, Part
+from pipeline_eval.explain.rows import CHANGED, MOST_SETS, JudgedRows, among, outcomes, position_among
 from pipeline_eval.explain.search import Cut, Parts
 from pipeline_eval.explain.significance import ROWS
 from pipeline_eval.explain.survey import Survey
@@ -29,6 +30,8 @@ class GroupedRows:
     def __init__(self, rows: JudgedRows, survey: Survey, aim: Aim) -> None:
         self._rows, self._survey, self._aim = rows, survey, aim
         self.dimensions = survey.dimensions(aim)
+        readings = enumerate(survey.readings.items())
+        self._values = {column: reading.value._replace(sql=f"pe_x_{at}") for at, (column, reading) in readings}
         self._judged = np.array(aim.sums(rows.evidence.whole), float)[:, ROWS]
         self.most_combined = _MOST_COMBINED_IN_MANY_ROWS if self._judged.sum() > _MANY_ROWS else _MOST_COMBINED
         self._measures = list(dict.fromkeys(Columns(rows.scan, several_sets=False).tally[:3]))
@@ -58,43 +61,53 @@ class GroupedRows:
             raise SourceError(CHANGED)
 
     def _query(self, cuts: Sequence[Cut], starts: Sequence[int], without: Sequence[Parts]) -> str:
+        axes = dict.fromkeys((each, cut.within) for cut in cuts for each in cut.by)
+        names = {axis: f"pe_level_{at}" for at, axis in enumerate(axes)}
         conditions = [part for parts in (*without, *(cut.within for cut in cuts)) for part in parts]
-        used = dict.fromkeys([*(each for cut in cuts for each in cut.by), *(part.dimension for part in conditions)])
-        names = {dimension: f"pe_level_{at}" for at, dimension in enumerate(used)}
-        columns = {column: f"pe_x_{at}" for at, column in enumerate(dict.fromkeys(each.column for each in used))}
-
-        def meets(parts: Parts) -> str:
-            return " AND ".join(one_of(names[part.dimension], part.levels) for part in parts)
+        columns = [*(each.column for each, _ in axes), *(part.dimension.column for part in conditions)]
+        read = {self._values[column].sql: self._survey.readings[column].value.sql for column in columns}
 
         def cell(cut: Cut, start: int) -> str:
-            steps = [f"{names[each]} * {2 * _cells(cut.by[at + 1 :])}" for at, each in enumerate(cut.by)]
-            number = " + ".join([str(start), *steps, "pe_error"])
-            return f"CASE WHEN {meets(cut.within)} THEN {number} END" if cut.within else number
+            steps = [f"{names[each, cut.within]} * {2 * _cells(cut.by[at + 1 :])}" for at, each in enumerate(cut.by)]
+            return " + ".join([str(start), *steps, "pe_error"])
 
-        rows, read = self._rows, {name: self._survey.readings[column].value.sql for column, name in columns.items()}
-        cells = list(map(cell, cuts, starts))
+        rows, cells = self._rows, list(map(cell, cuts, starts))
         return render(
             "segments",
             scan=rows.scan,
             rows=rows.with_outcome(self._aim, read),
             counted=outcomes(self._aim, False, True),
             error=outcomes(self._aim, True),
-            levels={name: self._level(each, columns[each.column]) for each, name in names.items()},
-            taken=list(map(meets, without)),
+            levels={name: self._level(*axis) for axis, name in names.items()},
+            taken=list(map(self._meets, without)),
             cells=cells if rows.dialect.grouping_sets else [rows.one_by_one(cells, "BIGINT")],
             numbers="" if rows.dialect.grouping_sets else rows.numbers(len(cuts)),
             measures=self._measures,
         )
 
-    def _level(self, dimension: Dimension, value: str) -> str:
-        dialect, column = self._rows.dialect, dimension.column
+    def _level(self, dimension: Dimension, within: Parts) -> str:
+        """A row's level, or NULL if it does not meet some conditions."""
+        value = self._values[dimension.column]
         if isinstance(dimension, Categories):
-            level = position_among(dialect, value, [self._survey.spellings(column, each) for each in dimension.values])
-        elif dimension.edges:
-            level = range_position(self._survey.readings[column].value._replace(sql=value), dimension.edges)
+            spellings = [self._survey.spellings(dimension.column, each) for each in dimension.values]
+            known = position_among(self._rows.dialect, value.sql, spellings)
         else:
-            level = f"CASE WHEN {value} IS NOT NULL THEN 0 END"
-        return f"COALESCE({level}, {dimension.size - 1})"
+            known = range_position(value, dimension.edges)
+        level = f"COALESCE({known}, {dimension.size - 1})"
+        return f"CASE WHEN {self._meets(within)} THEN {level} END" if within else level
+
+    def _meets(self, parts: Parts) -> str:
+        return " AND ".join(test for part in parts for test in self._tests(part))
+
+    def _tests(self, part: Part) -> Iterator[str]:
+        dimension, value = part.dimension, self._values[part.dimension.column]
+        if isinstance(dimension, Categories):
+            raw = [raw for at in part.levels for raw in self._survey.spellings(dimension.column, dimension.values[at])]
+            yield among(self._rows.dialect, value.sql, raw)
+        else:
+            yield f"{value.sql} IS {'NULL' if dimension.is_missing(part.levels) else 'NOT NULL'}"
+            ends = zip((">=", "<"), dimension.ends(part.levels), strict=True)
+            yield from (f"{value.sql} {op} {cutoff_sql(end, value)}" for op, end in ends if end is not None)
 
 
 def _cells(by: Sequence[Dimension]) -> int:
