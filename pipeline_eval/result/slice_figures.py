@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pipeline_eval.counts.slices import Grouping, slice_key
 from pipeline_eval.counts.tally import effective_size
 from pipeline_eval.metrics.bounds.intervals import DISPLAYED, newcombe, wilson
-from pipeline_eval.metrics.bounds.methods import bounds
+from pipeline_eval.metrics.bounds.methods import displayed
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.metric import Converted
@@ -109,9 +109,9 @@ def _is_worse_than_rest(term: Term, counts: SliceCounts, whole: _Errors, alpha: 
     around = wilson(max(rate * size - 1, 0), size, alpha)
     if newcombe(rate, around, rate_of_rest, wilson(rate_of_rest * size_of_rest, size_of_rest, alpha)).low <= 0:
         return False
-    # The slice's own bounds know what these sums do not, such as how uneven its weights are.
+    # A slice is never marked while the interval that is shown for it covers the rest.
     counts_errors = term.metric.better == "lower"
-    if not (own := bounds(term, counts, rate if counts_errors else 1 - rate)):
+    if not (own := displayed(term, counts, rate if counts_errors else 1 - rate)):
         return False
-    low, high = own(alpha)
+    low, high = own
     return bool((low if counts_errors else 1 - high) > rate_of_rest)
