@@ -27,6 +27,12 @@ def metric_title(found: Segment | Shift, result: Evaluation) -> str:
     return title(_term(found), with_class=result.multilabel or _term(found).classes != (result.positive,))
 
 
+def segments_in_order(result: Evaluation) -> list[Segment]:
+    """Those of a metric whose check fails the gate come first. Otherwise the strongest stays first."""
+    failed = {check.metric for check in result.checks if check.status == "fail" and check.severity == "block"}
+    return sorted(result.segments, key=lambda segment: segment.metric not in failed)
+
+
 def segment_title(segment: Segment) -> str:
     """Commas keep a condition's own `or` apart from the next condition."""
     return f"Where {', and '.join(clipped(str(condition), 120) for condition in segment.where)}"
@@ -50,8 +56,6 @@ def search_texts(result: Evaluation) -> Iterator[str]:
     """What was searched, and what was not."""
     if not (search := result.search):
         return
-    if search.problem:
-        yield search.problem
     if result.segments:
         yield f"The search covered {_some(search.columns, 'and')}."
     elif search.columns:

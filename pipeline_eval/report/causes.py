@@ -11,15 +11,17 @@ from pipeline_eval.result.model import Evaluation
 def segments(result: Evaluation, capacity: Capacity) -> Section | None:
     if not (search := result.search):
         return None
-    shown = result.segments[: capacity.lines]
-    about = "Groups of rows that do worse than the rest, the strongest first."
+    shown, problem = words.segments_in_order(result)[: capacity.lines], [search.problem] if search.problem else []
+    about = "Groups of rows that do worse than the rest."
     about += f" If errors fell at random, at most {percent(search.error_rate)} of searches would find one."
     said = list(words.search_texts(result))
     if not shown:
-        return Section("Where the errors are", "The search can cover any column that `explain` names.", texts=said)
+        return Section(
+            "Where the errors are", "The search can cover any column that `explain` names.", texts=[*problem, *said]
+        )
     left_out = " ".join(filter(None, [showing(len(shown), len(result.segments), "groups"), *said]))
     return Section(
-        "Where the errors are", about, contrasts=[_segment(each, result) for each in shown], left_out=left_out
+        "Where the errors are", about, problem, contrasts=[_segment(each, result) for each in shown], left_out=left_out
     )
 
 

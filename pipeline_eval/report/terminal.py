@@ -88,7 +88,7 @@ def _checks(result: Evaluation, paint: Paint) -> Iterator[str]:
 
 
 def _segments(result: Evaluation) -> Iterator[str]:
-    for segment in result.segments:
+    for segment in cause_words.segments_in_order(result):
         yield f"{cause_words.segment_title(segment)}:"
         yield f"  {cause_words.segment_text(segment, result)}"
         yield f"  To watch it: {segment.rule}"

@@ -248,8 +248,9 @@ def test_a_segment_comes_before_the_matrix(channels, layout):
 def test_a_failed_search_says_so(channels, layout):
     result = pe.check(channels, **KEYS, slices=["site"], rules=["fnr <= 10%"])
     search = result.search._replace(columns=["site"], problem="The query timed out.", left_out={"note": "free text"})
-    text = text_of(layout(replace(result, search=search)))
-    assert "The query timed out. No group of rows by site has a worse fnr(1) than the rest" in text
+    text = text_of(layout(replace(result, search=search, notes=[search.problem])))
+    assert "The query timed out." in text
+    assert "No group of rows by site has a worse fnr(1) than the rest" in text
     assert "Not searched: 'note' (free text)." in text
 
 
