@@ -11,10 +11,10 @@ SELECT CASE WHEN {{ error }} THEN 1 ELSE 0 END AS pe_error{{ amounts }}
   {{ level }} AS {{ name }}{% endfor +%}
 FROM ({{ rows }}) AS pe_judged
 WHERE {{ counted }}
-) AS pe_levels {{ numbers }}
 {% if taken %}
-WHERE CASE WHEN ({{ taken | join(") OR (") }}) THEN 1 ELSE 0 END = 0
+  AND CASE WHEN ({{ taken | join(") OR (") }}) THEN 1 ELSE 0 END = 0
 {% endif %}
+) AS pe_levels {{ numbers }}
 ) AS pe_cells
 {% if cells | length == 1 %}
 GROUP BY pe_cell_1

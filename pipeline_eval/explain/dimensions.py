@@ -121,7 +121,7 @@ class Ranges:
         if self.scale.zone:
             return str(ByPeriod(quoted_column(self.column), "day"))
         ends = tuple(end for end in self.ends(levels) if end is not None)
-        return str(ByBins(self.column, ends or self.main_edges[len(self.main_edges) // 2 :][:1] or (0.0,)))
+        return str(ByBins(self.column, ends or self.main_edges[len(self.main_edges) // 2 :][:1]))
 
     def is_missing(self, levels: Sequence[int]) -> bool:
         return levels[0] == self.size - 1

@@ -168,10 +168,10 @@ def is_error(aim: Aim, outcome: int) -> bool | None:
 
 def outcomes(aim: Aim, *errors: bool, of: str = "pe_outcome") -> str:
     """The condition that a row is in an aim's denominator, and is an error or is none."""
-    return one_of(of, [outcome for outcome in OUTCOMES if is_error(aim, outcome) in errors])
+    return _one_of(of, [outcome for outcome in OUTCOMES if is_error(aim, outcome) in errors])
 
 
-def one_of(sql: str, numbers: Sequence[int]) -> str:
+def _one_of(sql: str, numbers: Sequence[int]) -> str:
     """The condition that a whole number is one of some rising ones. Runs are ranges, since a long IN becomes a join."""
     runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
     return f"({' OR '.join(f'{sql} BETWEEN {run[0]} AND {run[-1]}' for run in runs) or '1 = 0'})"

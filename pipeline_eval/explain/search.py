@@ -16,7 +16,7 @@ from pipeline_eval.explain.dimensions import Dimension, Part
 from pipeline_eval.explain.significance import ERROR, FINE, WEIGHT, surprise
 
 MOST_SEGMENTS, MOST_PARTS = 5, 3
-_FOLLOWED = 3  # How many of the best pairs get a closer look.
+_FOLLOWED = 3  # How many of the best pairs get a closer look, unless the best one already stands out.
 _MOST_LOOKS = 4
 Parts = tuple[Part, ...]
 
@@ -75,17 +75,21 @@ class _Round:
             alone = self._best_of([Cut((each,)) for each in self._dimensions])
             self._dimensions = [found.parts[0].dimension for found in alone[: self._counter.most_combined]]
         followed = self._best_of([Cut(by) for n in (1, 2) for by in combinations(self._dimensions, n)])[:_FOLLOWED]
+        if followed and followed[0].strength > 0:
+            followed = followed[:1]
         for _ in range(_MOST_LOOKS if followed else 0):
-            closer = self._best_of(list(dict.fromkeys(cut for each in followed for cut in self._near(each.parts))))
+            closer = self._best_of(list(dict.fromkeys(cut for each in followed for cut in self._near(each))))
             if not closer or closer[0].strength <= followed[0].strength + 1e-6:
                 break
             followed = closer[:1]
         return followed[0] if followed else None
 
-    def _near(self, parts: Parts) -> Iterator[Cut]:
-        """The cuts that show whether to move, drop or add one condition."""
+    def _near(self, found: Found) -> Iterator[Cut]:
+        """The cuts that show whether to move, drop or add one condition. Only a likely segment gets finer edges."""
+        parts = found.parts
         for part in parts:
-            yield Cut((part.dimension.finer(part.levels),), tuple(other for other in parts if other is not part))
+            dimension = part.dimension.finer(part.levels) if found.strength > 0 else part.dimension
+            yield Cut((dimension,), tuple(other for other in parts if other is not part))
         used = {part.dimension.column for part in parts}
         if len(parts) < MOST_PARTS:
             yield from (Cut((each,), parts) for each in self._dimensions if each.column not in used)

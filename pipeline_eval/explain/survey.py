@@ -72,9 +72,8 @@ class Survey:
         for reading, rows in self._grouped(readings, "texts", "TEXT", most=_MOST_VALUES + 1):
             raw: dict[str | None, dict[Any, None]] = defaultdict(dict)
             sizes: dict[str | None, Array] = defaultdict(lambda: np.zeros(len(OUTCOMES)))
-            decode = cache(
-                self._rows.tables.field("", reading.ref).decode if reading.ref.column.kind == "text" else canonical_text
-            )
+            is_text = reading.ref.column.kind == "text"  # Which may have decimal commas. Any other is cast to text.
+            decode = cache(self._rows.tables.field("", reading.ref).decode if is_text else canonical_text)
             for value, outcome, size in rows:
                 raw[decode(value)][value] = None
                 sizes[decode(value)][outcome] += float(size)
@@ -143,8 +142,6 @@ def _ranges(column: str, scale: Scale, bins: Bins, sizes: Array) -> Ranges:
     """Ranges that each have about a tenth of the rows, and end at round numbers."""
     lows, highs = bins.lows, bins.highs
     order = [at for at in np.argsort(lows) if sizes[at] and not math.isnan(lows[at])]
-    if not order:
-        return Ranges(column, (), scale)
     lows, highs, sizes = lows[order], highs[order], sizes[order] / sizes[order].sum()
     scale = scale._replace(whole=bins.are_whole())
     shares, ends = np.c_[sizes.cumsum() - sizes, sizes.cumsum()].ravel(), np.c_[lows, highs].ravel()
@@ -154,4 +151,4 @@ def _ranges(column: str, scale: Scale, bins: Bins, sizes: Array) -> Ranges:
             edges.add(scale.roundest(low, float(above[0])))
         edges.add(scale.roundest(low, high) if low < high else low)
     span = float(lows[0]), float(highs[-1])
-    return Ranges(column, tuple(sorted(edge for edge in edges if span[0] < edge <= span[1])), scale, span)
+    return Ranges(column, tuple(sorted(edge for edge in edges if span[0] < edge <= span[1])) or span[1:], scale, span)
