@@ -10,10 +10,7 @@ SELECT CASE WHEN {{ error }} THEN 1 ELSE 0 END AS pe_error{{ amounts }}
 {%- for name, level in levels.items() %},
   {{ level }} AS {{ name }}{% endfor +%}
 FROM ({{ rows }}) AS pe_judged
-WHERE {{ counted }}
-{% if taken %}
-  AND CASE WHEN ({{ taken | join(") OR (") }}) THEN 1 ELSE 0 END = 0
-{% endif %}
+WHERE {{ counted }} AND {{ condition }}
 ) AS pe_levels {{ numbers }}
 ) AS pe_cells
 {% if cells | length == 1 %}

@@ -29,7 +29,7 @@ class _Slices(NamedTuple):
 class CountedSlices:
     """A Counter that can combine only the slices which some grouping has together."""
 
-    most_combined = 24  # As many as a gate can have.
+    is_large = False
 
     def __init__(self, aim: Aim, evidence: Evidence, groupings: Sequence[Grouping]) -> None:
         rows = np.array(aim.sums(evidence.whole))[:, ROWS].sum()

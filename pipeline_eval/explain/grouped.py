@@ -1,5 +1,6 @@
 """Count for the search with one GROUP BY in the source's engine, however many tables are wanted."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise, permutations
 from math import prod
@@ -9,18 +10,15 @@ import numpy as np
 from pipeline_eval.arrays import Array
 from pipeline_eval.counting.bind_bins import range_position
 from pipeline_eval.counting.bind_models import cutoff_sql
-from pipeline_eval.errors import SourceError
 from pipeline_eval.explain.aims import Aim
 from pipeline_eval.explain.dimensions import Categories, Dimension, Part
-from pipeline_eval.explain.rows import CHANGED, MOST_SETS, JudgedRows, among, outcomes, position_among
+from pipeline_eval.explain.rows import MOST_SETS, JudgedRows, among, outcomes, position_among
 from pipeline_eval.explain.search import Cut, Parts
-from pipeline_eval.explain.significance import ROWS
 from pipeline_eval.explain.survey import Survey
 from pipeline_eval.query.columns import Columns
 from pipeline_eval.query.scan import render
 
-# In many rows, pairs cost more to count, and the columns of a segment stand out on their own.
-_MOST_COMBINED, _MOST_COMBINED_IN_MANY_ROWS, _MANY_ROWS = 12, 5, 100_000
+_MANY_ROWS = 100_000
 _MOST_SHARED_CELLS = 1_200  # Of a table that is counted in place of several smaller ones.
 
 
@@ -32,23 +30,32 @@ class GroupedRows:
         self.dimensions = survey.dimensions(aim)
         readings = enumerate(survey.readings.items())
         self._values = {column: reading.value._replace(sql=f"pe_x_{at}") for at, (column, reading) in readings}
-        self._judged = np.array(aim.sums(rows.evidence.whole), float)[:, ROWS]
-        self.most_combined = _MOST_COMBINED_IN_MANY_ROWS if self._judged.sum() > _MANY_ROWS else _MOST_COMBINED
+        self.is_large = aim.term.support(rows.evidence.whole) > _MANY_ROWS
+        self._of_all_rows: dict[Cut, Array] = {}
         self._measures = list(dict.fromkeys(Columns(rows.scan, several_sets=False).tally[:3]))
 
     def count(self, cuts: Sequence[Cut], without: Sequence[Parts]) -> dict[Cut, Array]:
+        taken = " OR ".join(f"({self._meets(parts)})" for parts in without)
+        if not taken:
+            tables = self._count(cuts, "1 = 1")
+            self._of_all_rows |= tables
+            return tables
+        # Segments have few rows, so it is quicker to count those and subtract. Only whole numbers subtract exactly.
+        if not self._rows.scan.weight and all(cut in self._of_all_rows for cut in cuts):
+            return {cut: self._of_all_rows[cut] - table for cut, table in self._count(cuts, f"({taken})").items()}
+        return self._count(cuts, f"CASE WHEN {taken} THEN 1 ELSE 0 END = 0")
+
+    def _count(self, cuts: Sequence[Cut], condition: str) -> dict[Cut, Array]:
         covering = _covering(cuts)
         counted, tables = list(dict.fromkeys(covering.values())), {}
         for at in range(0, len(counted), MOST_SETS):
-            tables |= self._tables(counted[at : at + MOST_SETS], without)
-        for table in (table for cut, table in tables.items() if not (without or cut.within)):
-            self._refuse_other_rows(table)
+            tables |= self._tables(counted[at : at + MOST_SETS], condition)
         return {cut: _margin(tables[covering[cut]], covering[cut].by, cut.by) for cut in cuts}
 
-    def _tables(self, cuts: Sequence[Cut], without: Sequence[Parts]) -> dict[Cut, Array]:
+    def _tables(self, cuts: Sequence[Cut], condition: str) -> dict[Cut, Array]:
         starts = list(accumulate((2 * _cells(cut.by) for cut in cuts), initial=1))
         sums = np.zeros((starts[-1], 3))  # Cell 0 gets the rows that do not meet a cut's conditions.
-        for batch in self._rows.engine.fetch(self._query(cuts, starts, without)):
+        for batch in self._rows.engine.fetch(self._query(cuts, starts, condition)):
             found = np.array(batch, float).reshape(-1, 1 + len(self._measures))
             sums[found[:, 0].astype(int)] = found[:, 1:]  # Without weights, the rows stand for all three sums.
         return {
@@ -56,16 +63,12 @@ class GroupedRows:
             for cut, (start, stop) in zip(cuts, pairwise(starts), strict=True)
         }
 
-    def _refuse_other_rows(self, table: Array) -> None:
-        if (table.reshape(-1, 2, 3).sum(0)[:, ROWS] != self._judged).any():
-            raise SourceError(CHANGED)
-
-    def _query(self, cuts: Sequence[Cut], starts: Sequence[int], without: Sequence[Parts]) -> str:
+    def _query(self, cuts: Sequence[Cut], starts: Sequence[int], condition: str) -> str:
         axes = dict.fromkeys((each, cut.within) for cut in cuts for each in cut.by)
         names = {axis: f"pe_level_{at}" for at, axis in enumerate(axes)}
-        conditions = [part for parts in (*without, *(cut.within for cut in cuts)) for part in parts]
-        columns = [*(each.column for each, _ in axes), *(part.dimension.column for part in conditions)]
-        read = {self._values[column].sql: self._survey.readings[column].value.sql for column in columns}
+        levels = {name: self._level(*axis) for axis, name in names.items()}
+        used = set(re.findall(r"pe_x_[0-9]+", " ".join([*levels.values(), condition])))
+        read = {value.sql: self._survey.readings[c].value.sql for c, value in self._values.items() if value.sql in used}
 
         def cell(cut: Cut, start: int) -> str:
             steps = [f"{names[each, cut.within]} * {2 * _cells(cut.by[at + 1 :])}" for at, each in enumerate(cut.by)]
@@ -78,8 +81,8 @@ class GroupedRows:
             rows=rows.with_outcome(self._aim, read),
             counted=outcomes(self._aim, False, True),
             error=outcomes(self._aim, True),
-            levels={name: self._level(*axis) for axis, name in names.items()},
-            taken=list(map(self._meets, without)),
+            levels=levels,
+            condition=condition,
             cells=cells if rows.dialect.grouping_sets else [rows.one_by_one(cells, "BIGINT")],
             numbers="" if rows.dialect.grouping_sets else rows.numbers(len(cuts)),
             measures=self._measures,

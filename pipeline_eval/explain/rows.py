@@ -16,6 +16,7 @@ from pipeline_eval.engines.base import ColumnRequest, Engine
 from pipeline_eval.engines.connect import connect
 from pipeline_eval.errors import SourceError
 from pipeline_eval.explain.aims import Aim
+from pipeline_eval.explain.search import CHANGED
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.matrix import Binary
 from pipeline_eval.metrics.term import Term
@@ -29,7 +30,6 @@ from pipeline_eval.query.scan import NO_WEIGHT, USABLE, render
 IS_CLASS, IS_PREDICTED, IS_WRONG = 4, 2, 1
 OUTCOMES = range(8)
 MOST_SETS = 40  # Of columns or tables in one query. Spark takes 64 columns in GROUPING SETS.
-CHANGED = "The source gave other rows when it was read again."
 
 
 class _WideTables(Tables):

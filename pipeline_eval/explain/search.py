@@ -12,12 +12,15 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pipeline_eval.arrays import Array
+from pipeline_eval.errors import SourceError
 from pipeline_eval.explain.dimensions import Dimension, Part
-from pipeline_eval.explain.significance import ERROR, FINE, WEIGHT, surprise
+from pipeline_eval.explain.significance import ERROR, FINE, ROWS, WEIGHT, surprise
 
 MOST_SEGMENTS, MOST_PARTS = 5, 3
+_MOST_COMBINED, _MOST_COMBINED_IF_LARGE = 12, 5  # Of more columns, those that stand out most on their own.
 _FOLLOWED = 3  # How many of the best pairs get a closer look, unless the best one already stands out.
 _MOST_LOOKS = 4
+CHANGED = "The source gave other rows when it was read again."
 Parts = tuple[Part, ...]
 
 
@@ -34,7 +37,7 @@ class Counter(Protocol):
     @property
     def dimensions(self) -> Sequence[Dimension]: ...
 
-    most_combined: int  # Of more columns, only those that stand out most on their own are combined.
+    is_large: bool  # Whether tables cost much to count. In so many rows, a segment's columns stand out on their own.
 
     def count(self, cuts: Sequence[Cut], without: Sequence[Parts]) -> Mapping[Cut, Array]:
         """The sums of each cut that can be counted, with an axis for each column, leaving out some segments' rows."""
@@ -49,11 +52,14 @@ class Found(NamedTuple):
     outside: Array
 
 
-def segments(counter: Counter, error_rate: float) -> list[Found]:
-    """The strongest segment, then the strongest among the other rows, and so on while they are beyond noise."""
+def segments(counter: Counter, whole: Array, error_rate: float) -> list[Found]:
+    """The strongest segment, then the strongest among the other rows, and so on while they are beyond noise.
+
+    `whole` has the sums of all rows, as the gate counted them.
+    """
     found: list[Found] = []
     while len(found) < MOST_SEGMENTS:
-        best = _Round(counter, [each.parts for each in found]).strongest()
+        best = _Round(counter, [each.parts for each in found], found[-1].outside if found else whole).strongest()
         if best is None or best.strength < -math.log(error_rate):
             break
         found.append(best)
@@ -63,26 +69,27 @@ def segments(counter: Counter, error_rate: float) -> list[Found]:
 
 
 class _Round:
-    """The search for one segment, among the rows that are in no earlier one."""
+    """The search for one segment, among the rows that are in no earlier one. `total` has their sums."""
 
-    _total: Array  # The sums of those rows.
-
-    def __init__(self, counter: Counter, taken: Sequence[Parts]) -> None:
-        self._counter, self._taken, self._dimensions = counter, taken, counter.dimensions
+    def __init__(self, counter: Counter, taken: Sequence[Parts], total: Array) -> None:
+        self._counter, self._taken, self._total, self._dimensions = counter, taken, total, counter.dimensions
 
     def strongest(self) -> Found | None:
-        if len(self._dimensions) > self._counter.most_combined:
+        is_large = self._counter.is_large
+        combined = _MOST_COMBINED_IF_LARGE if is_large else _MOST_COMBINED
+        if len(self._dimensions) > combined:
             alone = self._best_of([Cut((each,)) for each in self._dimensions])
-            self._dimensions = [found.parts[0].dimension for found in alone[: self._counter.most_combined]]
+            self._dimensions = [found.parts[0].dimension for found in alone[:combined]]
         followed = self._best_of([Cut(by) for n in (1, 2) for by in combinations(self._dimensions, n)])[:_FOLLOWED]
-        if followed and followed[0].strength > 0:
-            followed = followed[:1]
-        for _ in range(_MOST_LOOKS if followed else 0):
+        if not followed or (is_large and followed[0].strength <= 0):
+            return None
+        followed = followed[:1] if followed[0].strength > 0 else followed
+        for _ in range(_MOST_LOOKS):
             closer = self._best_of(list(dict.fromkeys(cut for each in followed for cut in self._near(each))))
             if not closer or closer[0].strength <= followed[0].strength + 1e-6:
                 break
             followed = closer[:1]
-        return followed[0] if followed else None
+        return followed[0]
 
     def _near(self, found: Found) -> Iterator[Cut]:
         """The cuts that show whether to move, drop or add one condition. Only a likely segment gets finer edges."""
@@ -101,8 +108,8 @@ class _Round:
             whole = sums.reshape(-1, *sums.shape[-2:]).sum(0)
             if cut.within:
                 found.append(self._best_among(whole[None], np.zeros(1), cut.within)[0])
-            else:
-                self._total = whole
+            elif (whole[:, ROWS] != self._total[:, ROWS]).any():
+                raise SourceError(CHANGED)
             found.append(
                 self._best_part(cut.by[0], sums, cut.within) if len(cut.by) == 1 else self._best_pair(cut, sums)
             )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from heapq import merge
 
-from pipeline_eval.arrays import Array
+from pipeline_eval.arrays import Array, np
 from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.explain.aims import Aim
 from pipeline_eval.explain.counted import CountedSlices
@@ -21,13 +21,17 @@ Searched = tuple[list[Segment], Search]
 
 def in_slices(aims: Sequence[Aim], evidence: Evidence, groupings: Sequence[Grouping]) -> Searched:
     """Search the slices that the run has counted."""
-    return search(aims, [CountedSlices(aim, evidence, groupings) for aim in aims], {})
+    return search(aims, evidence, [CountedSlices(aim, evidence, groupings) for aim in aims], {})
 
 
-def search(aims: Sequence[Aim], counters: Sequence[Counter], left_out: Mapping[str, str]) -> Searched:
+def search(
+    aims: Sequence[Aim], evidence: Evidence, counters: Sequence[Counter], left_out: Mapping[str, str]
+) -> Searched:
     """Search with a counter for each aim."""
     by_aim = [
-        list(_shown(aim, segments(counter, ERROR_RATE / len(aims)), len(aims)))
+        list(
+            _shown(aim, segments(counter, np.array(aim.sums(evidence.whole), float), ERROR_RATE / len(aims)), len(aims))
+        )
         for aim, counter in zip(aims, counters, strict=True)
     ]
     # A segment's figures leave out the earlier ones of its metric, so merging keeps their order.

@@ -29,7 +29,7 @@ def in_columns(
         surveys = {outcome: Survey(rows, aim, choice.readings) for outcome, aim in alike.items()}
         surveyed = {name: why for survey in surveys.values() for name, why in survey.left_out.items()}
         counters = [GroupedRows(rows, surveys[rows.outcome(aim)], aim) for aim in aims]
-        return search(aims, counters, choice.left_out | surveyed)
+        return search(aims, evidence, counters, choice.left_out | surveyed)
 
     with reopened(request) as engine:
         return start_over_after_repair(lambda: run(JudgedRows(engine, request, evidence, named)))

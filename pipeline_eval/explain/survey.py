@@ -15,8 +15,9 @@ from pipeline_eval.explain.aims import Aim
 from pipeline_eval.explain.columns import FEW_VALUES, GIVES_AWAY, IDS, Reading
 from pipeline_eval.explain.dimensions import Categories, Dimension, Ranges
 from pipeline_eval.explain.leaks import Bins, gives_away
-from pipeline_eval.explain.rows import CHANGED, MOST_SETS, OUTCOMES, JudgedRows, is_error
+from pipeline_eval.explain.rows import MOST_SETS, OUTCOMES, JudgedRows, is_error
 from pipeline_eval.explain.scales import Scale
+from pipeline_eval.explain.search import CHANGED
 from pipeline_eval.query.dialects import double
 from pipeline_eval.query.scan import render
 

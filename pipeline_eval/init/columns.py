@@ -1,6 +1,7 @@
 """Guess the keys that say what the columns are for."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from pipeline_eval.config.settings import Settings
@@ -15,6 +16,7 @@ from pipeline_eval.init.profile import BITS, NUMBERED_LABEL, Profile, Profiles, 
 from pipeline_eval.init.readings import Actual, Output, Reading, Readings
 
 _MOST_SLICES, _MOST_SLICE_VALUES, _ROWS_PER_SLICE = 3, 20, 10
+_MOST_CAUSES, _ROWS_TO_SEARCH = 12, 100
 _NO_SLICE = names.TRUTH | names.PREDICTED | names.SCORE | names.OTHER_MODEL | names.GRADE
 _WHY_ACTUAL = {
     Actual.PREDICTED: "the predictions are named after it",
@@ -67,6 +69,8 @@ def guess_columns(profiles: Profiles, settings: Settings, given: Mapping[str, An
     others = [column for column in columns if column not in used]
     if slices := _slices(others, actual.column.labels if actual.column else set(BITS)):
         guesses["slices"] = Guess(slices, "columns with a few values")
+    if causes := _causes(others):
+        guesses["explain"] = Guess(causes, "columns to search for the cause when a rule does not pass")
     return guesses
 
 
@@ -142,6 +146,20 @@ def _not_available(labelled: Sequence[Profile], labels: LabelPolicy) -> dict[str
         everything = sorted(set(spelt.values()) - missing, key=sort_key)
         guesses["classes"] = Guess(everything, f"{listed(sorted(classes))} is predicted too, so it is a class")
     return guesses
+
+
+def _causes(others: Sequence[Profile]) -> list[str]:
+    """Columns of numbers, of times and of recurring values, unless their names make them ids or the model's output."""
+
+    def is_usable(column: Profile) -> bool:
+        is_own = column.words & _NO_SLICE or column.name.lower() in names.LABEL or column.amount
+        if column.distinct < 2 or is_own:
+            return False
+        recurs = column.distinct * _ROWS_PER_SLICE <= column.rows
+        return recurs or (not column.words & names.ID and (column.is_time or column.numeric))
+
+    usable = filter(is_usable, others) if others and others[0].rows >= _ROWS_TO_SEARCH else ()
+    return [column.name for column in islice(usable, _MOST_CAUSES)]
 
 
 def _slices(others: Sequence[Profile], classes: set[str]) -> list[str]:

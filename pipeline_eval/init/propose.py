@@ -16,6 +16,7 @@ from pipeline_eval.query.request import DEFAULT_CUTOFF
 from pipeline_eval.result.model import Evaluation
 
 Keys = dict[str, Any]  # As flags give them. A value may be a Guess.
+_EXTRAS = ("slices", "explain")  # Guesses that have no bearing on the figures.
 
 
 def validate_flags(given: Keys) -> Settings:
@@ -64,7 +65,7 @@ def _trial(keys: Keys) -> Evaluation:
     guesses = {key: guess.value for key, guess in keys.items() if isinstance(guess, Guess)}
     cutoff = {"cutoff": DEFAULT_CUTOFF} if _lacks_cutoff(keys) else {}
     try:
-        trial = evaluated(read_settings(None, keys | guesses | cutoff), judging=False)
+        trial = evaluated(read_settings(None, keys | guesses | cutoff).without("explain", "errors"), judging=False)
     except DataError as error:
         raise DataError(_with_guesses(str(error), keys)) from None
     if not trial.rows.evaluated:
@@ -73,7 +74,9 @@ def _trial(keys: Keys) -> Evaluation:
 
 
 def _with_guesses(message: str, keys: Keys) -> str:
-    flags = [_as_flag(key, guess.value) for key, guess in keys.items() if isinstance(guess, Guess) and key != "slices"]
+    flags = [
+        _as_flag(key, guess.value) for key, guess in keys.items() if isinstance(guess, Guess) and key not in _EXTRAS
+    ]
     return f"{message}\nThis was with the guesses {' '.join(flags)}." if flags else message
 
 
