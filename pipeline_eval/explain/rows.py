@@ -16,6 +16,7 @@ from pipeline_eval.engines.base import ColumnRequest, Engine
 from pipeline_eval.engines.connect import connect
 from pipeline_eval.errors import SourceError
 from pipeline_eval.explain.aims import Aim
+from pipeline_eval.explain.search import CHANGED
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.matrix import Binary
 from pipeline_eval.metrics.term import Term
@@ -29,7 +30,6 @@ from pipeline_eval.query.scan import NO_WEIGHT, USABLE, render
 IS_CLASS, IS_PREDICTED, IS_WRONG = 4, 2, 1
 OUTCOMES = range(8)
 MOST_SETS = 40  # Of columns or tables in one query. Spark takes 64 columns in GROUPING SETS.
-CHANGED = "The source gave other rows when it was read again."
 
 
 class _WideTables(Tables):
@@ -168,10 +168,10 @@ def is_error(aim: Aim, outcome: int) -> bool | None:
 
 def outcomes(aim: Aim, *errors: bool, of: str = "pe_outcome") -> str:
     """The condition that a row is in an aim's denominator, and is an error or is none."""
-    return one_of(of, [outcome for outcome in OUTCOMES if is_error(aim, outcome) in errors])
+    return _one_of(of, [outcome for outcome in OUTCOMES if is_error(aim, outcome) in errors])
 
 
-def one_of(sql: str, numbers: Sequence[int]) -> str:
+def _one_of(sql: str, numbers: Sequence[int]) -> str:
     """The condition that a whole number is one of some rising ones. Runs are ranges, since a long IN becomes a join."""
     runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
     return f"({' OR '.join(f'{sql} BETWEEN {run[0]} AND {run[-1]}' for run in runs) or '1 = 0'})"
