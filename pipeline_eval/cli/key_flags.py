@@ -13,14 +13,16 @@ from pipeline_eval.errors import GateError
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.query.request import MATRIX_COLUMNS
 
-_SINGULAR = {"rules": "--rule", "slices": "--slice", "vars": "--var"}  # These take one item at a time.
+_SINGULAR = {"rules": "--rule", "slices": "--slice", "vars": "--var", "notify": "--notify"}  # One item at a time.
 _METAVARS = {
     "source": "PATH",
     "truth": "PATH",
     "truth_source": "PATH",
+    "history": "PATH|URL",
     "champion": "COLUMN",
     "rules": "RULE",
     "slices": "SLICE",
+    "notify": "URL",
     "rename": "OLD=NEW",
     "costs": "'A -> B=COST'",
     "required_slices": "SLICE=A,B",
@@ -117,6 +119,8 @@ def as_written(keys: Mapping[str, Any]) -> dict[str, Any]:
     """The keys of some flags as `init` is to write them: with those of `champion` under it."""
     if isinstance(keys.get("source"), dict) or keys.keys() & {"truth", *TRUTH_OPTIONS}:
         raise GateError("`init` reads one source, given as a path or a URL. Add other keys to the file that it writes.")
+    if isinstance(keys.get("history"), dict):
+        raise GateError("`init` takes `history` as a path or a URL. Add `connect_args` to the file that it writes.")
     written = {key: value for key, value in keys.items() if key not in CHAMPION_OPTIONS}
     if parts := {key.removeprefix("champion_"): value for key, value in keys.items() if key in CHAMPION_OPTIONS}:
         whole = keys.get("champion", {})

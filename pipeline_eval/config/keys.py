@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipeline_eval.config import scalars as is_a
+from pipeline_eval.config.connect_args import CONNECT_ARGS
+from pipeline_eval.config.history import HISTORY
+from pipeline_eval.config.notify import NOTIFY, WHEN
 from pipeline_eval.config.shapes import Key, ListOf, Location, MapOf, OneOrEach, PythonObject, Record, choice
 from pipeline_eval.counts.slices import parse_slice, slice_key
 from pipeline_eval.counts.values import canonical_text
@@ -73,6 +76,7 @@ SOURCE = Record(
         "decimal": Key(choice(".", ","), "the decimal mark, where numbers like 1,234 leave it open"),
         "time_format": Key(is_a.TEXT, "the strptime format of times, such as %d/%m/%Y"),
         "storage": Key(MapOf(is_a.TEXT, is_a.TEXT, "{aws_region: eu-west-1}"), "options for object storage"),
+        "connect_args": CONNECT_ARGS,
         "connection": Key(PythonObject(), "an open connection"),
         "frame": Key(PythonObject(), "a frame"),
     },
@@ -124,7 +128,7 @@ _EMAIL = Record(
     {
         "to": Key(ListOf(is_a.ADDRESS), "the recipients"),
         "from": Key(is_a.ADDRESS, "the sender"),
-        "when": Key(choice("always", "not_pass"), "which verdicts are mailed"),
+        "when": Key(WHEN, "which runs are mailed; default: always"),
     },
     lambda keys, _: Email(keys["to"], keys["from"], keys.get("when", "always")),
     required=("to", "from"),
@@ -176,11 +180,12 @@ GATE = Record(
         "id": Key(is_a.COLUMN, "show a few of these ids for each kind of error"),
         "confidence": Key(is_a.CONFIDENCE, "the default for rules on ratios and means, such as 95%"),
         "rules": Key(ListOf(_RULE), "what must hold"),
-        "history": Key(is_a.DATABASE, "a SQLite file or a database URL that keeps every run"),
+        "history": Key(HISTORY, "a SQLite file or a database URL that keeps every run"),
         "baseline": Key(is_a.PATH, "the stored result that `baseline` means; default: the history's accepted run"),
         **{key: Key(is_a.PATH, file.about) for key, file in FILE_FORMATS.items()},
         "max_errors": Key(is_a.WHOLE, "the most rows to write to `errors`; default: 10000"),
         "email": Key(_EMAIL, "who gets the report"),
+        "notify": Key(NOTIFY, "Apprise URLs, such as Slack's, that get a short message"),
     }
 )
 # Keys of `source`, `truth` and `champion` that a flag or a keyword may give alone.

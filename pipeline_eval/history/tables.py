@@ -4,6 +4,7 @@ Dashboards and stored histories depend on this layout: a change needs a new FORM
 """
 
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
@@ -14,7 +15,8 @@ from sqlalchemy.dialects import mysql
 from pipeline_eval.text import visible
 
 FORMAT = 2
-PART_BYTES = 1_000_000  # Well under what a server takes in one statement.
+PART_BYTES = 48_000  # In base64, a part of a result still fits Redshift's longest text.
+_LONGEST_ON_REDSHIFT = 65_535  # Bytes.
 _MYSQL = ("mysql", "mariadb")
 INDEXED = ("sqlite", "postgresql", "mssql", "oracle", *_MYSQL)  # Warehouses have no indexes.
 
@@ -22,11 +24,26 @@ INDEXED = ("sqlite", "postgresql", "mssql", "oracle", *_MYSQL)  # Warehouses hav
 class _Text(sa.TypeDecorator[str]):
     """Text of any length. Control characters are escaped, since some databases refuse them."""
 
-    impl = sa.Text().with_variant(mysql.LONGTEXT(), *_MYSQL)
+    impl = sa.Text().with_variant(mysql.LONGTEXT(), *_MYSQL).with_variant(sa.String(_LONGEST_ON_REDSHIFT), "redshift")
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        if value and dialect.name == "redshift":
+            return visible(value).encode()[:_LONGEST_ON_REDSHIFT].decode(errors="ignore")
         return value and visible(value)
+
+
+class _Base64(sa.TypeDecorator[bytes]):
+    """Bytes as text, for Redshift."""
+
+    impl = sa.String(_LONGEST_ON_REDSHIFT)
+    cache_ok = True
+
+    def process_bind_param(self, value: bytes | None, dialect: sa.Dialect) -> str | None:
+        return b64encode(value).decode() if value else None
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> bytes | None:
+        return b64decode(value) if value else None
 
 
 class _Moment(sa.TypeDecorator[datetime]):
@@ -35,8 +52,10 @@ class _Moment(sa.TypeDecorator[datetime]):
     impl = sa.DateTime().with_variant(mysql.DATETIME(fsp=6), *_MYSQL)
     cache_ok = True
 
-    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | str | None:
+        plain = value and value.astimezone(UTC).replace(tzinfo=None)
+        # Databricks takes a datetime parameter for an instant, and would compare it in the session's zone.
+        return str(plain) if plain and dialect.name == "databricks" else plain
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
@@ -84,14 +103,21 @@ RUNS = _table(
     gate_key=_KEY,
     window_key=_KEY,
 )
-_JUDGED = {"rule_text": _Text, "severity": _WORD, "status": _WORD, "value": sa.Double, "limit_value": sa.Double}
+_JUDGED: dict[str, Any] = {
+    "rule_text": _Text,
+    "severity": _WORD,
+    "status": _WORD,
+    "value": sa.Double,
+    "limit_value": sa.Double,
+}
 RULES = _table("rules", **_JUDGED)
 CHECKS = _table(
     "checks", **_JUDGED, metric=_Text, slice=_Text, low=sa.Double, high=sa.Double, reason=_Text, waiver=_Text
 )
 METRICS = _table("metrics", metric=_Text, value=sa.Double, low=sa.Double, high=sa.Double)
 MATRIX = _table("matrix", actual=_Text, predicted=_Text, amount=sa.Double)
-RESULTS = _table("results", gzip=sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), *_MYSQL))
+_BYTES = sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), *_MYSQL).with_variant(_Base64(), "redshift")
+RESULTS = _table("results", gzip=_BYTES)
 AUDIT = _table(
     "audit",
     numbered=False,
@@ -107,17 +133,19 @@ TOLD = _table(
 )
 NEW_IN_FORMAT_2 = (AUDIT, TOLD)
 
-# Each is on a copy of its table, since a table makes its own indexes, even on a warehouse.
+
+def _index(table: sa.Table, name: str, *columns: str) -> sa.Index:
+    """It is on a copy of the table, since a table makes its own indexes even in a database that has none."""
+    return sa.Index(f"{table.name}_{name}", *table.to_metadata(sa.MetaData()).c[columns])
+
+
 INDEXES = [
-    sa.Index(f"{table.name}_{name}", *table.to_metadata(sa.MetaData()).c[*columns])
-    for table, name, *columns in [
-        (RUNS, "latest", "gate_key", "started_at"),
-        (RUNS, "accepted", "gate_key", "accepted", "started_at"),
-        (RUNS, "trend", "gate_key", "data_until", "started_at"),
-        (RUNS, "window", "window_key", "started_at"),
-        (RUNS, "state", "gate_key", "verdict", "data_until", "started_at"),
-        (TOLD, "latest", "recipient_key", "told_at"),
-    ]
+    _index(RUNS, "latest", "gate_key", "started_at"),
+    _index(RUNS, "accepted", "gate_key", "accepted", "started_at"),
+    _index(RUNS, "trend", "gate_key", "data_until", "started_at"),
+    _index(RUNS, "window", "window_key", "started_at"),
+    _index(RUNS, "state", "gate_key", "verdict", "data_until", "started_at"),
+    _index(TOLD, "latest", "recipient_key", "told_at"),
 ]
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from pipeline_eval.errors import DataError
 from pipeline_eval.history.database import Database
 from pipeline_eval.history.rows import BACKFILL, key_of
-from pipeline_eval.history.tables import AUDIT, RULES, RUNS, TOLD
+from pipeline_eval.history.tables import AUDIT, RULES, RUNS, TOLD, among
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import UNMET
 from pipeline_eval.text import visible
@@ -33,13 +33,15 @@ def untold(database: Database, evaluation: Evaluation, recipients: Collection[st
     """The recipients who were last told another verdict, or other broken rules.
 
     One without a record knows what the gate's last run found. That becomes the record, since at the next run this one
-    is the last, and a message that had not arrived would never be sent again.
+    is the last, and a message that had not arrived would never be sent again. But one who joins recipients with
+    records knows of nothing broken, as a URL that replaces a dead one has missed what was sent there.
     """
     if not recipients:
         return set()
     known = _last_told(database, evaluation.name, recipients)
     if new := set(recipients) - known.keys():
-        first = dict.fromkeys(new, _last_run(database, evaluation))
+        joins = database.has(TOLD) and database.read(select(TOLD).where(TOLD.c.gate == evaluation.name).limit(1))
+        first = dict.fromkeys(new, _News.of("pass", ()) if joins else _last_run(database, evaluation))
         if database.has(TOLD):
             _record(database, evaluation.name, first, _LONG_AGO)
         known |= first
@@ -75,7 +77,7 @@ def _last_told(database: Database, gate: str, recipients: Collection[str]) -> di
     by_key = {key_of(gate, recipient): recipient for recipient in recipients}
     last = (
         select(TOLD.c.recipient_key, func.max(TOLD.c.told_at).label("last_at"))
-        .where(TOLD.c.recipient_key.in_(by_key))
+        .where(among(TOLD.c.recipient_key, by_key))
         .group_by(TOLD.c.recipient_key)
         .subquery("last_told")
     )
