@@ -22,7 +22,7 @@ def section(result: Evaluation, capacity: Capacity) -> Section:
     of_every_class = {check.rule for check in result.checks if EVERY in check.rule_args}
     metrics = {check.rule: term_of(check).metric.name for check in result.checks}
     shown = [_followed(trend, of_every_class=trend.rule in of_every_class) for trend in trends[: capacity.groups]]
-    by_metric = defaultdict(list)  # The charts of one metric share a scale.
+    by_metric: dict[str | None, list[TrendPoint]] = defaultdict(list)  # The charts of one metric share a scale.
     for each in shown:
         by_metric[metrics.get(each.trend.rule)] += each.runs
     histories = [_history(each, by_metric[metrics.get(each.trend.rule)], capacity) for each in shown]
