@@ -39,7 +39,7 @@ def _json_fields(record: Any) -> list[str]:
 def _plain(value: Any) -> Any:
     kind: Any = type(value)
     parts: Iterable[tuple[str, Any]]
-    if kind in _SIMPLE:
+    if kind in _SIMPLE or isinstance(value, str):
         return value
     if kind is Estimate:
         number, low, high, tolerance, reason = value
