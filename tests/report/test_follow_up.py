@@ -1,5 +1,6 @@
 """What every output answers after a broken check: compared with what, since when, in which rows, and why."""
 
+import json
 import random
 import re
 from collections import Counter
@@ -158,6 +159,13 @@ def test_example_ids_follow_a_slice_in_any_order_and_spelling():
     result = pe.check(data, actual="a", predicted="p", id="i", rules=["rows > 0 by r, s", "fnr <= 5% by s, r"])
     found = {each.slice["r"]: each.confusions[0].examples for each in result.diagnoses}
     assert found == {"EU": ["i2"], "eu": ["i1"], "EU / eu": ["i1", "i2"]}
+
+
+def test_spellings_that_are_judged_together_are_stored_and_followed(folder):
+    stored = json.loads(run_days(misses(EU=30, eu=40), misses(EU=50, eu=40)).to_json())
+    assert {"r": "EU / eu"} in [each["slice"] for each in stored["diagnoses"]]
+    [together] = [own for own in stored["trends"][0]["checks"] if own["slice"] == {"r": "EU / eu"}]
+    assert [point["value"] for point in together["points"]] == [0.35, 0.45]
 
 
 @pytest.fixture(scope="module")
