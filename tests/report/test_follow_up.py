@@ -12,6 +12,7 @@ from scipy.stats import binom, binomtest
 
 import pipeline_eval as pe
 from pipeline_eval.report.page import to_html, to_mail, to_markdown
+from pipeline_eval.result.stored import to_json
 
 REPORTS = {
     "page": to_html,
@@ -162,7 +163,7 @@ def test_example_ids_follow_a_slice_in_any_order_and_spelling():
 
 
 def test_spellings_that_are_judged_together_are_stored_and_followed(folder):
-    stored = json.loads(run_days(misses(EU=30, eu=40), misses(EU=50, eu=40)).to_json())
+    stored = json.loads(to_json(run_days(misses(EU=30, eu=40), misses(EU=50, eu=40))))
     assert {"r": "EU / eu"} in [each["slice"] for each in stored["diagnoses"]]
     [together] = [own for own in stored["trends"][0]["checks"] if own["slice"] == {"r": "EU / eu"}]
     assert [point["value"] for point in together["points"]] == [0.35, 0.45]
