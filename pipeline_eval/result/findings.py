@@ -6,7 +6,7 @@ from heapq import nlargest
 from pipeline_eval.counts.slices import ByPeriod
 from pipeline_eval.formatting import amount, figure, plural
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.result.model import Comparison, Confusion, Estimate, Finding, SliceFigures
+from pipeline_eval.result.model import Changes, Comparison, Confusion, Estimate, Finding, SliceFigures
 from pipeline_eval.rules.rule import slice_name
 
 _SHOWN = 3
@@ -63,16 +63,22 @@ def findings(
         yield Finding("confusion", f"The commonest errors predict {'; '.join(pairs)}.")
     yield from _worse_slices(evidence, slices)
     if champion and champion.changes:
-        fixed, broke, p_value = champion.changes
-        outcome = f"So it is {'better' if fixed > broke else 'worse'} beyond noise"
-        outcome = outcome if p_value < _LEVEL else "That difference is within noise"
-        shown = "< 0.001" if p_value < 0.001 else f"= {p_value:.2g}"
-        yield Finding(
-            "champion",
-            f"Over all rows, the model gets {plural(fixed, 'row')} right that the champion gets wrong, and"
-            f" {plural(broke, 'row')} the other way round. {outcome} (McNemar's exact p {shown}).",
-        )
-        yield from _behind_the_champion(slices)
+        # McNemar's test takes every row to be drawn by itself, and with the same chance.
+        is_plain = not (evidence.context.clustered or evidence.context.sample)
+        yield _against_the_champion(champion.changes, with_test=is_plain)
+        yield from _behind_the_champion(slices) if is_plain else ()
+
+
+def _against_the_champion(changes: Changes, *, with_test: bool) -> Finding:
+    fixed, broke, p_value = changes
+    text = (
+        f"Over all rows, the model gets {plural(fixed, 'row')} right that the champion gets wrong, and"
+        f" {plural(broke, 'row')} the other way round."
+    )
+    outcome = f"So it is {'better' if fixed > broke else 'worse'} beyond noise"
+    outcome = outcome if p_value < _LEVEL else "That difference is within noise"
+    shown = "< 0.001" if p_value < 0.001 else f"= {p_value:.2g}"
+    return Finding("champion", f"{text} {outcome} (McNemar's exact p {shown})." if with_test else text)
 
 
 def _worse_slices(evidence: Evidence, slices: Sequence[SliceFigures]) -> Iterator[Finding]:

@@ -282,3 +282,12 @@ def test_a_change_in_traffic_is_told_from_a_change_in_the_model(folder):
 def test_the_contents_lead_to_every_section(case, layout):
     html = layout(case("fraud"))
     assert re.findall(r'href="#([\w-]+)"', html) == re.findall(r'class="section"[^>]* id="([\w-]+)"', html) != []
+
+
+def test_rows_of_one_cluster_do_not_tell_the_models_apart():
+    """The model is wrong on all 50 rows of one customer, and the champion on none."""
+    rows = [(1, int(customer > 0), 1, f"c{customer}") for customer in range(30) for _ in range(50)]
+    keys = {"actual": "a", "predicted": "p", "champion": "old", "rules": ["recall >= 90%"]}
+    alone, together = (pe.check(table("a p old c", *rows), **keys, **more) for more in ({}, {"cluster": "c"}))
+    assert "worse beyond noise" in str(alone) and alone.champion.beyond_noise["recall(1)"]
+    assert "beyond noise" not in str(together) and not together.champion.beyond_noise["recall(1)"]
