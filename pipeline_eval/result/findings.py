@@ -63,22 +63,21 @@ def findings(
         yield Finding("confusion", f"The commonest errors predict {'; '.join(pairs)}.")
     yield from _worse_slices(evidence, slices)
     if champion and champion.changes:
-        # McNemar's test takes every row to be drawn by itself, and with the same chance.
-        is_plain = not (evidence.context.clustered or evidence.context.sample)
-        yield _against_the_champion(champion.changes, with_test=is_plain)
-        yield from _behind_the_champion(slices) if is_plain else ()
+        yield _against_the_champion(champion.changes, sampled=bool(evidence.context.sample))
+        yield from () if evidence.context.sample else _behind_the_champion(slices)
 
 
-def _against_the_champion(changes: Changes, *, with_test: bool) -> Finding:
+def _against_the_champion(changes: Changes, *, sampled: bool) -> Finding:
+    """The rows of a sample stand for different numbers of rows, so their counts do not say which model is better."""
     fixed, broke, p_value = changes
     text = (
-        f"Over all rows, the model gets {plural(fixed, 'row')} right that the champion gets wrong, and"
+        f"Over all {'labelled ' * sampled}rows, the model gets {plural(fixed, 'row')} right that the champion gets wrong, and"
         f" {plural(broke, 'row')} the other way round."
     )
     outcome = f"So it is {'better' if fixed > broke else 'worse'} beyond noise"
     outcome = outcome if p_value < _LEVEL else "That difference is within noise"
     shown = "< 0.001" if p_value < 0.001 else f"= {p_value:.2g}"
-    return Finding("champion", f"{text} {outcome} (McNemar's exact p {shown})." if with_test else text)
+    return Finding("champion", text if sampled else f"{text} {outcome} (p {shown}).")
 
 
 def _worse_slices(evidence: Evidence, slices: Sequence[SliceFigures]) -> Iterator[Finding]:

@@ -14,7 +14,7 @@ from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.result.estimates import estimate
 from pipeline_eval.result.model import SliceFigures
-from pipeline_eval.result.summaries import changes
+from pipeline_eval.result.summaries import changes_in
 from pipeline_eval.rules.rule import EVERY, Check, Rule
 from pipeline_eval.rules.worst import worst_broken
 
@@ -44,7 +44,7 @@ def slice_figures(
                 error_share=_errors(_ERROR_RATE, counts).wrong / all_wrong if all_wrong else None,
                 worse=_is_worse_than_rest(tested, counts, whole, DISPLAYED / len(slices)),
                 metrics={name: estimate(term, counts) for name, term in named.items()},
-                changes=changes(counts.paired().cells.items()) if evidence.has_champion else None,
+                changes=changes_in(counts.paired()) if evidence.has_champion else None,
                 ordered_by=lead_name,
                 worse_by=marked_by,
                 by=grouping,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from heapq import nlargest
+from math import prod
 
 from pipeline_eval.counts.model import CHAMPION, Cell
 from pipeline_eval.counts.tally import Tally
@@ -20,6 +21,7 @@ _MOST_CONFUSIONS = 20
 _TESTED = ("accuracy", "exact_match", "abstain_rate", "roc_auc", "total_cost")
 _TESTED_OF_POSITIVE = ("precision", "recall", "f1")
 _TESTED_OF_MATRIX = ("balanced_accuracy", "macro_f1", "mcc", "quadratic_kappa", "mae")
+_P_VALUES = [step * 10.0**power for power in range(-6, 0) for step in (1, 2, 3, 4, 5, 7)]
 _FEW_CELLS = 100  # With more, resampling the matrix would slow a run down.
 _MOST_TESTED = 15  # Of the checks of rules on every class.
 
@@ -71,6 +73,19 @@ def changes(cells: Iterable[tuple[Cell, Tally]]) -> Changes:
     return Changes(fixed, broke, mcnemar(fixed, broke))
 
 
+def changes_in(both: SliceCounts) -> Changes:
+    """In rows that both models predicted. Under `cluster` or `sampled_by`, the p-value allows for how they were drawn."""
+    found = changes(both.cells.items())
+    if not (both.context.clustered or both.context.sample) or found.p_value == 1:
+        return found
+    term = Term(METRICS["error_rate"])
+    gap = float((term.value(both).number or 0) - (term.value(both, CHAMPION).number or 0))
+    bounds = paired_bounds(term, both, gap, 1, lead=False)
+    # The lowest level at which the bounds of the gap in error rate leave out 0.
+    clear = (p for p in _P_VALUES if p >= found.p_value and bounds and prod(bounds(p / 2)) > 0)
+    return found._replace(p_value=next(clear, 1.0))
+
+
 def comparison(evidence: Evidence, extra: Sequence[Term], checks: Sequence[Check], *, predicts: bool) -> Comparison:
     both = evidence.whole.paired()
     by_class: dict[str, list[tuple[Cell, Tally]]] = {label: [] for label in evidence.labels.classes}
@@ -84,7 +99,7 @@ def comparison(evidence: Evidence, extra: Sequence[Term], checks: Sequence[Check
     names = dict.fromkeys([*map(str, extra), *(check.metric for check in of_each), *_TESTED, *of_positive, *of_matrix])
     tests = {name: _beyond_noise(term, both) for name in names if name in theirs and (term := theirs[name].term)}
     return Comparison(
-        changes=changes(both.cells.items()) if predicts else None,
+        changes=changes_in(both) if predicts else None,
         by_class={label: changes(cells) for label, cells in by_class.items() if cells},
         metrics=theirs,
         rows=both.rows,

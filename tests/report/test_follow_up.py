@@ -290,4 +290,4 @@ def test_rows_of_one_cluster_do_not_tell_the_models_apart():
     keys = {"actual": "a", "predicted": "p", "champion": "old", "rules": ["recall >= 90%"]}
     alone, together = (pe.check(table("a p old c", *rows), **keys, **more) for more in ({}, {"cluster": "c"}))
     assert "worse beyond noise" in str(alone) and alone.champion.beyond_noise["recall(1)"]
-    assert "beyond noise" not in str(together) and not together.champion.beyond_noise["recall(1)"]
+    assert "within noise" in str(together) and not together.champion.beyond_noise["recall(1)"]
