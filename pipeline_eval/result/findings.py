@@ -71,8 +71,8 @@ def _against_the_champion(changes: Changes, *, sampled: bool) -> Finding:
     """The rows of a sample stand for different numbers of rows, so their counts do not say which model is better."""
     fixed, broke, p_value = changes
     text = (
-        f"Over all {'labelled ' * sampled}rows, the model gets {plural(fixed, 'row')} right that the champion gets wrong, and"
-        f" {plural(broke, 'row')} the other way round."
+        f"Over all {'labelled ' * sampled}rows, the model gets {plural(fixed, 'row')} right that the champion gets"
+        f" wrong, and {plural(broke, 'row')} the other way round."
     )
     outcome = f"So it is {'better' if fixed > broke else 'worse'} beyond noise"
     outcome = outcome if p_value < _LEVEL else "That difference is within noise"

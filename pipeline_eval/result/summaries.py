@@ -74,7 +74,7 @@ def changes(cells: Iterable[tuple[Cell, Tally]]) -> Changes:
 
 
 def changes_in(both: SliceCounts) -> Changes:
-    """In rows that both models predicted. Under `cluster` or `sampled_by`, the p-value allows for how they were drawn."""
+    """In rows that both models predicted. Under `cluster` or `sampled_by`, the p-value allows for that."""
     found = changes(both.cells.items())
     if not (both.context.clustered or both.context.sample) or found.p_value == 1:
         return found
