@@ -1,5 +1,6 @@
 """What every output answers after a broken check: compared with what, since when, in which rows, and why."""
 
+import json
 import random
 import re
 from collections import Counter
@@ -11,6 +12,7 @@ from scipy.stats import binom, binomtest
 
 import pipeline_eval as pe
 from pipeline_eval.report.page import to_html, to_mail, to_markdown
+from pipeline_eval.result.stored import to_json
 
 REPORTS = {
     "page": to_html,
@@ -160,6 +162,13 @@ def test_example_ids_follow_a_slice_in_any_order_and_spelling():
     assert found == {"EU": ["i2"], "eu": ["i1"], "EU / eu": ["i1", "i2"]}
 
 
+def test_spellings_that_are_judged_together_are_stored_and_followed(folder):
+    stored = json.loads(to_json(run_days(misses(EU=30, eu=40), misses(EU=50, eu=40))))
+    assert {"r": "EU / eu"} in [each["slice"] for each in stored["diagnoses"]]
+    [together] = [own for own in stored["trends"][0]["checks"] if own["slice"] == {"r": "EU / eu"}]
+    assert [point["value"] for point in together["points"]] == [0.35, 0.45]
+
+
 @pytest.fixture(scope="module")
 def thousand():
     """The class k7 is mostly taken for k8. The commonest errors are of other classes, which pass."""
@@ -248,8 +257,9 @@ def test_a_segment_comes_before_the_matrix(channels, layout):
 def test_a_failed_search_says_so(channels, layout):
     result = pe.check(channels, **KEYS, slices=["site"], rules=["fnr <= 10%"])
     search = result.search._replace(columns=["site"], problem="The query timed out.", left_out={"note": "free text"})
-    text = text_of(layout(replace(result, search=search)))
-    assert "The query timed out. No group of rows by site has a worse fnr(1) than the rest" in text
+    text = text_of(layout(replace(result, search=search, notes=[search.problem])))
+    assert "The query timed out." in text
+    assert "No group of rows by site has a worse fnr(1) than the rest" in text
     assert "Not searched: 'note' (free text)." in text
 
 
@@ -272,3 +282,12 @@ def test_a_change_in_traffic_is_told_from_a_change_in_the_model(folder):
 def test_the_contents_lead_to_every_section(case, layout):
     html = layout(case("fraud"))
     assert re.findall(r'href="#([\w-]+)"', html) == re.findall(r'class="section"[^>]* id="([\w-]+)"', html) != []
+
+
+def test_rows_of_one_cluster_do_not_tell_the_models_apart():
+    """The model is wrong on all 50 rows of one customer, and the champion on none."""
+    rows = [(1, int(customer > 0), 1, f"c{customer}") for customer in range(30) for _ in range(50)]
+    keys = {"actual": "a", "predicted": "p", "champion": "old", "rules": ["recall >= 90%"]}
+    alone, together = (pe.check(table("a p old c", *rows), **keys, **more) for more in ({}, {"cluster": "c"}))
+    assert "worse beyond noise" in str(alone) and alone.champion.beyond_noise["recall(1)"]
+    assert "within noise" in str(together) and not together.champion.beyond_noise["recall(1)"]
