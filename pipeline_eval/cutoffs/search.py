@@ -19,11 +19,13 @@ _MOST_SLICES, _COST_OF_BOUNDS = 400, 5  # A slice under `confidence` counts as s
 _SEARCHED_CHECKS, _FEWEST_TRIES = 300, 20
 
 
-def can_move(evidence: Evidence, rules: Sequence[Rule]) -> bool:
-    """Whether scores were counted for the rules' slices, and those are few enough to try other cutoffs."""
+def why_untried(evidence: Evidence, rules: Sequence[Rule]) -> str:
+    """Why the rules cannot be tried at other cutoffs. Empty if they can."""
+    if (evidence.context.clustered or evidence.context.sample) and any(rule.confidence for rule in rules):
+        return "bounds under `cluster` or `sampled_by` are known only at this cutoff"
     counted = all(evidence.has_bins(ScoreKey(rule.by)) for rule in rules)
     slices = sum(len(evidence.slices(rule.by)) * (_COST_OF_BOUNDS if rule.confidence else 1) for rule in rules)
-    return counted and slices <= _MOST_SLICES
+    return "" if counted and slices <= _MOST_SLICES else "the rules have too many slices"
 
 
 def passing_cutoffs(judge: Judge, rules: Sequence[Rule], cutoff: float) -> list[tuple[float, float]]:
@@ -40,7 +42,7 @@ def passing_cutoffs(judge: Judge, rules: Sequence[Rule], cutoff: float) -> list[
 
 def broken_at(judge: Judge, rules: Sequence[Rule], cutoff: float) -> list[Rule] | None:
     """The rules that would not hold at another cutoff. None if it cannot be tried."""
-    if not can_move(judge.evidence, rules):
+    if why_untried(judge.evidence, rules):
         return None
     grid = CutoffGrid(judge.evidence, [rule.by for rule in rules])
     return [rule for rule in rules if not _moved(judge, grid, grid.place_of(cutoff), rule).holds(rule)]

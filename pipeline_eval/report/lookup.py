@@ -97,6 +97,8 @@ def cautions(result: Evaluation) -> list[str]:
     if rows.abstained:
         share = f"{rows.abstained:,} of {plural(rows.abstained + rows.evaluated, 'labelled row')}"
         said.append(f"The model did not answer {share}. Figures of predicted labels leave those out.")
+    if result.preview and (rules := result.preview.rules):
+        said.append(f"Early warning, apart from the verdict: the newest rows may break {plural(len(rules), 'rule')}.")
     return said
 
 

@@ -7,6 +7,7 @@ from unicodedata import combining, east_asian_width
 from pipeline_eval.formatting import amount, figure, plural
 from pipeline_eval.report import cause_words
 from pipeline_eval.report.follow_up import FollowUp
+from pipeline_eval.report.logs import preview_span
 from pipeline_eval.report.lookup import (
     cautions,
     consequence,
@@ -54,6 +55,7 @@ def summary(result: Evaluation, *, colour: bool = False) -> str:
         [consequence(result) if result.verdict != "pass" else ""],
         [visible(line) for line in _segments(result)],
         [visible(line) for line in _shifts(result)],
+        [visible(line) for line in _early_warning(result)],
         list(_labels(result) if result.multilabel else _matrix(result)),
         [", ".join(_headline(result)), _account(result)],
         *([list(_slices(group)) for group in slice_groups(result)] if result.verdict is None else ()),
@@ -100,6 +102,12 @@ def _shifts(result: Evaluation) -> Iterator[str]:
         traffic, model = map(cause_words.points, (shift.mix, shift.within))
         yield f"{cause_words.shift_title(shift, result)}: {traffic} from traffic, {model} from the model."
         yield f"  {cause_words.shift_text(shift)}"
+
+
+def _early_warning(result: Evaluation) -> Iterator[str]:
+    if result.preview:
+        yield f"Early warning, on {preview_span(result.preview)}:"
+        yield from (f"  {sentence}" for sentence in result.preview.text)
 
 
 def _slices(group: SliceGroup) -> Iterator[str]:

@@ -2,7 +2,18 @@
 
 from collections.abc import Iterator
 
-from pipeline_eval.report import causes, champion, classes, matrix, past_runs, performance, provenance, scores, slices
+from pipeline_eval.report import (
+    causes,
+    champion,
+    classes,
+    logs,
+    matrix,
+    past_runs,
+    performance,
+    provenance,
+    scores,
+    slices,
+)
 from pipeline_eval.report.checks import ShownChecks
 from pipeline_eval.report.elements import BADGES, CHANGE_BADGES, Badge, Capacity, ReportView, Section
 from pipeline_eval.report.lookup import cautions, consequence, findings
@@ -29,7 +40,11 @@ def view(result: Evaluation, capacity: Capacity) -> ReportView:
     cause = next((check.reason for check in shown.broken if kind_of(check) == verdict), reason[0])
     # The cause comes first, then the evidence for it, and last what is there for reference.
     shifts, of_classes = causes.shifts(result, capacity), classes.section(result, capacity)
-    leading = [causes.segments(result, capacity), shifts if shown.broken else None]
+    leading = [
+        causes.segments(result, capacity),
+        shifts if shown.broken else None,
+        logs.early_warning(result, capacity),
+    ]
     sections = [
         Section("Worth knowing", "What the headline figures hide.", texts=findings(result, "majority", "slice")),
         shown.section(),
@@ -44,6 +59,7 @@ def view(result: Evaluation, capacity: Capacity) -> ReportView:
         _minor(performance.confusions(result, capacity)),
         _minor(performance.costs(result, capacity)),
         _minor(scores.section(result, capacity)),
+        logs.strata(result, capacity),
         provenance.rows_and_notes(result, capacity),
         performance.metrics(result, capacity),
         _minor(provenance.section(result, capacity)),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pipeline_eval.counts.model import ScoreKey
 from pipeline_eval.cutoffs.grid import CutoffGrid
-from pipeline_eval.cutoffs.search import broken_at, can_move, lacks_a_figure, passing_cutoffs
+from pipeline_eval.cutoffs.search import broken_at, lacks_a_figure, passing_cutoffs, why_untried
 from pipeline_eval.formatting import amount, plural
 from pipeline_eval.result.model import CutoffAdvice
 from pipeline_eval.rules.judge import Judge
@@ -28,7 +28,7 @@ def advice(judge: Judge, rules: Sequence[Rule], cutoff: float) -> CutoffAdvice:
         counted = [rule for rule in rules if rule.severity == "block" or evidence.has_bins(ScoreKey(rule.by))]
         if movable := [rule for rule in counted if rule.metric.uses_cutoff]:
             breaks = broken_at(judge, movable, cheapest.cutoff)
-            sentences.append(_at_cheapest(judge, breaks))
+            sentences.append(_at_cheapest(judge, movable, breaks))
         if len(grid.priced) < len(grid):
             sentences.append("Cutoffs that would get a row without a cost wrong were not tried.")
     if passing or cheapest:
@@ -38,10 +38,10 @@ def advice(judge: Judge, rules: Sequence[Rule], cutoff: float) -> CutoffAdvice:
     return CutoffAdvice(cutoff, passing, best, cost, " ".join(sentences), broken)
 
 
-def _at_cheapest(judge: Judge, breaks: Sequence[Rule] | None) -> str:
+def _at_cheapest(judge: Judge, movable: Sequence[Rule], breaks: Sequence[Rule] | None) -> str:
     """What the rules that depend on the cutoff would say at the cheapest one."""
     if breaks is None:
-        return "The rules were not tried there, since they have too many slices."
+        return f"The rules were not tried there: {why_untried(judge.evidence, movable)}."
     if not breaks:
         return "That cutoff would break no blocking rule."
 
@@ -58,8 +58,8 @@ def _passing(judge: Judge, rules: Sequence[Rule], cutoff: float) -> tuple[list[t
     movable = [rule for rule in rules if rule.depends_on_cutoff]
     if not movable or judge.gaps or any(judge.absent_slices()):
         return None, ""
-    if not can_move(judge.evidence, movable):
-        return None, "Other cutoffs were not tried: the rules have too many slices."
+    if cause := why_untried(judge.evidence, movable):
+        return None, f"Other cutoffs were not tried: {cause}."
     if stuck := next((rule for rule in rules if not rule.depends_on_cutoff and not judge.holds(rule)), None):
         return [], f"Another cutoff would not help: {stuck.text} does not depend on it."
     if passing := passing_cutoffs(judge, movable, cutoff):

@@ -8,7 +8,7 @@ from typing import Any
 
 from pipeline_eval.result.model import Run
 
-_MAY_HIDE = ("where", "vars", "source.query", "truth.query")
+_MAY_HIDE = ("where", "vars", "source.query", "truth", "truth.key", "truth.time", "truth.query")
 
 
 def recorded(run: Run, settings: Mapping[str, Any], hide: Callable[[str], str]) -> Run:
@@ -46,6 +46,8 @@ def source_digests(run: Run) -> set[str]:
 def _hidden(value: Any, hide: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
         return {key: _hidden(item, hide) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_hidden(item, hide) for item in value]
     return hide(value) if isinstance(value, str) else value
 
 

@@ -109,9 +109,9 @@ def _is_worse_than_rest(term: Term, counts: SliceCounts, whole: _Errors, alpha: 
     around = wilson(max(rate * size - 1, 0), size, alpha)
     if newcombe(rate, around, rate_of_rest, wilson(rate_of_rest * size_of_rest, size_of_rest, alpha)).low <= 0:
         return False
-    # A slice is never marked while the interval that is shown for it covers the rest.
+    # Only the slice's own interval allows for clusters and for a sample.
     counts_errors = term.metric.better == "lower"
-    if not (own := displayed(term, counts, rate if counts_errors else 1 - rate)):
+    if not (own := displayed(term, counts, rate if counts_errors else 1 - rate, alpha)):
         return False
     low, high = own
     return bool((low if counts_errors else 1 - high) > rate_of_rest)

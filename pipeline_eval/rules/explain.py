@@ -57,7 +57,7 @@ def reason(
         return f"{text}, but its bounds cannot be computed: {lack}"
     text += f". {_demand(rule, measured, limit, exact=reference is None)}"
     text += f". {_origin(rule, term, reference)}" if reference else ""
-    return text + _certainty(rule, decision, value, limit)
+    return text + _certainty(rule, decision, value, limit, sampled=bool(counts.context.sample))
 
 
 def size_of(term: Term, counts: SliceCounts, model: int = CANDIDATE) -> str:
@@ -138,7 +138,7 @@ def _origin(rule: Rule, term: Term, reference: Reference) -> str:
     return f"{text} ({size_of(source.term, source.counts, CHAMPION if kind == 'champion' else CANDIDATE)})"
 
 
-def _certainty(rule: Rule, decision: Decision, value: Number, limit: Number) -> str:
+def _certainty(rule: Rule, decision: Decision, value: Number, limit: Number, *, sampled: bool) -> str:
     """What the tolerance adds to a check's reason or, under `confidence`, the one bound that decides the check."""
     unsure = decision.status == "inconclusive"
     if not (rule.confidence and decision.interval):
@@ -147,7 +147,7 @@ def _certainty(rule: Rule, decision: Decision, value: Number, limit: Number) -> 
     bound = figure(decision.interval.high if upper else decision.interval.low, percent=rule.percent, unlike=limit)
     text = f". At {float(rule.confidence) * 100:g}% confidence it"
     if unsure:
-        return f"{text} could be as {'high' if upper else 'low'} as {bound}. {_what_would_settle(decision)}"
+        return f"{text} could be as {'high' if upper else 'low'} as {bound}. {_what_would_settle(decision, 'label' if sampled else 'row')}"
     return f"{text} is at {'most' if upper else 'least'} {bound}"
 
 
@@ -156,8 +156,8 @@ def upper_bound_decides(op: str, status: Status, value: float, limit: float) -> 
     return value < limit if value != limit else (op[0] == "<") == (status != "fail")
 
 
-def _what_would_settle(decision: Decision) -> str:
-    if decision.clusters_needed:
-        return f"About {plural(decision.clusters_needed, 'more cluster')} would settle it"
-    needed = decision.rows_needed
-    return f"About {plural(needed, 'more row')} would settle it" if needed else "More rows would not settle it"
+def _what_would_settle(decision: Decision, row: str) -> str:
+    """`row` is the word for one more piece of evidence, where rows do not come in clusters."""
+    if needed := decision.clusters_needed or decision.rows_needed:
+        return f"About {plural(needed, 'more cluster' if decision.clusters_needed else f'more {row}')} would settle it"
+    return f"More {row}s would not settle it"

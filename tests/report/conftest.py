@@ -144,6 +144,16 @@ def judged():
     return pe.check(texts, actual="a", predicted="p", rules=["fnr <= 5%", "abstain_rate <= 50%"], **keys)
 
 
+def logged():
+    """Only a sample is labelled, and the newest rows score lower."""
+    old, new = "2026-03-01", "2026-03-31"
+    rows = [(old, 1, 0.9, 900), (old, 0, 0.9, 100), (old, 1, 0.4, 4), (old, 0, 0.4, 96), (old, None, 0.4, 900)]
+    columns = zip(*rows, (new, None, 0.9, 1000), (new, None, 0.4, 9000), strict=True)
+    times = {"time": "t", "window": "1d", "matures_after": "30d", "as_of": "2026-04-01", "preview": "7d"}
+    keys = {"actual": "a", "score": "s", "count": "n", "sampled_by": "predicted", "rules": "fnr <= 10%"}
+    return pe.check(dict(zip("tasn", map(list, columns), strict=True)), **keys, **times)
+
+
 BUDGETS = ["precision_at_top(50) >= 99%", "recall_at_top(10%) >= 50%", "recall_at_precision(90%) >= 20%"]
 LARGE = {
     "500 labels": lambda: tagged(500, 3000),
@@ -152,6 +162,7 @@ LARGE = {
     "20 grades": lambda: graded([f"grade {n}" for n in range(20, 0, -1)]),
 }
 LOCAL = {
+    "logged": logged,
     "spam": spam,
     "inconclusive": lambda: spam(rules=["accuracy >= 90%", {"rule": "fpr <= 3%", "confidence": "95%"}]),
     "empty": lambda: spam(where="language = 'none'"),

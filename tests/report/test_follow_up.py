@@ -291,3 +291,18 @@ def test_rows_of_one_cluster_do_not_tell_the_models_apart():
     alone, together = (pe.check(table("a p old c", *rows), **keys, **more) for more in ({}, {"cluster": "c"}))
     assert "worse beyond noise" in str(alone) and alone.champion.beyond_noise["recall(1)"]
     assert "within noise" in str(together) and not together.champion.beyond_noise["recall(1)"]
+
+
+@outputs
+def test_an_early_warning_stands_apart_from_the_verdict(case, layout):
+    result = case("logged")
+    text = text_of(layout(result))
+    assert result.verdict == "pass"
+    assert "Early warning, apart from the verdict: the newest rows may break 1 rule." in text
+    assert "10,000 rows since 25 Mar 2026" in text and "is expected to be 28.6%" in text  # 360 of 1,260.
+    assert "cannot see a change in what they mean" in text
+
+
+@reports
+def test_each_stratum_has_its_rows_and_labels(case, layout):
+    assert re.search(r"predicted = 0\D+1,000\D+100\D+10%", text_of(layout(case("logged"))))

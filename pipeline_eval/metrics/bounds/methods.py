@@ -30,20 +30,20 @@ def _weighable(counts: SliceCounts) -> bool:
     return all(_LIGHTEST <= tally.square / tally.weight <= _HEAVIEST for tally in tallies if tally.weight)
 
 
-def displayed(term: Term, counts: SliceCounts, value: float) -> Interval | None:
-    """The two-sided 95% interval of a defined term, where it has a closed form."""
+def displayed(term: Term, counts: SliceCounts, value: float, alpha: float = DISPLAYED) -> Interval | None:
+    """The two-sided interval of a defined term, by default at 95%, where it has a closed form."""
     counts = term.rows_in(counts)
     match term.metric.bounds:
         case "exact":
-            interval = wilson(*effective_counts(term, counts))
+            interval = wilson(*effective_counts(term, counts), alpha)
         case Converted(proportion, convert):
-            interval = Interval(*map(convert, wilson(*effective_counts(Term(proportion, term.args), counts))))
+            interval = Interval(*map(convert, wilson(*effective_counts(Term(proportion, term.args), counts), alpha)))
         case Influence(shown=True) as method if _weighable(counts) and (scores := counts.scores(CANDIDATE)):
-            interval = normal_interval(method, scores, value, DISPLAYED)
+            interval = normal_interval(method, scores, value, alpha)
         case _:
             return None
     found = _for_design(term, counts, value, None, lambda *_: interval)
-    return found(DISPLAYED, 1) if found else None
+    return found(alpha, 1) if found else None
 
 
 def bounds(term: Term, counts: SliceCounts, value: float) -> Bounds | None:
