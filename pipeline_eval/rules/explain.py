@@ -147,7 +147,8 @@ def _certainty(rule: Rule, decision: Decision, value: Number, limit: Number, *, 
     bound = figure(decision.interval.high if upper else decision.interval.low, percent=rule.percent, unlike=limit)
     text = f". At {float(rule.confidence) * 100:g}% confidence it"
     if unsure:
-        return f"{text} could be as {'high' if upper else 'low'} as {bound}. {_what_would_settle(decision, 'label' if sampled else 'row')}"
+        advice = _what_would_settle(decision, "label" if sampled else "row")
+        return f"{text} could be as {'high' if upper else 'low'} as {bound}. {advice}"
     return f"{text} is at {'most' if upper else 'least'} {bound}"
 
 
