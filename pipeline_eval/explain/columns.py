@@ -93,7 +93,7 @@ class ColumnChoice:
             part = self._slices.get(column_key(ref.column.name))
             if (time := times.get(ref.sql)) and not (isinstance(part, ByValue) and ref.column.kind == "text"):
                 zone = self._rows.request.window.zone if time.kind == "instant" else UTC
-                yield Reading(ref, self._hours(time), Scale(True, zone, time.kind == "instant"), bool(part))
+                yield Reading(ref, self._hours(time), Scale(1, zone, time.kind == "instant"), bool(part))
             elif number := numbers.get(ref.sql):
                 yield Reading(ref, _within(number, -_LARGEST, _LARGEST), Scale(), bool(part))
             elif part or (distinct <= max(FEW_VALUES, rows / 2) and (length or 0) <= _LONGEST):

@@ -11,6 +11,7 @@ from pipeline_eval.explain.rows import IS_CLASS, IS_PREDICTED, IS_WRONG, OUTCOME
 _MOST_EXCEPTIONS = 0.05  # As a share of the rows that a guess without the column would get wrong.
 _GRADES = {"true", "false", "yes", "no", "y", "n", "0", "1", "tp", "fp", "fn", "tn", "ok", "error", "hit", "miss"}
 _GRADES |= {"right", "wrong", "correct", "incorrect"}
+_LEAST_ROWS = 20  # Fewer are parted from the others by chance.
 _LEAST_SERIAL = 100
 
 
@@ -35,14 +36,14 @@ class Bins(NamedTuple):
     def are_few_values(self, most: int) -> bool:
         return len(self.names) <= most and np.array_equal(self.lows, self.highs, equal_nan=True)
 
-    def are_whole(self) -> bool:
+    def are_multiples(self, unit: int) -> bool:
         assert self.ends is not None
-        return not np.nan_to_num(self.ends % 1).any()
+        return not np.nan_to_num(self.ends % unit).any()
 
     def are_serial(self) -> bool:
         """Whether they number the rows: most bins have a row for most of their whole numbers, and none has more."""
         rows, room = self.rows.sum(1), self.highs - self.lows + 1
-        return bool(rows.sum() >= max(_LEAST_SERIAL, room.sum() / 2) and (rows <= room).all() and self.are_whole())
+        return bool(rows.sum() >= max(_LEAST_SERIAL, room.sum() / 2) and (rows <= room).all() and self.are_multiples(1))
 
 
 def gives_away(bins: Bins) -> bool:
@@ -56,15 +57,13 @@ def gives_away(bins: Bins) -> bool:
 
 
 def _tells(bins: Bins, holds: Array) -> bool:
-    """Whether the bins, or a cutoff between two numbers, part the outcomes in which something holds from the rest."""
+    """Whether the bins part the outcomes in which something holds from the others, with few exceptions."""
     yes, no = bins.rows[:, holds].sum(1), bins.rows[:, ~holds].sum(1)
-    exceptions = np.minimum(yes, no)
-    if bins.ends is not None:
-        low, high = (
-            [np.fmin.reduce(bins.ends[:, side, 0], 1) for side in (holds, ~holds)],
-            [np.fmax.reduce(bins.ends[:, side, 1], 1) for side in (holds, ~holds)],
-        )
-        is_parted = (high[0] < low[1]) | (high[1] < low[0])
-        exceptions[np.argmax(exceptions * is_parted)] *= not is_parted.any()
-    lone = (yes + no == 1) & ((yes if yes.sum() < no.sum() else no) == 1)  # One row alone proves nothing.
-    return bool(exceptions.sum() + lone.sum() * (bins.ends is None) < _MOST_EXCEPTIONS * min(yes.sum(), no.sum()))
+    exceptions, rarer = np.minimum(yes, no), min(yes, no, key=np.sum)
+    exceptions[(rarer == 1) & (yes + no == 1) & (bins.ends is None)] = 1  # One row proves nothing.
+    if bins.ends is not None:  # A cutoff may lie within a bin.
+        lows = [np.fmin.reduce(bins.ends[:, side, 0], 1) for side in (holds, ~holds)]
+        highs = [np.fmax.reduce(bins.ends[:, side, 1], 1) for side in (holds, ~holds)]
+        if (is_parted := (highs[0] < lows[1]) | (highs[1] < lows[0])).any():
+            exceptions[np.argmax(exceptions * is_parted)] = 0
+    return bool(exceptions.sum() < _MOST_EXCEPTIONS * rarer.sum() and rarer.sum() >= _LEAST_ROWS)

@@ -16,7 +16,7 @@ from pipeline_eval.explain.columns import FEW_VALUES, GIVES_AWAY, IDS, Reading
 from pipeline_eval.explain.dimensions import Categories, Dimension, Ranges
 from pipeline_eval.explain.leaks import Bins, gives_away
 from pipeline_eval.explain.rows import MOST_SETS, OUTCOMES, JudgedRows, is_error
-from pipeline_eval.explain.scales import Scale
+from pipeline_eval.explain.scales import DAY, Scale
 from pipeline_eval.explain.search import CHANGED
 from pipeline_eval.query.dialects import double
 from pipeline_eval.query.scan import render
@@ -144,7 +144,7 @@ def _ranges(column: str, scale: Scale, bins: Bins, sizes: Array) -> Ranges:
     lows, highs = bins.lows, bins.highs
     order = [at for at in np.argsort(lows) if sizes[at] and not math.isnan(lows[at])]
     lows, highs, sizes = lows[order], highs[order], sizes[order] / sizes[order].sum()
-    scale = scale._replace(whole=bins.are_whole())
+    scale = scale._replace(unit=DAY if scale.zone and bins.are_multiples(DAY) else int(bins.are_multiples(1)))
     shares, ends = np.c_[sizes.cumsum() - sizes, sizes.cumsum()].ravel(), np.c_[lows, highs].ravel()
     edges = set()
     for low, high in np.interp(_QUANTILES, np.maximum.accumulate(shares), ends).tolist():
