@@ -33,14 +33,12 @@ def surprise(inside: Array, outside: Array) -> Array:
 def _as_rows(sums: Array) -> Array:
     """A table of weights as one of unweighted rows, with the same odds ratio and in no cell more than Kish's size.
 
-    Weights that depend only on the side, or only on the outcome, as when errors are sampled apart, cost no evidence.
+    Each side is counted in rows of its own usual weight. Then each outcome is scaled down as far as a cell needs it.
     """
     weight, square = sums[..., WEIGHT], sums[..., SQUARE]
     if np.array_equal(weight, square):
         return weight
-    usual = _ratio(square.sum(-2, keepdims=True), weight.sum(-2, keepdims=True))
-    row_of_cell = np.where(weight > 0, _ratio(square, weight), usual)  # The weight that counts as one row.
-    row_of_side = np.sqrt(row_of_cell).prod(-1, keepdims=True)
+    row_of_cell, row_of_side = _ratio(square, weight), _ratio(square.sum(-1), weight.sum(-1))[..., None]
     row_of_outcome = _ratio(row_of_cell, row_of_side).max(-2, keepdims=True)
     return np.minimum(_ratio(weight, row_of_side * row_of_outcome), sums[..., ROWS])
 

@@ -70,9 +70,18 @@ def test_it_proposes_columns_slices_and_limits_and_marks_them(init):
     assert [line.split()[0] for line in lines if "# guess" in line] == [
         *map("{}:".format, roles(gate)),
         "slices:",
+        "explain:",
         *"---",
     ]
     assert len(lines) < 25
+
+
+def test_it_proposes_columns_to_search_but_no_ids_or_free_text(init):
+    actual, predicted = labels()
+    rows = range(len(actual))
+    others = {"order_id": list(rows), "note": [f"text {at}" for at in rows], "same": ["x"] * len(rows)}
+    others |= {"amount": [at * 1.37 for at in rows], "shop": [f"s{at % 7}" for at in rows]}
+    assert init(write({"label": actual, "pred": predicted, **others}))["explain"] == ["amount", "shop"]
 
 
 def test_the_gate_fails_a_worse_model(init, command):

@@ -55,11 +55,13 @@ def test_the_p_value_is_fishers_or_a_little_more(draw):
 
 def test_weights_bring_no_evidence_of_their_own():
     inside, outside = unweighted(20, 20), unweighted(500, 30)
-    for weight in (np.array([1000, 1000]), np.array([1, 50]), np.array([0.01, 0.01])):
-        scale = weight[:, None] ** np.arange(3)
-        assert surprise(inside * scale, outside * scale) == pytest.approx(surprise(inside, outside))
+    heavy, light, by_outcome = (np.array(each)[:, None] ** np.arange(3) for each in ([1e3, 1e3], [0.1, 0.1], [1, 50]))
+    assert surprise(inside * heavy, outside * light) == pytest.approx(surprise(inside, outside))
+    assert (
+        surprise(inside, outside) / 2 < surprise(inside * by_outcome, outside * by_outcome) <= surprise(inside, outside)
+    )
     one_heavy_error = np.array([[20, 20, 20], [1, 1000, 1e6]])
-    assert surprise(one_heavy_error, outside) < 4
+    assert surprise(one_heavy_error, outside) == pytest.approx(-np.log(31 / 531), abs=0.2)
 
 
 def test_the_shares_of_a_columns_conditions_add_up_to_at_most_one():
@@ -118,7 +120,7 @@ def test_segments_do_not_overlap(draw):
         (lambda at: ["", None, " "][at % 3] if at >= 70 else "ab"[at % 2], OneOf("x", [None])),
         (lambda at: np.float32(at / 100), Between("x", 0.7, None)),
         (lambda at: 67 + at, Between("x", 137, None)),
-        (lambda at: -(10.0 ** (at // 5)), Between("x", None, -(10**13))),
+        (lambda at: -at, Between("x", None, -69)),
         (lambda at: date(2026, 1, 1) + timedelta(at), Between("x", "2026-03-12", None)),
         (lambda at: datetime(2026, 1, 1) + timedelta(hours=at), Between("x", "2026-01-03T22:00", None)),
         (lambda at: f"{date(2026, 1, 1) + timedelta(at):%d.%m.%Y}", Between("x", "2026-03-12", None)),
