@@ -86,6 +86,7 @@ TABLES = {
         f"{ACTUAL} AS actual, {score(6, 2.5)} AS score, {score(6, 2.4)} AS live, 0.5 + {uniform(8)} AS weight,"
         f" round(200 * {uniform(9)}, 2) AS amount",
     ),
+    "customers.parquet": (5 * MILLION, f"{LABELS}, {pick(4, 200_000)} AS customer, 'c-' || customer AS name"),
     "segment.parquet": (MILLION, weak_segment(12)),
     "segment-50m.parquet": (50 * MILLION, weak_segment(12)),
     "segment-wide.parquet": (MILLION, weak_segment(200)),

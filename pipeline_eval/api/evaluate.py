@@ -1,9 +1,10 @@
 """Turns valid settings into an evaluation: it counts, reads the labels, and judges the rules."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from pipeline_eval.api.baseline import baseline_evidence, origin_of
 from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, which_predict
@@ -17,6 +18,7 @@ from pipeline_eval.query.request import Request
 from pipeline_eval.result.build import evaluation
 from pipeline_eval.result.findings import window_findings
 from pipeline_eval.result.model import Evaluation, Run
+from pipeline_eval.result.preview import preview
 from pipeline_eval.result.provenance import digest, recorded
 from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.slices import Expected
@@ -53,10 +55,12 @@ def evaluate(
     judge = Judge(evidence, today, Expected(settings.required, periods), baseline.evidence, baseline.why_none, gaps)
     name, groupings = settings.delivery.name, settings.counting.groupings
     predicts = which_predict(settings, evidence)
-    run = run._replace(predicts=predicts[CANDIDATE])
+    run = run._replace(predicts=predicts[CANDIDATE], id_column=request.id)
     low, high = request.model.band
     cutoff = high if request.model.by_cutoff and low == high and predicts[CANDIDATE] else None
     found = evaluation(name, run, judge, settings.rules, groupings, cutoff, predicts)
+    if latest := evidence.counts.preview:
+        found = replace(found, preview=preview(judge, settings.rules, latest, window, predicts=run.predicts))
     found = explained(found, settings, evidence, None if stored else request)
     days = settings.coverage_slice(window)
     all_days = days and window.periods(days, now)
@@ -73,10 +77,17 @@ def _with_source(run: Run, request: Request, hide: Callable[[str], str]) -> Run:
     return run._replace(source=source, digests=digests, start=start, end=end, mature_until=mature_until)
 
 
-def count_source(settings: Settings, request: Request) -> tuple[Evidence, str]:
-    from pipeline_eval.counting.run import CountRun, gate_session
+def own_engine(request: Request) -> AbstractContextManager[Any]:
     from pipeline_eval.engines.connect import connect
 
-    with closing(connect(*request.sources)) as engine, gate_session(engine, request):
+    return closing(connect(*request.sources))
+
+
+def count_source(
+    settings: Settings, request: Request, engine_for: Callable[[Request], AbstractContextManager[Any]] = own_engine
+) -> tuple[Evidence, str]:
+    from pipeline_eval.counting.run import CountRun, gate_session
+
+    with engine_for(request) as engine, gate_session(engine, request):
         run = CountRun(engine, request, preaggregate=True)
         return run.count(settings.evidence), ";\n".join(run.statements)

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from pipeline_eval.config.explain_mistakes import explain_mistakes
+from pipeline_eval.config.log_mistakes import log_mistakes
 from pipeline_eval.config.model_mistakes import model_mistakes
+from pipeline_eval.config.notify import message_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.counts.values import column_key, label_key
@@ -14,16 +16,21 @@ from pipeline_eval.storage.options import storage_mistake
 
 MOST_SLICE_COLUMNS = 24
 _MOST_SHOWN = 50
-_TIME_KEYS = ("window", "start", "end", "matures_after", "as_of")
-_NEED_ROWS = ("score", "scores", "champion", "truth", "multilabel", "weight", "id")
+_TIME_KEYS = ("window", "start", "end", "matures_after", "as_of", "preview")
+_NEED_ROWS = ("score", "scores", "champion", "truth", "multilabel", "weight", "id", "cluster", "sampled_by")
 Mistakes = Iterator[tuple[str, str]]  # Each with the key, or the text of the rule, to point at.
 
 
 def refuse_mistakes(raw: RawSettings, delivery: DeliverySettings, *, judging: bool, reading: bool) -> None:
     """Raise all of a gate's mistakes at once."""
-    found = [*_absent(raw, judging=judging, reading=reading), *_at_odds(raw, delivery.name)] if raw.readable else []
-    if mistakes := [*raw.mistakes, *(raw.placed(key, mistake) for key, mistake in found)]:
+    if mistakes := mistakes_of(raw, delivery, judging=judging, reading=reading):
         raise GateError(delivery.hide("\n".join(first_lines(mistakes, _MOST_SHOWN))))
+
+
+def mistakes_of(raw: RawSettings, delivery: DeliverySettings, *, judging: bool, reading: bool) -> list[str]:
+    """Each with its file and line. They may still hold secrets."""
+    found = [*_absent(raw, judging=judging, reading=reading), *_at_odds(raw, delivery.name)] if raw.readable else []
+    return [*raw.mistakes, *(raw.placed(key, mistake) for key, mistake in found)]
 
 
 def _absent(raw: RawSettings, *, judging: bool, reading: bool) -> Mistakes:
@@ -47,8 +54,9 @@ def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
     if get("history") and get("name", shown_name) != shown_name:
         cause = "`name` holds a secret, which is hidden, so the history could not tell this gate from others."
         yield "name", f"{cause} Take it from a variable that is not named like a key, a token or a password."
+    has_label_times = get("truth") and get("truth").time
     for key in _TIME_KEYS:
-        if key in given and "time" not in given:
+        if key in given and "time" not in given and not (key == "as_of" and has_label_times):
             yield key, f"`{key}` needs `time`, the column that places a row in time."
     if "window" in given and ("start" in given or "end" in given):
         yield "window", "Give `window`, or `start` and `end`, but not both."
@@ -60,11 +68,13 @@ def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
         yield "repeats", "`repeats` needs `truth` or `id`, which say what rows are about the same case."
     if get("email") and not get("email").to:
         yield "email", "`to` names no recipient."
+    yield from message_mistakes(get("email"), get("notify", ()), has_history="history" in given)
     for key, source in (("source", get("source")), ("truth", raw.truth_source)):
         if source and (mistake := _source_mistake(source)):
             yield key, mistake
     if get("champion") and not get("champion").columns:
         yield "champion", "`champion_cutoff` needs a `champion` with `score` or `scores`."
+    yield from log_mistakes(raw)
     yield from explain_mistakes(raw)
     yield from _matrix_mistakes(raw)
     yield from _rule_mistakes(raw)

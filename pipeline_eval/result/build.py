@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from pipeline_eval.counts.clusters import CLUSTER, NO_CLUSTER
 from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.errors import GateError
@@ -11,9 +12,11 @@ from pipeline_eval.metrics.term import Term
 from pipeline_eval.result import summaries
 from pipeline_eval.result.curves import class_curves, curves, top_class_calibration
 from pipeline_eval.result.cutoff_advice import advice
+from pipeline_eval.result.diagnoses import diagnoses
 from pipeline_eval.result.estimates import estimates
 from pipeline_eval.result.findings import findings, score_findings
 from pipeline_eval.result.model import Evaluation, Run
+from pipeline_eval.result.slice_figures import slice_figures
 from pipeline_eval.rules.judge import MOST_CHECKS, Judge
 from pipeline_eval.rules.rule import EVERY, Check, Rule, slice_name
 from pipeline_eval.rules.terms import targets
@@ -49,8 +52,8 @@ def evaluation(
     named = _named_terms(rules, evidence)
     matrix = summaries.matrix_cells(evidence) if predicts[CANDIDATE] and not evidence.context.multilabel else []
     confusions = summaries.confusions(evidence, matrix)
-    slices = list(summaries.slice_figures(evidence, groupings)) if predicts[CANDIDATE] else []
-    champion = summaries.comparison(evidence, named, predicts=all(predicts)) if evidence.has_champion else None
+    slices = list(slice_figures(evidence, groupings, rules, checks)) if predicts[CANDIDATE] else []
+    champion = summaries.comparison(evidence, named, checks, predicts=all(predicts)) if evidence.has_champion else None
     metrics = estimates(evidence, evidence.whole, named, predicts=predicts[CANDIDATE])
     whole, scores = evidence.whole, evidence.whole.scores(CANDIDATE)
     return Evaluation(
@@ -66,6 +69,7 @@ def evaluation(
         matrix=matrix,
         metrics=metrics,
         checks=checks,
+        diagnoses=diagnoses(judge, rules, checks, predicts),
         gaps=judge.gaps,
         notes=[*_notes(judge, reason), *(note for rule in rules for note in _slips(rule, judge))],
         findings=[
@@ -78,6 +82,8 @@ def evaluation(
         curves=curves(scores.ranking) if scores else top_class_calibration(whole),
         class_curves=class_curves(whole),
         cutoff=advice(judge, rules, cutoff) if scores and cutoff is not None else None,
+        strata=evidence.context.sample.strata if evidence.context.sample else (),
+        clusters=evidence.context.clusters,
         counts=evidence.counts,
     )
 
@@ -101,7 +107,21 @@ def _notes(judge: Judge, reason: str) -> list[str]:
         )
     if evidence.has_champion and (rows := whole.rows - whole.paired().rows):
         notes.append(f"Comparisons with the champion leave out {plural(rows, 'row')} that it did not predict.")
-    return notes
+    return [*notes, *_design_notes(evidence)]
+
+
+def _design_notes(evidence: Evidence) -> Iterator[str]:
+    column, context = evidence.design.cluster, evidence.context
+    if context.clusters:
+        yield f"The rows are in about {plural(context.clusters, 'cluster')} of {column!r}. Every range allows for that."
+    lacking = evidence.slices((CLUSTER,)).get((NO_CLUSTER,)) if column else None
+    if lacking and lacking.rows:
+        yield f"{column!r} is missing in {plural(lacking.rows, 'row')}, which together count as one cluster."
+    if context.sample:
+        labels, rows = int(context.sample.labels.sum()), int(context.sample.rows.sum())
+        yield f"Only a sample has labels: {labels:,} of {plural(rows, 'row')}. Figures are estimates for all the rows."
+    elif evidence.design.strata and evidence.whole.cells:
+        yield "Every row has a label, so `sampled_by` corrects nothing. It needs the rows that were not reviewed too."
 
 
 def _slips(rule: Rule, judge: Judge) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from pipeline_eval.counts.slices import SliceValues
 from pipeline_eval.errors import GateError
+from pipeline_eval.formatting import sentence
 from pipeline_eval.metrics.bounds.methods import displayed
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence, Slices
@@ -15,7 +16,7 @@ from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term, Value
 from pipeline_eval.rules import explain, waivers
 from pipeline_eval.rules.decide import Decision, Measured, Reference, decide, limit_of
-from pipeline_eval.rules.doubts import doubt_on_labels, doubt_on_rows
+from pipeline_eval.rules.doubts import doubt_on_labels, doubt_on_rows, doubt_on_sample
 from pipeline_eval.rules.references import in_baseline, references
 from pipeline_eval.rules.rule import Check, Rule, Status, Waiver, slice_name
 from pipeline_eval.rules.slices import Expected
@@ -33,6 +34,7 @@ class _Case(NamedTuple):
     skipped: bool
     reference: Reference | None
     doubt: str = ""  # Why it cannot pass, whatever its value.
+    is_biased: bool = False  # Whether that doubt keeps it from failing too.
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Judge:
     def checks(self, rule: Rule, position: int = 0) -> list[Check]:
         checks = [self._check(rule, position, case, decision) for case, decision in self._decisions(rule)]
         if all(check.status == "skipped" for check in checks):
-            reason = f"nothing is left to judge: everything has fewer than min_support = {rule.min_support:,} rows"
+            reason = f"nothing is left to judge: everything has fewer than min_support = {rule.min_support:,} rows."
             checks.append(waivers.waived(_unjudged(rule, reason)._replace(position=position), rule, (), self.today))
         return checks
 
@@ -68,6 +70,7 @@ class Judge:
         return not (
             rule.waivers
             or rule.min_support
+            or evidence.context.sample
             or self._slices(rule).keys() != evidence.slices(rule.by).keys()
             or self._rows_of(rule, evidence.whole) is not evidence.whole
             or doubt_on_labels(rule, evidence, self.baseline)
@@ -84,7 +87,7 @@ class Judge:
                 if self.expected.is_required((part,), values) and not counts.matrix().total:
                     where = {str(part): values[0]}
                     reason = f"the required slice {slice_name(where)} has no evaluated rows"
-                    reason += " of any weight" if counts.cells else ""
+                    reason += " of any weight." if counts.cells else "."
                     check = Check("required_slices", "rows", where, "block", "inconclusive", 0, 1, None, None, reason)
                     yield check._replace(term=Term(METRICS["rows"]))
 
@@ -120,12 +123,13 @@ class Judge:
         rows = {values: self._rows_of(rule, counts) for values, counts in slices.items()}
         measured = {values: Measured(term, counts, term.value(counts)) for values, counts in rows.items()}
         skipped = {values for values in slices if rule.min_support and self._is_small(rule, term, values, slices)}
-        judged = [each for values, each in measured.items() if values not in skipped]
+        judged = {values: each for values, each in measured.items() if values not in skipped}
         reference = references(rule, term, judged, self.evidence, self.baseline or self.no_baseline)
         on_labels = doubt_on_labels(rule, self.evidence, self.baseline)
         for values, on_slice in measured.items():
-            doubt = on_labels or doubt_on_rows(rule, term, self.evidence, slices[values])
-            yield _Case(name, values, on_slice, values in skipped, reference(values, on_slice), doubt)
+            bias = doubt_on_sample(term, slices[values])
+            doubt = bias or on_labels or doubt_on_rows(rule, term, self.evidence, slices[values])
+            yield _Case(name, values, on_slice, values in skipped, reference(values, on_slice), doubt, bool(bias))
 
     def _is_small(self, rule: Rule, term: Term, values: SliceValues, slices: Slices) -> bool:
         """Whether `min_support` skips a slice. What has gone since the baseline is measured by its size there."""
@@ -145,8 +149,9 @@ class Judge:
         reason = explain.reason(rule, where, measured, case.reference, decision, self.evidence.labels)
         if case.values and status == "inconclusive" and value is None and measured.counts.is_empty:
             reason += self.expected.why_expected(rule, case.values)
-        if case.doubt and status == "pass":
-            status, reason = "inconclusive", f"{reason}; {case.doubt}"
+        reason += "."
+        if case.doubt and (status == "pass" or (case.is_biased and status == "fail")):
+            status, reason = "inconclusive", f"{reason} {sentence(case.doubt)}"
         check = Check(
             rule=rule.text,
             metric=case.name,
@@ -164,6 +169,7 @@ class Judge:
             confidence=float(rule.confidence) if rule.confidence and decision.interval else None,
             tolerance=decision.tolerance,
             rows_needed=decision.rows_needed,
+            clusters_needed=decision.clusters_needed,
             position=position,
             term=measured.term,
             rule_args=rule.args,
