@@ -34,11 +34,13 @@ class Aim(NamedTuple):
 
 
 def unmet(checks: Sequence[Check]) -> list[Check]:
-    """The checks on the model that have a value and did not pass, the gravest first."""
+    """The checks on the model that have a value and did not pass: the worst of each rule, and then the others."""
     found = [
         c for c in checks if c.status in UNMET and c.value is not None and c.term and c.term.metric.uses_predictions
     ]
-    return sorted(found, key=lambda check: (check.severity != "block", check.status != "fail", -check.excess))
+    found.sort(key=lambda check: (check.severity != "block", check.status != "fail", -check.excess))
+    worst = {check.position: check for check in reversed(found)}
+    return sorted(found, key=lambda check: check is not worst[check.position])
 
 
 def aims_of(checks: Sequence[Check], rules: Sequence[Rule], evidence: Evidence) -> list[Aim]:

@@ -58,7 +58,7 @@ class ColumnChoice:
         labels = [request.actual, *(column for model in request.models for column in model.columns)]
         known = [column.name for column in tables.source.table.columns if column.name.strip()]
         if named is None:
-            own = [*labels, *request.key, request.id, request.count, request.weight]
+            own = [*labels, *request.key, request.id, request.design.cluster, request.count, request.weight]
             named = [name for name in known if not self._is_among(name, own)]
         for name in [*(part.column for part in self._slices.values()), *named]:
             try:

@@ -6,9 +6,10 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from pipeline_eval.arrays import Array
+from pipeline_eval.counts.clusters import CLUSTER
 from pipeline_eval.counts.slices import ByBins, ByPeriod, Grouping, Slice, quoted_column
 from pipeline_eval.explain.aims import Aim
-from pipeline_eval.explain.dimensions import Categories, Dimension, Ranges
+from pipeline_eval.explain.dimensions import CLUSTERS, Categories, Dimension, Ranges
 from pipeline_eval.explain.scales import Scale
 from pipeline_eval.explain.search import Cut, Parts
 from pipeline_eval.explain.significance import ROWS, WEIGHT
@@ -33,9 +34,10 @@ class CountedSlices:
 
     def __init__(self, aim: Aim, evidence: Evidence, groupings: Sequence[Grouping]) -> None:
         rows = np.array(aim.sums(evidence.whole))[:, ROWS].sum()
-        known: dict[Slice, Dimension] = {}
+        known: dict[Slice, Dimension] = {CLUSTER: CLUSTERS}
         self._groupings: list[_Slices] = []
-        for grouping in groupings:
+        by_cluster = [(*grouping, CLUSTER) for grouping in groupings] if evidence.context.clustered else []
+        for grouping in (*groupings, *by_cluster):
             slices = evidence.slices(grouping)
             sums = np.array([aim.sums(counts) for counts in slices.values()], float).reshape(-1, 2, 3)
             if sums[..., ROWS].sum() != rows:  # A two-class view is counted only for the groupings of its rules.
@@ -47,7 +49,7 @@ class CountedSlices:
                 level_of = {name: at for at, name in enumerate(names)}
                 levels[dimension] = np.array([level_of.get(value, dimension.size - 1) for value in values])
             self._groupings.append(_Slices(levels, sums))
-        self.dimensions = list(known.values())
+        self.dimensions = [each for each in known.values() if each is not CLUSTERS]
 
     def count(self, cuts: Sequence[Cut], without: Sequence[Parts]) -> dict[Cut, Array]:
         tables = {}

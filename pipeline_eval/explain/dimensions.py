@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline_eval.arrays import Array
+from pipeline_eval.counts.clusters import BUCKETS, CLUSTER, NO_CLUSTER
 from pipeline_eval.counts.slices import ByBins, ByPeriod, quoted_column
 from pipeline_eval.counts.values import sort_key
 from pipeline_eval.explain.scales import MOST_STEPS, Scale
@@ -132,6 +133,8 @@ class Ranges:
 
 
 Dimension = Categories | Ranges
+# Under `cluster`, the bucket of a row's cluster. No segment names it.
+CLUSTERS = Categories(str(CLUSTER), [NO_CLUSTER, *map(str, range(BUCKETS))], BUCKETS + 1, "")
 
 
 class Part(NamedTuple):

@@ -10,8 +10,9 @@ import numpy as np
 from pipeline_eval.arrays import Array
 from pipeline_eval.counting.bind_bins import range_position
 from pipeline_eval.counting.bind_models import cutoff_sql
+from pipeline_eval.counts.clusters import CLUSTER
 from pipeline_eval.explain.aims import Aim
-from pipeline_eval.explain.dimensions import Categories, Dimension, Part
+from pipeline_eval.explain.dimensions import CLUSTERS, Categories, Dimension, Part
 from pipeline_eval.explain.rows import MOST_SETS, JudgedRows, among, outcomes, position_among
 from pipeline_eval.explain.search import Cut, Parts
 from pipeline_eval.explain.survey import Survey
@@ -69,6 +70,8 @@ class GroupedRows:
         levels = {name: self._level(*axis) for axis, name in names.items()}
         used = set(re.findall(r"pe_x_[0-9]+", " ".join([*levels.values(), condition])))
         read = {value.sql: self._survey.readings[c].value.sql for c, value in self._values.items() if value.sql in used}
+        if any(dimension is CLUSTERS for dimension, _ in axes):
+            read["pe_bucket"] = self._rows.scan.slices[CLUSTER].sql
 
         def cell(cut: Cut, start: int) -> str:
             steps = [f"{names[each, cut.within]} * {2 * _cells(cut.by[at + 1 :])}" for at, each in enumerate(cut.by)]
@@ -90,12 +93,14 @@ class GroupedRows:
 
     def _level(self, dimension: Dimension, within: Parts) -> str:
         """A row's level, or NULL if it does not meet some conditions."""
-        value = self._values[dimension.column]
-        if isinstance(dimension, Categories):
+        if dimension is CLUSTERS:
+            known = "pe_bucket + 1"
+        elif isinstance(dimension, Categories):
+            value = self._values[dimension.column]
             spellings = [self._survey.spellings(dimension.column, each) for each in dimension.values]
             known = position_among(self._rows.dialect, value.sql, spellings)
         else:
-            known = range_position(value, dimension.edges)
+            known = range_position(self._values[dimension.column], dimension.edges)
         level = f"COALESCE({known}, {dimension.size - 1})"
         return f"CASE WHEN {self._meets(within)} THEN {level} END" if within else level
 

@@ -1,7 +1,8 @@
 """The rows that a gate has judged, as SQL, with further columns and with their labels read as the gate read them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
@@ -11,20 +12,22 @@ from pipeline_eval.counting.bind import ColumnBinder
 from pipeline_eval.counting.run import gate_session
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.model import ABSTAINED, CANDIDATE
+from pipeline_eval.counts.slices import SliceValues
 from pipeline_eval.counts.views import ANSWERED, WITHIN
 from pipeline_eval.engines.base import ColumnRequest, Engine
 from pipeline_eval.engines.connect import connect
-from pipeline_eval.errors import SourceError
+from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.explain.aims import Aim
 from pipeline_eval.explain.search import CHANGED
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.matrix import Binary
+from pipeline_eval.metrics.sample import Sample
 from pipeline_eval.metrics.term import Term
-from pipeline_eval.query.dialects import Dialect
+from pipeline_eval.query.dialects import Dialect, double
 from pipeline_eval.query.expressions import first_where, numbers, one_by_one, raw_literal
 from pipeline_eval.query.paths import roots
 from pipeline_eval.query.request import Request
-from pipeline_eval.query.scan import NO_WEIGHT, USABLE, render
+from pipeline_eval.query.scan import NO_WEIGHT, USABLE, Field, render
 
 # A row's outcome is the sum of those that hold. For a metric on all classes, the first two mean every other class.
 IS_CLASS, IS_PREDICTED, IS_WRONG = 4, 2, 1
@@ -69,10 +72,15 @@ class JudgedRows:
     def __init__(self, engine: Engine, request: Request, evidence: Evidence, columns: Sequence[str] | None) -> None:
         self.engine, self.dialect, self.request, self.evidence = engine, engine.dialect, request, evidence
         self.tables = _WideTables(engine, request, columns)
+        for name in columns or ():  # Following a path may add to what the scan must select.
+            with suppress(DataError):
+                self.tables.find(name)
         self.scan = replace(ColumnBinder(self.tables).scan(), faults=())  # The count has found none.
         self._flags: dict[str, str] = {}  # Under `multilabel`, those that outcomes need to have read.
         model = self.scan.models[CANDIDATE]
         self._prediction = model.prediction.sql if model.by_cutoff else f"pe_{model.prediction.name}"
+        if sample := evidence.context.sample:
+            self.scan = replace(self.scan, weight=self._weighted_up(sample))
 
     def select(self, read: Mapping[str, str], derived: Mapping[str, str], condition: str = "1 = 1") -> str:
         """A query with some values that are read from the tables, others derived from those, and a row's amounts."""
@@ -112,6 +120,25 @@ class JudgedRows:
             wrong = f"ABS({self.position(actual)} - {self.position(predicted)}) > {steps}"
         is_class, is_predicted = (self._among(side, lambda name: self.positions[name] % 2 == 1) for side in self.labels)
         return f"{_if(is_class, IS_CLASS)} + {_if(is_predicted, IS_PREDICTED)} + {_if(wrong, IS_WRONG)}"
+
+    def spellings(self, field: Field) -> dict[Any, list[Any]]:
+        """For each value of one of the scan's slices, the engine's own."""
+        found, rows = defaultdict(list), self.select({"pe_value": field.sql}, {})
+        for (value,) in self.engine.fetch_all(render("combinations", rows=rows, keys=["pe_value"], scan=self.scan)):
+            found[field.decode(value)].append(value)
+        return found
+
+    def _weighted_up(self, sample: Sample) -> Field:
+        """A row's weight under `sampled_by`: its own, times the rows that a label in its stratum stands for."""
+        fields = [self.scan.slices[part] for part in self.request.design.strata]
+        spelled = [(field.sql, self.spellings(field)) for field in fields]
+
+        def is_in(stratum: SliceValues) -> str:
+            pairs = zip(spelled, stratum, strict=True)
+            return " AND ".join(among(self.dialect, sql, raw[value]) for (sql, raw), value in pairs)
+
+        factor = first_where([(is_in(stratum), double(sample.factor(stratum))) for stratum in sample.positions])
+        return Field("weight", f"{self.scan.weight.sql} * {factor}" if self.scan.weight else factor)
 
     def one_by_one(self, values: Sequence[str], kind: str) -> str:
         """Each of some values in a row of its own, in a query that joins as many `numbers`."""

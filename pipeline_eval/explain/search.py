@@ -13,8 +13,8 @@ import numpy as np
 
 from pipeline_eval.arrays import Array
 from pipeline_eval.errors import SourceError
-from pipeline_eval.explain.dimensions import Dimension, Part
-from pipeline_eval.explain.significance import ERROR, FINE, ROWS, WEIGHT, surprise
+from pipeline_eval.explain.dimensions import CLUSTERS, Dimension, Part
+from pipeline_eval.explain.significance import ERROR, FINE, ROWS, WEIGHT, surprise, surprise_in_clusters
 
 MOST_SEGMENTS, MOST_PARTS = 5, 3
 _MOST_COMBINED, _MOST_COMBINED_IF_LARGE = 12, 5  # Of more columns, those that stand out most on their own.
@@ -52,14 +52,17 @@ class Found(NamedTuple):
     outside: Array
 
 
-def segments(counter: Counter, whole: Array, error_rate: float) -> list[Found]:
+def segments(counter: Counter, whole: Array, error_rate: float, *, clustered: bool) -> list[Found]:
     """The strongest segment, then the strongest among the other rows, and so on while they are beyond noise.
 
     `whole` has the sums of all rows, as the gate counted them.
     """
     found: list[Found] = []
     while len(found) < MOST_SEGMENTS:
-        best = _Round(counter, [each.parts for each in found], found[-1].outside if found else whole).strongest()
+        search = _Round(counter, [each.parts for each in found], found[-1].outside if found else whole)
+        best = search.strongest()
+        if best and best.strength > 0 and clustered:
+            best = search.in_clusters(best)
         if best is None or best.strength < -math.log(error_rate):
             break
         found.append(best)
@@ -90,6 +93,16 @@ class _Round:
                 break
             followed = closer[:1]
         return followed[0]
+
+    def in_clusters(self, found: Found) -> Found | None:
+        """A segment with no more strength than its clusters show. None if they were not counted."""
+        inside, everywhere = Cut((CLUSTERS,), found.parts), Cut((CLUSTERS,))
+        if len(sums := self._counter.count([inside, everywhere], self._taken)) < 2:
+            return None
+        lost = surprise(found.inside, found.outside) - surprise_in_clusters(
+            sums[inside], sums[everywhere] - sums[inside]
+        )
+        return found._replace(strength=found.strength - max(float(lost), 0))
 
     def _near(self, found: Found) -> Iterator[Cut]:
         """The cuts that show whether to move, drop or add one condition. Only a likely segment gets finer edges."""

@@ -28,12 +28,11 @@ def search(
     aims: Sequence[Aim], evidence: Evidence, counters: Sequence[Counter], left_out: Mapping[str, str]
 ) -> Searched:
     """Search with a counter for each aim."""
-    by_aim = [
-        list(
-            _shown(aim, segments(counter, np.array(aim.sums(evidence.whole), float), ERROR_RATE / len(aims)), len(aims))
-        )
-        for aim, counter in zip(aims, counters, strict=True)
-    ]
+    by_aim = []
+    for aim, counter in zip(aims, counters, strict=True):
+        whole = np.array(aim.sums(evidence.whole), float)
+        of_aim = segments(counter, whole, ERROR_RATE / len(aims), clustered=evidence.context.clustered)
+        by_aim.append(list(_shown(aim, of_aim, len(aims))))
     # A segment's figures leave out the earlier ones of its metric, so merging keeps their order.
     found = [segment for _, segment in merge(*by_aim, key=lambda each: -each[0])]
     columns = list(dict.fromkeys(each.column for counter in counters for each in counter.dimensions))

@@ -3,6 +3,8 @@
 Sums are arrays whose last two axes are FINE or ERROR, and then ROWS, WEIGHT or SQUARE.
 """
 
+import math
+
 import numpy as np
 
 from pipeline_eval.arrays import Array
@@ -28,6 +30,19 @@ def surprise(inside: Array, outside: Array) -> Array:
     first_term = margins - _stirling(table).sum((-2, -1)) - _stirling(total) - deviance
     ratio = np.where(is_worse, fine * other_errors / ((errors + 1) * (other_fine + 1)), 0)
     return np.where(is_worse, np.log1p(-ratio) - first_term, 0)
+
+
+def surprise_in_clusters(inside: Array, outside: Array) -> float:
+    """Like `surprise`, from the sums of each bucket of clusters: a score test with the variance between the buckets.
+
+    A bucket can add no more than 1 to the square of z, so a few clusters never make a segment, however large they are.
+    """
+    weights = np.stack([inside, outside])[..., WEIGHT]  # By side, bucket and outcome.
+    share, rate = weights[0].sum() / weights.sum(), weights[..., ERROR].sum() / weights.sum()
+    excess = weights[..., ERROR] - rate * weights.sum(-1)
+    scores = (1 - share) * excess[0] - share * excess[1]
+    z = scores.sum() / max(math.sqrt((scores**2).sum()), _TINY)
+    return -math.log(math.erfc(z / math.sqrt(2)) / 2)
 
 
 def _as_rows(sums: Array) -> Array:

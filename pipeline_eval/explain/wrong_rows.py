@@ -1,9 +1,7 @@
 """Fetch the rows that the model got wrong, with those that broke a rule first."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any
 
 from pipeline_eval.counting.run import start_over_after_repair
 from pipeline_eval.counts.values import column_key
@@ -70,14 +68,7 @@ def _columns(rows: JudgedRows) -> Iterator[tuple[str, str]]:
 def _place(rows: JudgedRows, broken: Sequence[tuple[Check, Sequence[Aim]]]) -> str:
     """A row's place in the order: first the errors that broke a check, then other errors in a broken slice."""
     fields = {str(part): field for part, field in rows.scan.slices.items()}
-
-    @cache
-    def spellings(name: str) -> Mapping[str | None, list[Any]]:
-        field, found = fields[name], defaultdict(list)
-        values = rows.select({"pe_value": field.sql}, {})
-        for (value,) in rows.engine.fetch_all(render("combinations", rows=values, keys=["pe_value"], scan=rows.scan)):
-            found[field.decode(value)].append(value)
-        return found
+    spellings = cache(lambda name: rows.spellings(fields[name]))
 
     def in_slice(check: Check) -> Iterator[str]:
         for name, value in check.slice.items():

@@ -223,6 +223,27 @@ def test_a_column_of_the_truth_and_a_path(rows):
     assert segment.title == "device is android and order.amount is 100 or more"
 
 
+@pytest.mark.parametrize("keys", [{}, {"explain": None, "slices": "shop"}])
+def test_a_few_weak_customers_are_no_segment_under_cluster(draw, keys):
+    customer = np.where(draw.random(N) < 0.1, draw.integers(0, 3, N), draw.integers(3, 1000, N))
+    shop = np.where(customer < 3, 0, customer % 5)
+    few, many = (table(draw, weak, customer_id=customer, shop=shop) for weak in (customer < 3, shop == 2))
+    keys = KEYS | {"explain": "shop", "rules": "fnr <= 5%"} | keys
+    assert pe.check(few, **keys).segments[0].title == "shop is 0"
+    assert not pe.check(few, **keys, cluster="customer_id").segments
+    assert pe.check(many, **keys, cluster="customer_id").segments[0].title == "shop is 2"
+
+
+def test_a_labelled_sample_is_weighted_up(rows, draw):
+    rows = rows.with_columns(a=pl.when(pl.col("p") | (draw.random(N) < 0.4)).then("a"))
+    keys = KEYS | {"sampled_by": "predicted"}
+    (segment,) = pe.check(rows, **keys).segments
+    values = {
+        tuple(check.slice.values()): check.value for check in pe.check(rows, **keys | {"rules": segment.rule}).checks
+    }
+    assert segment.where == ANDROID and segment.value == pytest.approx(values["android", "100 and over"])
+
+
 def test_a_search_that_fails_leaves_the_verdict_and_searches_the_slices(rows, tmp_path, monkeypatch):
     from pipeline_eval.explain import source
 
