@@ -21,6 +21,7 @@ GIVES_AWAY = "it gives away the label or the prediction"
 FEW_VALUES = 12  # Up to so many numbers are values, and more are ranges.
 MOST_COLUMNS = 500
 _FIRST_ROWS = 10_000
+_MOST_AT_ONCE = 20  # Counting distinct values takes megabytes for each column.
 _LONGEST = 100  # The mean length past which values are free text.
 _CODE = re.compile(r"(?i:(\b|_)(id|code|zip|sku|key))$|[a-z](Id|ID|Code)$")  # Its numbers are names, and have no order.
 _TIMES = ("date", "naive", "instant")
@@ -50,8 +51,7 @@ class ColumnChoice:
         self.left_out: dict[str, str] = {}
         refs = list({ref.sql: ref for ref in self._refs(named)}.values())
         self.left_out |= {ref.column.name: f"only {MOST_COLUMNS} columns are searched" for ref in refs[MOST_COLUMNS:]}
-        self._engine.make_room(len(refs := refs[:MOST_COLUMNS]))
-        self.readings = list(self._readings(refs)) if refs else []
+        self.readings = list(self._readings(refs[:MOST_COLUMNS]))
 
     def _refs(self, named: Sequence[str] | None) -> Iterator[ColumnRef]:
         tables, request = self._rows.tables, self._rows.request
@@ -136,10 +136,12 @@ class ColumnChoice:
 
     def _look(self, values: Sequence[str], *measures: str) -> list[Row]:
         """Some measures of each value in the first rows."""
-        if not values:
-            return []
-        sql = render("look", scan=self._rows.scan, values=values, measures=measures, rows=_FIRST_ROWS)
-        found = self._engine.fetch_one(sql)
+        found: Row = ()
+        for at in range(0, len(values), _MOST_AT_ONCE):
+            some = values[at : at + _MOST_AT_ONCE]
+            found += self._engine.fetch_one(
+                render("look", scan=self._rows.scan, values=some, measures=measures, rows=_FIRST_ROWS)
+            )
         return [found[at : at + len(measures)] for at in range(0, len(found), len(measures))]
 
 

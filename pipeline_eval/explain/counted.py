@@ -23,8 +23,10 @@ class _Slices(NamedTuple):
     sums: Array
 
     def meeting(self, parts: Parts) -> Array:
-        meets = [np.isin(self.levels[part.dimension], part.levels) for part in parts]
-        return np.array(meets).all(0) if meets else np.ones(len(self.sums), bool)
+        meets = np.ones(len(self.sums), bool)
+        for part in parts:
+            meets &= np.isin(self.levels[part.dimension], part.levels)
+        return meets
 
 
 class CountedSlices:

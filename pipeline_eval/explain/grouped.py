@@ -48,7 +48,8 @@ class GroupedRows:
 
     def _count(self, cuts: Sequence[Cut], condition: str) -> dict[Cut, Array]:
         covering = _covering(cuts)
-        counted, tables = list(dict.fromkeys(covering.values())), {}
+        counted = list(dict.fromkeys(covering.values()))
+        tables: dict[Cut, Array] = {}
         for at in range(0, len(counted), MOST_SETS):
             tables |= self._tables(counted[at : at + MOST_SETS], condition)
         return {cut: _margin(tables[covering[cut]], covering[cut].by, cut.by) for cut in cuts}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pipeline_eval.arrays import Array
+from pipeline_eval.counts.model import MOST_SLICES
 from pipeline_eval.counts.values import as_printed, canonical_text
 from pipeline_eval.errors import SourceError
 from pipeline_eval.explain.aims import Aim
@@ -63,14 +64,16 @@ class Survey:
 
     def _why_not(self, reading: Reading) -> str:
         bins = self._bins[reading.name]
+        if reading.is_slice:
+            return ""
         is_serial = reading.scale and not reading.scale.zone and bins.are_serial()
-        if sum(map(len, bins.raw)) > _MOST_VALUES or (is_serial and not reading.is_slice):
+        if is_serial or sum(map(len, bins.raw)) > _MOST_VALUES:
             return IDS
-        return GIVES_AWAY if not reading.is_slice and gives_away(bins) else ""
+        return GIVES_AWAY if gives_away(bins) else ""
 
     def _texts(self, readings: Sequence[Reading]) -> dict[str, Bins]:
-        found = {}
-        for reading, rows in self._grouped(readings, "texts", "TEXT", most=_MOST_VALUES + 1):
+        found, most = {}, MOST_SLICES if any(reading.is_slice for reading in readings) else _MOST_VALUES
+        for reading, rows in self._grouped(readings, "texts", "TEXT", most=most + 1):
             raw: dict[str | None, dict[Any, None]] = defaultdict(dict)
             sizes: dict[str | None, Array] = defaultdict(lambda: np.zeros(len(OUTCOMES)))
             is_text = reading.ref.column.kind == "text"  # Which may have decimal commas. Any other is cast to text.
