@@ -10,11 +10,8 @@ SELECT CASE WHEN {{ error }} THEN 1 ELSE 0 END AS pe_error{{ amounts }}
 {%- for name, level in levels.items() %},
   {{ level }} AS {{ name }}{% endfor +%}
 FROM ({{ rows }}) AS pe_judged
-WHERE {{ counted }}
+WHERE {{ counted }} AND {{ condition }}
 ) AS pe_levels {{ numbers }}
-{% if taken %}
-WHERE CASE WHEN ({{ taken | join(") OR (") }}) THEN 1 ELSE 0 END = 0
-{% endif %}
 ) AS pe_cells
 {% if cells | length == 1 %}
 GROUP BY pe_cell_1

@@ -21,6 +21,7 @@ GIVES_AWAY = "it gives away the label or the prediction"
 FEW_VALUES = 12  # Up to so many numbers are values, and more are ranges.
 MOST_COLUMNS = 500
 _FIRST_ROWS = 10_000
+_MOST_AT_ONCE = 20  # Counting distinct values takes megabytes for each column.
 _LONGEST = 100  # The mean length past which values are free text.
 _CODE = re.compile(r"(?i:(\b|_)(id|code|zip|sku|key))$|[a-z](Id|ID|Code)$")  # Its numbers are names, and have no order.
 _TIMES = ("date", "naive", "instant")
@@ -50,15 +51,14 @@ class ColumnChoice:
         self.left_out: dict[str, str] = {}
         refs = list({ref.sql: ref for ref in self._refs(named)}.values())
         self.left_out |= {ref.column.name: f"only {MOST_COLUMNS} columns are searched" for ref in refs[MOST_COLUMNS:]}
-        self._engine.make_room(len(refs := refs[:MOST_COLUMNS]))
-        self.readings = list(self._readings(refs)) if refs else []
+        self.readings = list(self._readings(refs[:MOST_COLUMNS]))
 
     def _refs(self, named: Sequence[str] | None) -> Iterator[ColumnRef]:
         tables, request = self._rows.tables, self._rows.request
         labels = [request.actual, *(column for model in request.models for column in model.columns)]
         known = [column.name for column in tables.source.table.columns if column.name.strip()]
         if named is None:
-            own = [*labels, *request.key, request.id, request.count, request.weight]
+            own = [*labels, *request.key, request.id, request.design.cluster, request.count, request.weight]
             named = [name for name in known if not self._is_among(name, own)]
         for name in [*(part.column for part in self._slices.values()), *named]:
             try:
@@ -93,7 +93,7 @@ class ColumnChoice:
             part = self._slices.get(column_key(ref.column.name))
             if (time := times.get(ref.sql)) and not (isinstance(part, ByValue) and ref.column.kind == "text"):
                 zone = self._rows.request.window.zone if time.kind == "instant" else UTC
-                yield Reading(ref, self._hours(time), Scale(True, zone, time.kind == "instant"), bool(part))
+                yield Reading(ref, self._hours(time), Scale(1, zone, time.kind == "instant"), bool(part))
             elif number := numbers.get(ref.sql):
                 yield Reading(ref, _within(number, -_LARGEST, _LARGEST), Scale(), bool(part))
             elif part or (distinct <= max(FEW_VALUES, rows / 2) and (length or 0) <= _LONGEST):
@@ -136,10 +136,12 @@ class ColumnChoice:
 
     def _look(self, values: Sequence[str], *measures: str) -> list[Row]:
         """Some measures of each value in the first rows."""
-        if not values:
-            return []
-        sql = render("look", scan=self._rows.scan, values=values, measures=measures, rows=_FIRST_ROWS)
-        found = self._engine.fetch_one(sql)
+        found: Row = ()
+        for at in range(0, len(values), _MOST_AT_ONCE):
+            some = values[at : at + _MOST_AT_ONCE]
+            found += self._engine.fetch_one(
+                render("look", scan=self._rows.scan, values=some, measures=measures, rows=_FIRST_ROWS)
+            )
         return [found[at : at + len(measures)] for at in range(0, len(found), len(measures))]
 
 

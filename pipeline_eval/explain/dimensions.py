@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline_eval.arrays import Array
+from pipeline_eval.counts.clusters import BUCKETS, CLUSTER, NO_CLUSTER
 from pipeline_eval.counts.slices import ByBins, ByPeriod, quoted_column
 from pipeline_eval.counts.values import sort_key
 from pipeline_eval.explain.scales import MOST_STEPS, Scale
@@ -108,27 +109,32 @@ class Ranges:
         """With more edges on both sides of each end of a range."""
         if not self.span:
             return self
-        bounds, ends = [self.span[0], *self.main_edges, self.span[1]], self._ends(levels)
+        bounds, ends = [self.span[0], *self.main_edges, self.span[1]], self.ends(levels)
         near = [(low, high) for low, high in pairwise(bounds) if any(e is not None and low <= e <= high for e in ends)]
         return replace(self, fine_edges=tuple(edge for pair in near for edge in self.scale.between(*pair)))
 
     def condition(self, levels: Sequence[int]) -> Condition:
-        if levels[0] == self.size - 1:
+        if self.is_missing(levels):
             return OneOf(self.column, [None])
-        return Between(self.column, *(None if end is None else self.scale.shown(end) for end in self._ends(levels)))
+        return Between(self.column, *(None if end is None else self.scale.shown(end) for end in self.ends(levels)))
 
     def slice_for(self, levels: Sequence[int]) -> str:
         if self.scale.zone:
             return str(ByPeriod(quoted_column(self.column), "day"))
-        ends = tuple(end for end in self._ends(levels) if end is not None)
-        return str(ByBins(self.column, ends or self.main_edges[len(self.main_edges) // 2 :][:1] or (0.0,)))
+        ends = tuple(end for end in self.ends(levels) if end is not None)
+        return str(ByBins(self.column, ends or self.main_edges[len(self.main_edges) // 2 :][:1]))
 
-    def _ends(self, levels: Sequence[int]) -> tuple[float | None, float | None]:
+    def is_missing(self, levels: Sequence[int]) -> bool:
+        return levels[0] == self.size - 1
+
+    def ends(self, levels: Sequence[int]) -> tuple[float | None, float | None]:
         bounds = [None, *self.edges, None, None]
         return bounds[levels[0]], bounds[levels[-1] + 1]
 
 
 Dimension = Categories | Ranges
+# Under `cluster`, the bucket of a row's cluster. No segment names it.
+CLUSTERS = Categories(str(CLUSTER), [NO_CLUSTER, *map(str, range(BUCKETS))], BUCKETS + 1, "")
 
 
 class Part(NamedTuple):

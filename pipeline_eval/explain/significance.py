@@ -3,6 +3,8 @@
 Sums are arrays whose last two axes are FINE or ERROR, and then ROWS, WEIGHT or SQUARE.
 """
 
+import math
+
 import numpy as np
 
 from pipeline_eval.arrays import Array
@@ -30,10 +32,23 @@ def surprise(inside: Array, outside: Array) -> Array:
     return np.where(is_worse, np.log1p(-ratio) - first_term, 0)
 
 
+def surprise_in_clusters(inside: Array, outside: Array) -> float:
+    """Like `surprise`, from the sums of each bucket of clusters: a score test with the variance between the buckets.
+
+    A bucket can add no more than 1 to the square of z, so a few clusters never make a segment, however large they are.
+    """
+    weights = np.stack([inside, outside])[..., WEIGHT]  # By side, bucket and outcome.
+    share, rate = weights[0].sum() / weights.sum(), weights[..., ERROR].sum() / weights.sum()
+    excess = weights[..., ERROR] - rate * weights.sum(-1)
+    scores = (1 - share) * excess[0] - share * excess[1]
+    z = scores.sum() / max(math.sqrt((scores**2).sum()), _TINY)
+    return -math.log(math.erfc(z / math.sqrt(2)) / 2)
+
+
 def _as_rows(sums: Array) -> Array:
     """A table of weights as one of unweighted rows, with the same odds ratio and in no cell more than Kish's size.
 
-    Weights that depend only on the side, or only on the outcome, as when errors are sampled apart, cost no evidence.
+    Each side is counted in rows of its own usual weight. Then each outcome is scaled down as far as a cell needs it.
     """
     weight, square = sums[..., WEIGHT], sums[..., SQUARE]
     if np.array_equal(weight, square):

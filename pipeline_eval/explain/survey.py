@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from pipeline_eval.arrays import Array
+from pipeline_eval.counts.model import MOST_SLICES
 from pipeline_eval.counts.values import as_printed, canonical_text
 from pipeline_eval.errors import SourceError
 from pipeline_eval.explain.aims import Aim
 from pipeline_eval.explain.columns import FEW_VALUES, GIVES_AWAY, IDS, Reading
 from pipeline_eval.explain.dimensions import Categories, Dimension, Ranges
 from pipeline_eval.explain.leaks import Bins, gives_away
-from pipeline_eval.explain.rows import CHANGED, MOST_SETS, OUTCOMES, JudgedRows, is_error
-from pipeline_eval.explain.scales import Scale
+from pipeline_eval.explain.rows import MOST_SETS, OUTCOMES, JudgedRows, is_error
+from pipeline_eval.explain.scales import DAY, Scale
+from pipeline_eval.explain.search import CHANGED
 from pipeline_eval.query.dialects import double
 from pipeline_eval.query.scan import render
 
@@ -62,19 +64,20 @@ class Survey:
 
     def _why_not(self, reading: Reading) -> str:
         bins = self._bins[reading.name]
+        if reading.is_slice:
+            return ""
         is_serial = reading.scale and not reading.scale.zone and bins.are_serial()
-        if sum(map(len, bins.raw)) > _MOST_VALUES or (is_serial and not reading.is_slice):
+        if is_serial or sum(map(len, bins.raw)) > _MOST_VALUES:
             return IDS
-        return GIVES_AWAY if not reading.is_slice and gives_away(bins) else ""
+        return GIVES_AWAY if gives_away(bins) else ""
 
     def _texts(self, readings: Sequence[Reading]) -> dict[str, Bins]:
-        found = {}
-        for reading, rows in self._grouped(readings, "texts", "TEXT", most=_MOST_VALUES + 1):
+        found, most = {}, MOST_SLICES if any(reading.is_slice for reading in readings) else _MOST_VALUES
+        for reading, rows in self._grouped(readings, "texts", "TEXT", most=most + 1):
             raw: dict[str | None, dict[Any, None]] = defaultdict(dict)
             sizes: dict[str | None, Array] = defaultdict(lambda: np.zeros(len(OUTCOMES)))
-            decode = cache(
-                self._rows.tables.field("", reading.ref).decode if reading.ref.column.kind == "text" else canonical_text
-            )
+            is_text = reading.ref.column.kind == "text"  # Which may have decimal commas. Any other is cast to text.
+            decode = cache(self._rows.tables.field("", reading.ref).decode if is_text else canonical_text)
             for value, outcome, size in rows:
                 raw[decode(value)][value] = None
                 sizes[decode(value)][outcome] += float(size)
@@ -143,10 +146,8 @@ def _ranges(column: str, scale: Scale, bins: Bins, sizes: Array) -> Ranges:
     """Ranges that each have about a tenth of the rows, and end at round numbers."""
     lows, highs = bins.lows, bins.highs
     order = [at for at in np.argsort(lows) if sizes[at] and not math.isnan(lows[at])]
-    if not order:
-        return Ranges(column, (), scale)
     lows, highs, sizes = lows[order], highs[order], sizes[order] / sizes[order].sum()
-    scale = scale._replace(whole=bins.are_whole())
+    scale = scale._replace(unit=DAY if scale.zone and bins.are_multiples(DAY) else int(bins.are_multiples(1)))
     shares, ends = np.c_[sizes.cumsum() - sizes, sizes.cumsum()].ravel(), np.c_[lows, highs].ravel()
     edges = set()
     for low, high in np.interp(_QUANTILES, np.maximum.accumulate(shares), ends).tolist():
@@ -154,4 +155,4 @@ def _ranges(column: str, scale: Scale, bins: Bins, sizes: Array) -> Ranges:
             edges.add(scale.roundest(low, float(above[0])))
         edges.add(scale.roundest(low, high) if low < high else low)
     span = float(lows[0]), float(highs[-1])
-    return Ranges(column, tuple(sorted(edge for edge in edges if span[0] < edge <= span[1])), scale, span)
+    return Ranges(column, tuple(sorted(edge for edge in edges if span[0] < edge <= span[1])) or span[1:], scale, span)
