@@ -82,14 +82,16 @@ def _whole_span(steps: Sequence[Request], day: ByPeriod) -> Request:
 
     The groupings without it stay, since labels are read from those. They are added up from the same answer.
     """
-    first = steps[0]
+    first, start, end = steps[0], steps[0].window.start, steps[-1].window.end
+    assert start and end
     groupings = list(dict.fromkeys(grouping for step in steps for grouping in step.groupings))
     return replace(
         first,
-        window=first.window._replace(end=steps[-1].window.end),
+        window=first.window._replace(end=end),
         groupings=tuple(dict.fromkeys([*groupings, *(with_day(grouping, day) for grouping in groupings)])),
         score_keys=tuple(
             dict.fromkeys(key._replace(grouping=with_day(key.grouping, day)) for key in _score_keys(first))
         ),
         cutoff_groupings=(),
+        slice_sizes={day: (end - start).days},  # The first rows may all be of one day.
     )

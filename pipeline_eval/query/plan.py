@@ -90,8 +90,10 @@ class Plan:
 
 
 def first_plan(request: Request, seen: Cardinalities) -> Plan:
+    sizes = {**seen.slices, **request.slice_sizes, CLUSTER: BUCKETS}
+
     def size(grouping: Grouping) -> int:
-        return prod(BUCKETS if part == CLUSTER else max(seen.slices.get(part, 1), 1) for part in grouping)
+        return prod(max(sizes.get(part, 1), 1) for part in grouping)
 
     def have_few_scores(models: tuple[int, ...]) -> bool:
         distinct = [seen.scores.get(model, 0) for model in models]

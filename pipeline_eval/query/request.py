@@ -140,6 +140,7 @@ class Request:
     groupings: tuple[Grouping, ...] = ((),)
     score_keys: tuple[ScoreKey, ...] = ()  # Where score metrics are needed.
     cutoff_groupings: tuple[Grouping, ...] = ()  # Where coarse scores are enough, to try other cutoffs.
+    slice_sizes: Mapping[Slice, int] = field(default_factory=dict)  # Numbers of values that are known beforehand.
     views: ViewRequest = field(default_factory=ViewRequest)
     timeout: float = DEFAULT_TIMEOUT
 
