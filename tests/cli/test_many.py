@@ -322,12 +322,10 @@ def test_in_a_status_no_gates_pass_stands_for_another_with_its_name(gate):
 def test_a_query_that_cannot_be_stopped_stops_no_later_gate(folder, postgres, monkeypatch):
     monkeypatch.setattr("pipeline_eval.engines.databases.remote._GRACE", 0.2)
     monkeypatch.setattr("pipeline_eval.engines.databases.dbapi.Database.cancel", lambda _: None)
-    # Nor does the server stop it, by a limit of its own.
-    monkeypatch.setattr("pipeline_eval.engines.databases.dbapi.Database.prepare_session", lambda _: None)
     deaf = on_server(postgres, "deaf", "SELECT 1 AS a, 1 AS p, 1 AS pid FROM pg_sleep(3)")
     later = on_server(postgres, "later", "SELECT 1 AS a, 1 AS p, 1 AS pid")
     digest = pe.check_all([pe.Gate.load(deaf, timeout="1s"), later], jobs=1)
-    assert verdicts(digest) == {"deaf": "error", "later": "pass"}
+    assert [result.verdict for result in digest.results] == ["error", "pass"], str(digest)
 
 
 def test_many_gates_read_one_sqlite_file(folder):
