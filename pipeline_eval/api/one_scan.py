@@ -15,6 +15,7 @@ from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.request import Request
 from pipeline_eval.result.model import Evaluation
+from pipeline_eval.rules.rule import Check
 
 _NAMES_THE_WINDOW = re.compile(r":(start|end)\b", re.IGNORECASE)
 _VAGUE_AUC = 0.005  # A trend has no room for a tolerance, so a larger one would mislead.
@@ -26,6 +27,7 @@ class OneScan:
     def __init__(self, settings: Settings, steps: Sequence[Request], count: Counter) -> None:
         self._count, self._windows = count, {step.window for step in steps}
         self._counts: CountsByDay | None = None
+        self._pairs_scores = any(len(key.models) > 1 for key in steps[0].score_keys)  # Pairs may be binned alone.
         self.why_not = _obstacle(steps)  # Empty if one scan serves all steps.
         if self.why_not:
             return
@@ -42,7 +44,8 @@ class OneScan:
 
     def needs_own_count(self, step: Evaluation) -> bool:
         """Whether a step's bins of scores, which its own count may make finer, left a rule open or a figure vague."""
-        is_open = any(check.tolerance and check.status not in ("pass", "fail") for check in step.checks)
+        binned = (check for check in step.checks if check.tolerance or (check.confidence and self._pairs_scores))
+        is_open = any(map(_is_close, binned))
         ranking = step.metrics.get("roc_auc")
         return bool(self._counts) and (is_open or bool(ranking and (ranking.tolerance or 0) > _VAGUE_AUC))
 
@@ -56,6 +59,16 @@ class OneScan:
         return settings.evidence(counts), self._query
 
 
+def _is_close(check: Check) -> bool:
+    """Bins bound a figure, but only estimate the width of its range. So a range twice as wide must decide alike."""
+    if check.status not in ("pass", "fail") or check.limit is None:
+        return True
+    if not check.confidence or check.low is None or check.high is None:
+        return False
+    slack = (check.high - check.low) / 2
+    return check.low - slack <= check.limit <= check.high + slack
+
+
 def _obstacle(steps: Sequence[Request]) -> str:
     """What shows beforehand that a step's result depends on more than its share of the counts."""
     first = steps[0]
@@ -67,6 +80,7 @@ def _obstacle(steps: Sequence[Request]) -> str:
         "its SQL names the window": any(map(_NAMES_THE_WINDOW.search, statements)),
         "each run has classes of its own under `scores` or `multilabel`": first.by_class,
         "each run shows ids of its own": first.id,
+        "its scores need finer bins for each cluster than one scan can keep": first.design.cluster and first.score_keys,
         "a rule is on the rows of the truth that joined nothing": first.needs_unmatched_truth,
     }
     return next((obstacle for obstacle, holds in obstacles.items() if holds), "")

@@ -238,7 +238,7 @@ def _without_inner_keys(values: Mapping[str, Any], names: list[str]) -> dict[str
         values["champion"] = values["champion"]._replace(**inner)
     if _can_merge(values.get("truth", INVALID), inner := defaults(TRUTH_OPTIONS, Source(), "truth_")):
         values["truth"] = values["truth"]._replace(source=replace(values["truth"].source, **inner))
-    if _can_merge(values.get("truth", INVALID), inner := defaults(TRUTH_OPTIONS, Truth(Source(), ()), "truth_")):
+    if _can_merge(values.get("truth", INVALID), inner := defaults(TRUTH_OPTIONS, Truth(Source(), {}), "truth_")):
         values["truth"] = values["truth"]._replace(**inner)
     return values
 

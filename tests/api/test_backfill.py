@@ -137,7 +137,7 @@ def test_so_it_does_on_a_database_and_when_steps_do_not_start_at_midnight(folder
 def test_clusters_widen_each_days_ranges_as_in_its_own_check(scans, model):
     data, keys = pa.table(rows(1)), SPAN | model | {"actual": "a", "cluster": "twice", "confidence": "90%"}
     runs = pe.backfill(data, **keys | {"end": START + timedelta(2)}, dry_run=True)
-    assert len(scans) == 1
+    assert len(scans) == (2 if "score" in model else 1)
     for day, run in enumerate(runs):
         alone = pe.check(data, **keys | {"start": START + timedelta(day), "end": START + timedelta(day + 1)})
         assert [(c.status, c.value, c.low, c.high) for c in run.checks] == [
@@ -160,6 +160,27 @@ def test_many_scores_are_binned_and_a_day_that_bins_leave_unsure_is_counted_agai
     assert [(request.window.end - request.window.start).days for request in scans] == counted
     for run, value in zip(runs, exact, strict=True):
         assert run.passed and abs(run.checks[0].value - value) <= (run.checks[0].tolerance or 0) + 1e-12 < 0.005
+
+
+@pytest.mark.parametrize(("limit", "counted"), [(0.55, [2]), (0.595, [2, 1, 1])])
+def test_a_range_from_bins_that_only_just_passes_is_counted_again(scans, monkeypatch, limit, counted):
+    """The AUC of these rows is 0.6062, and its bound at 95% lies about 0.009 lower."""
+    monkeypatch.setattr("pipeline_eval.query.plan.EXACT_SCORES", 5_000)
+    size = 10_800
+    days = [START + timedelta(at // size) for at in range(2 * size)]
+    actual = [at % 2 for at in range(2 * size)]
+    scores = [(at % size / size + 0.1125 * a + 0.1) / 1.3 for at, a in enumerate(actual)]
+    keys = SPAN | {"end": days[-1] + timedelta(1), "rules": f"roc_auc >= {limit}", "confidence": "95%"}
+    assert all(pe.backfill({"t": days, "a": actual, "s": scores}, actual="a", score="s", **keys, dry_run=True))
+    assert [(request.window.end - request.window.start).days for request in scans] == counted
+
+
+def test_a_close_comparison_with_a_champions_scores_is_that_of_the_days_own_check(scans):
+    keys = {"actual": "a", "score": "s", "champion_score": "near", "confidence": "90%", "rules": "roc_auc >= champion"}
+    data = rows(1) | {"near": [abs(score - at % 7 / 20) for at, score in enumerate(rows(1)["s"])]}
+    runs = pe.backfill(data, **keys, **SPAN | {"end": START + timedelta(2)}, dry_run=True)
+    assert len(scans) == 3
+    assert figures(runs[0]) == figures(pe.check(data, **keys, **SPAN | {"end": START + timedelta(1)}))
 
 
 @pytest.fixture
