@@ -101,6 +101,8 @@ WORKLOADS = {
     "top-5": top_five("100,000", "thousand-scores.parquet"),
     "top-5-more": top_five("500,000", "thousand-scores"),
     "explain": searched("12 columns of 1M rows", "segment.parquet", ("erroranalysis", "erroranalysis")),
+    "explain-fnr": on_file("Search for the cause of misses, 12 columns of 1M rows", "segment.parquet", ["fnr <= 5%"],
+                           explain="all"),
     "explain-50m": searched("12 columns of 50M rows", "segment-50m.parquet"),
     "explain-wide": searched("200 columns of 1M rows", "segment-wide.parquet"),
     "csv-5m": on_file("5M CSV rows", "5m.csv", RATES, POLARS_DS),
