@@ -14,6 +14,8 @@ SECRET_NAME = r"(?i:[\w-]{0,40}(?:pass|pwd|secret|token|key|credential|signature
 class PipelineEvalError(Exception):
     """Anything that the command reports as `error`."""
 
+    statement = ""  # The SQL that failed, if any did. It may hold secrets.
+
 
 class GateError(PipelineEvalError):
     """A mistake in the gate file, a rule, a flag or a keyword."""

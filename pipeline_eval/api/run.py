@@ -72,6 +72,8 @@ def _failure(cause: BaseException, raw: RawSettings, run: Run) -> tuple[Evaluati
     error, delivery = as_product_error(cause, raw), delivery_settings(raw)
     reason = str(error) if isinstance(error, PipelineEvalError) else INTERRUPTED
     run = run._replace(source=delivery.hide(str(delivery.source or "")), timezone=str(delivery.timezone))
+    if isinstance(cause, PipelineEvalError) and cause.statement:
+        run = run._replace(query=delivery.hide(cause.statement))
     return Evaluation(delivery.name, "error", reason, run), error
 
 

@@ -173,5 +173,6 @@ def _spellings(text: str) -> set[str]:
     """A text as it is, within a SQL string, in a URL, and as Python shows it."""
     slashed = text.replace("\\", "\\\\")
     in_sql = {text.replace("'", "''"), slashed.replace("'", "''"), slashed.replace("'", "\\'"), text.replace("''", "'")}
+    in_sql |= {spelling.replace("${", r"$\u007B") for spelling in in_sql}  # For Databricks.
     in_python = {repr(spelling)[1:-1] for spelling in (text, *in_sql)}
     return {text, text.strip(), *in_sql, *in_python, unquote(text), quote(text, errors="replace")}

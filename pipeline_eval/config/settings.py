@@ -18,7 +18,7 @@ from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError
 from pipeline_eval.metrics.evidence import Costs, Evidence
 from pipeline_eval.outputs.settings import DeliverySettings
-from pipeline_eval.query.request import DEFAULT_CUTOFF, LINE, Model, Request, Source, Truth
+from pipeline_eval.query.request import DEFAULT_CUTOFF, LINE, Model, Request, Sender, Source, Truth
 from pipeline_eval.query.window import Timing, Window
 from pipeline_eval.rules.rule import Rule
 
@@ -142,7 +142,11 @@ def validate(raw: RawSettings, *, judging: bool | None = None, reading: bool = T
     rules = rules if judging else ()
     counted = [rule._replace(by=groupings[frozenset(rule.by)]) for rule in rules]
     return Settings(
-        counting=replace(_request(raw, tuple(groupings.values()), counted), design=design),
+        counting=replace(
+            _request(raw, tuple(groupings.values()), counted),
+            design=design,
+            sender=Sender(delivery.name, delivery.hide),
+        ),
         timing=Timing(**raw.given(*(field.name for field in fields(Timing)))),
         costs=raw.get("costs", {}),
         rules=rules,

@@ -55,6 +55,7 @@ class ColumnBinder:
         key, truth_key = key_columns(self.tables)
         source, key = self.source.with_key(key)
         truth, truth_key = self.truth.with_key(truth_key) if self.truth else (None, [])
+        truth = truth and self.engine.null_where_unjoined(truth, "t")
         other_id = request.id if request.needs_repeated_ids and not request.id_is_key else None
         scan = Scan(
             dialect=self.dialect,

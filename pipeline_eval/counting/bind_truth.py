@@ -28,13 +28,9 @@ def join_pairs(tables: Tables, key: list[KeyColumn], truth_key: list[KeyColumn])
     """Pairs of expressions, on the source and on the truth, that must all be equal."""
     if not (truth := tables.request.truth):
         return []
-
-    def indexed(ref: ColumnRef) -> str:
-        return tables.dialect.indexed_text.format(ref.sql) if ref.column.kind == "text" else ref.sql
-
     join = [(ours.value, theirs.value) for ours, theirs in zip(key, truth_key, strict=True)]
     if tables.dialect.joins_by_index and truth.match != "loose":
-        join += [(indexed(ours), indexed(theirs)) for ours, theirs in _key_refs(tables)]
+        join += [tables.engine.indexed_pair(ours, theirs) for ours, theirs in _key_refs(tables)]
     return join
 
 

@@ -35,7 +35,7 @@ _MOST_REFINEMENTS = 6
 def gate_session(engine: Engine, request: Request) -> AbstractContextManager[Engine]:
     """The session in which a request is counted."""
     options = SessionOptions(request.sources, request.where, request.sql_values, request.window.zone, request.timeout)
-    return engine.session(options)
+    return engine.session(options._replace(sender=request.sender))
 
 
 def start_over_after_repair(read: Callable[[], T]) -> T:

@@ -110,7 +110,7 @@ def profiles(request: Request, named: list[str]) -> Iterator[Profiles]:
     """The columns that have a name of their own, what lies within them, and the `named` ones."""
     source = request.source
     options = SessionOptions([source], request.where, request.sql_values, timeout=request.timeout)
-    with closing(connect(source)) as engine, engine.session(options):
+    with closing(connect(source)) as engine, engine.session(options._replace(sender=request.sender)):
         yield start_over_after_repair(lambda: _profiles(engine, source, named))
 
 

@@ -1,5 +1,6 @@
 """What a gate asks an engine to count."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from pipeline_eval.counts.labels import LabelPolicy
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION, ScoreKey
 from pipeline_eval.counts.slices import Grouping, Slice
 from pipeline_eval.counts.values import column_key
+from pipeline_eval.errors import redact
 from pipeline_eval.query.window import Window
 
 T = TypeVar("T")
@@ -64,6 +66,22 @@ class Source:
             )
         what = "standard input" if self.path == "-" else self.path or self.table or "a query"
         return f"{what} on {self.url.partition('?')[0].partition(';')[0]}" if self.url else what
+
+
+class Sender(NamedTuple):
+    """The gate whose statements are sent, as logs and a database's tags show it."""
+
+    name: str = "pipeline-eval"
+    hide: Callable[[str], str] = redact  # Takes its secrets out of a text.
+
+    @property
+    def label(self) -> str:
+        """The name in the few characters that every database allows in a tag."""
+        return re.sub(r"[^a-z0-9_-]", "_", self.name.lower())[:48]
+
+    @property
+    def tag(self) -> str:
+        return f"pipeline-eval:{self.label}"
 
 
 class Truth(NamedTuple):
@@ -142,6 +160,7 @@ class Request:
     cutoff_groupings: tuple[Grouping, ...] = ()  # Where coarse scores are enough, to try other cutoffs.
     views: ViewRequest = field(default_factory=ViewRequest)
     timeout: float = DEFAULT_TIMEOUT
+    sender: Sender = field(default_factory=Sender)
 
     def __str__(self) -> str:
         """Where the rows are. Like a source's description, it may hold a password."""
