@@ -4,13 +4,17 @@ BIN := $(VENV)/bin
 # Further extras for `make test`. With `make test EXTRAS=test-all`, the tests of every engine and adapter run too.
 EXTRAS ?= test
 
-.PHONY: example test lint bench clean
+.PHONY: example test test-warehouse lint bench clean
 
 example: $(VENV)/.installed
 	$(BIN)/pipeline-eval check examples/animals/gate.yaml
 
 test: $(VENV)/.installed-$(EXTRAS)
 	$(BIN)/pytest $(ARGS)
+
+# The engine suite on the warehouse in WAREHOUSE_URL, in a scratch schema. Its driver must be installed in $(VENV).
+test-warehouse: $(VENV)/.installed-$(EXTRAS)
+	$(BIN)/pytest -p tests.engines.own_warehouse --tb=short tests/engines $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ from pipeline_eval.counts.values import NOT_AVAILABLE
 from pipeline_eval.engines.registry import EngineSpec
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.filters import with_nan_as_null
-from pipeline_eval.query.request import DEFAULT_TIMEOUT, Source
+from pipeline_eval.query.request import DEFAULT_TIMEOUT, Sender, Source
 from pipeline_eval.query.scan import KeyColumn, KeyTotals
 from pipeline_eval.query.shapes import OPAQUE, Shape
 from pipeline_eval.query.table import (
@@ -43,6 +43,7 @@ class SessionOptions(NamedTuple):
     vars: Mapping[str, Any] = {}
     zone: tzinfo = UTC  # In which the user's SQL is read.
     timeout: float = DEFAULT_TIMEOUT  # In seconds, for each query.
+    sender: Sender = Sender()
 
     @property
     def source(self) -> Source:
@@ -210,6 +211,16 @@ class Engine(ABC):
         text = ref.sql if ref.column.kind == "text" else self.dialect.cast(ref.sql, "TEXT")
         return self.dialect.exact_text.format(text)
 
+    def indexed_pair(self, ours: ColumnRef, theirs: ColumnRef) -> tuple[str, str]:
+        """A key's column in the source and in the truth, in forms whose comparison can use the truth's index."""
+        form = self.dialect.indexed_text.format
+        our_sql, their_sql = (form(ref.sql) if ref.column.kind == "text" else ref.sql for ref in (ours, theirs))
+        return our_sql, their_sql
+
+    def null_where_unjoined(self, relation: str, alias: str) -> str:
+        """A named subquery whose columns are NULL where a LEFT JOIN finds none of its rows."""
+        return relation
+
     def holds_numbers(self, ref: ColumnRef) -> bool:
         """Whether a key's column of text holds numbers rather than names. A database would have a type for those."""
         return False
@@ -224,4 +235,8 @@ class Engine(ABC):
             raise DataError(f"The column {ref.column.name!r} holds lists or records. Give a path to one plain value.")
         if ref.column.kind in ("float32", "bits"):  # Some drivers would round the one, and give bytes for the other.
             return self.dialect.cast(ref.sql, "DOUBLE")
-        return self.dialect.exact_text.format(ref.sql) if ref.column.kind == "text" else ref.sql
+        return (
+            self.dialect.exact_text.format(ref.sql)
+            if ref.column.kind == "text"
+            else self.dialect.own_key.format(ref.sql)
+        )

@@ -20,6 +20,10 @@ _VALUE_CAUSES = {
     r"|malformed json at": (f"A value could not be converted to the type that the SQL needs. {_TYPES}"),
 }
 _OTHER_CAUSES = {
+    r"partition elimination": (
+        "The table requires a filter on its partition column. Name that column as `time` and give a window, or filter"
+        " on it in `where` or `query`, as in `day >= DATE(:start)`."
+    ),
     r"read.?only": "The SQL tried to write, and the gate's session is read-only. Take that out of `where` or `query`.",
     r"permission|denied|privilege": "The engine denied access. Grant the gate's user the right to read the source.",
     r"memory|bad_alloc": "The engine ran out of memory. Give it more, or narrow the rows with `where` or a window.",

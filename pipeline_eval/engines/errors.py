@@ -73,7 +73,9 @@ def attribute_to_user_sql(key: str, sql: str | None) -> Iterator[None]:
             raise
         mistaken = [name for name in re.findall(r'"([^"]+)"', sql) if re.search(rf"\b{re.escape(name)}\b", cause)]
         cure = f"\nIf {mistaken[0]} is a value and no column, write it in single quotes." if mistaken else ""
-        raise SourceError(f"The engine refused `{key}`. {cause}{cure}") from None
+        refused = SourceError(f"The engine refused `{key}`. {cause}{cure}")
+        refused.statement = error.statement
+        raise refused from None
 
 
 def retry(connect: Callable[[], T]) -> T:

@@ -16,6 +16,7 @@ class SessionSql(NamedTuple):
     read_only: str = ""  # For one transaction.
     zone: tuple[str, ...] = ()  # To read the time zone, and to set it.
     kill: tuple[str, ...] = ()  # To read the session's number, and to stop its query from another session.
+    tag: tuple[str, ...] = ()  # To read the tag that the session's queries get, and to set it.
 
 
 class EngineSpec(NamedTuple):
@@ -29,6 +30,7 @@ class EngineSpec(NamedTuple):
     packages: tuple[str, ...] = ()  # Those of its drivers' connections, unless they are named as the dialect is.
     default_drivers: Mapping[str, str] = {}  # By scheme, the scheme with the SQLAlchemy driver that the extra installs.
     session: SessionSql = SessionSql()
+    connect_args: Mapping[str, object] = {}  # For its driver, unless the user gives others of the same names.
 
 
 _POSTGRES_ZONE = ("SHOW timezone", "SET timezone TO {}")
@@ -90,7 +92,11 @@ POSTGRES = EngineSpec(
     aliases=("postgresql",),
     packages=("psycopg", "psycopg2"),
     default_drivers={"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"},
-    session=SessionSql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", _POSTGRES_ZONE),
+    session=SessionSql(
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+        zone=_POSTGRES_ZONE,
+        tag=("SHOW application_name", "SET application_name TO {}"),
+    ),
 )  # fmt: skip
 
 MYSQL = EngineSpec(
@@ -123,7 +129,7 @@ MYSQL = EngineSpec(
             "10|14": "date", "16": "bits", "245": "nested", "15|24[7-9]|25[0-4]": "text",
         },
     ),
-    "pipeline_eval.engines.databases.quirks:MySQL",
+    "pipeline_eval.engines.databases.mysql:MySQL",
     aliases=("mariadb",),
     packages=("pymysql", "MySQLdb"),
     default_drivers={"mysql": "mysql+pymysql", "mariadb": "mariadb+pymysql"},
@@ -145,6 +151,7 @@ TRINO = EngineSpec(
         is_nan="IS_NAN({})",
         composed_text="NORMALIZE({}, NFKC)",
     ),
+    "pipeline_eval.engines.databases.quirks:Trino",
     session=SessionSql(zone=_STANDARD_ZONE),
 )
 
@@ -222,6 +229,7 @@ SNOWFLAKE = EngineSpec(
     session=SessionSql(
         zone=("SHOW PARAMETERS LIKE 'TIMEZONE'", "ALTER SESSION SET TIMEZONE = {}"),
         kill=("SELECT CURRENT_SESSION()", "SELECT SYSTEM$CANCEL_ALL_QUERIES({})"),
+        tag=("SHOW PARAMETERS LIKE 'QUERY_TAG'", "ALTER SESSION SET QUERY_TAG = {}"),
     ),
 )  # fmt: skip
 
@@ -234,6 +242,7 @@ BIGQUERY = EngineSpec(
         epoch="UNIX_SECONDS({})",
         is_nan="IS_NAN({})",
         exact_text="COLLATE({}, '')",
+        own_key="COALESCE({})",
         lower_text="LOWER(COLLATE({}, ''))",
         composed_text="NORMALIZE({}, NFKC)",
         extract="REGEXP_EXTRACT({}, {})",
@@ -241,14 +250,16 @@ BIGQUERY = EngineSpec(
         md5_number="CAST(CONCAT('0x', SUBSTR(TO_HEX(MD5({})), 1, 7)) AS INT64)",
         bills_by_scan=True,
         reads_sql_in_utc=True,
-        kinds={"float": "float", "timestamp": "instant", "record|json": "nested"},
+        kinds={"float": "float", "timestamp": "instant", "array|record|json": "nested"},
     ),
-    "pipeline_eval.engines.databases.quirks:BigQuery",
+    "pipeline_eval.engines.databases.bigquery:BigQuery",
     packages=("google",),
+    connect_args={"prefer_bqstorage_client": False},  # Counts are few, and the driver would warn that it lacks one.
 )
 
 DATABRICKS = EngineSpec(
-    replace(SPARK.dialect, name="databricks", bills_by_scan=True),
+    # It fills in a ${name} even within a string, and a warehouse cannot be told not to.
+    replace(SPARK.dialect, name="databricks", bills_by_scan=True, respelled={"${": r"$\u007B"}),
     "pipeline_eval.engines.databases.quirks:Databricks",
     session=SessionSql(zone=_STANDARD_ZONE),
 )
@@ -269,7 +280,11 @@ REDSHIFT = EngineSpec(
     ),
     packages=("redshift_connector",),
     default_drivers={"redshift": "redshift+redshift_connector"},
-    session=SessionSql(zone=_POSTGRES_ZONE, kill=("SELECT pg_backend_pid()", "SELECT pg_cancel_backend({})")),
+    session=SessionSql(
+        zone=_POSTGRES_ZONE,
+        kill=("SELECT pg_backend_pid()", "SELECT pg_cancel_backend({})"),
+        tag=("SHOW query_group", "SET query_group TO {}"),
+    ),
 )
 
 ENGINES = [DUCKDB, SQLITE, POSTGRES, MYSQL, TRINO, CLICKHOUSE, SPARK, SNOWFLAKE, BIGQUERY, DATABRICKS, REDSHIFT]

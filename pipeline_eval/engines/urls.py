@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipeline_eval.engines.registry import default_drivers
+from pipeline_eval.engines.registry import default_drivers, engines_by_any_name
 from pipeline_eval.errors import GateError, SourceError
 from pipeline_eval.query.request import Source
 
@@ -34,8 +34,10 @@ def sqlalchemy_engine(url: str, connect_args: Mapping[str, Any], key: str = "url
     from sqlalchemy.exc import NoSuchModuleError
 
     parsed = parse_url(url, key)
+    spec = engines_by_any_name().get(parsed.get_backend_name())
+    arguments = {**(spec.connect_args if spec else {}), **connect_args}
     try:
-        return create_engine(parsed, poolclass=NullPool, connect_args=dict(connect_args))
+        return create_engine(parsed, poolclass=NullPool, connect_args=arguments)
     except (ImportError, NoSuchModuleError) as error:
         refuse_other_driver(parsed, key)
         raise ImportError(error) from None

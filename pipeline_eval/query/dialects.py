@@ -22,6 +22,7 @@ class Dialect:
     epoch: str = ""  # The seconds since 1970 of an instant, where there are instants.
     is_nan: str | None = None  # None where floats cannot be NaN.
     exact_text: str = "{}"  # Text that groups and joins by its characters, whatever its collation.
+    own_key: str = "{}"  # Any other column, in a form that GROUPING tells from a second key of the same column.
     lower_text: str = "LOWER({})"  # Text in lower case, in a collation that compares exactly and allows patterns.
     composed_text: str = "{}"  # Like `exact_text`, but equal whether accents are characters of their own or not.
     without: str = "REGEXP_REPLACE({}, {}, '')"  # Text without what a pattern matches.
@@ -40,6 +41,8 @@ class Dialect:
     reads_sql_in_utc: bool = False  # Whether times in the user's SQL are in UTC, whatever the gate's zone.
     grouping_sets: bool = True
     upper_case_names: bool = False  # Whether a name that was created without quotes is kept in upper case.
+    plain_backslashes: bool = False  # Whether a backslash in a string stands for itself, against SQLGlot's default.
+    respelled: Mapping[str, str] = field(default_factory=dict)  # What a string must spell otherwise than SQLGlot does.
     suffix: str = ""  # What each query ends with.
     kinds: Mapping[str, ColumnKind] = field(default_factory=dict)  # Patterns of types that `kind_of` would misread.
 
@@ -66,7 +69,12 @@ class Dialect:
     def literal(self, value: object) -> str:
         from sqlglot import exp
 
-        return self._write(exp.convert(value))
+        if self.plain_backslashes and isinstance(value, str):
+            return _standard_string(value)
+        sql = self._write(exp.convert(value))
+        for text, spelling in self.respelled.items():
+            sql = sql.replace(text, spelling)
+        return sql
 
     def cast(self, sql: str, to: str) -> str:
         """A cast to DOUBLE, BIGINT or TEXT, under the engine's name for that type."""
@@ -87,10 +95,14 @@ class StandardDialect(Dialect):
         return '"' + name.replace('"', '""') + '"'
 
     def literal(self, value: object) -> str:
-        return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else super().literal(value)
+        return _standard_string(value) if isinstance(value, str) else super().literal(value)
 
     def cast(self, sql: str, to: str) -> str:
         return f"CAST({sql} AS {'DOUBLE PRECISION' if to == 'DOUBLE' else to})"
+
+
+def _standard_string(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
 
 
 def double(value: float) -> str:

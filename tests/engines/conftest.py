@@ -10,7 +10,12 @@ from pipeline_eval.engines import errors
 @pytest.fixture
 def load(engine, tmp_path, request):
     """Puts columns into the engine that the test runs on, and gives them as a source."""
-    return lambda columns: engine(pa.table(columns), tmp_path, request.getfixturevalue)
+    own = request.config.pluginmanager.has_plugin("tests.engines.own_warehouse")
+
+    def server(name):
+        return request.getfixturevalue("own_warehouse" if own else name)
+
+    return lambda columns: engine(pa.table(columns), tmp_path, server)
 
 
 @pytest.fixture

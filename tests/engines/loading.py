@@ -48,8 +48,6 @@ _OWN_TYPES = {
     },
     "databricks": {pa.string(): "STRING COLLATE UTF8_LCASE", NAIVE: "TIMESTAMP_NTZ", INSTANT: "TIMESTAMP"},
 }  # fmt: skip
-# Without it, Delta refuses a space in a column's name.
-_TABLE_OPTIONS = {"databricks": "TBLPROPERTIES ('delta.columnMapping.mode' = 'name')"}
 
 
 def new_name():
@@ -83,16 +81,19 @@ def _literal(value, dialect):
 def _statements(name, table, dialect, schema=""):
     types = [(_SQL_TYPES | _OWN_TYPES[dialect])[field.type].format(schema=schema) for field in table.schema]
     names = [exp.to_identifier(column, quoted=True).sql(dialect) for column in table.column_names]
-    columns = ", ".join(map(" ".join, zip(names, types, strict=True)))
-    yield f"CREATE TABLE {name} ({columns}) {_TABLE_OPTIONS.get(dialect, '')}"
+    declared = ", ".join(map(" ".join, zip(names, types, strict=True)))
     cell = "CAST({} AS {})" if dialect in ("trino", "bigquery", "databricks") else "{}"
-    types = [kind.partition(" COLLATE")[0] for kind in types]
+    types = [kind.removesuffix(" COLLATE 'und:ci'") for kind in types]  # BigQuery's casts take none.
     # Some engines have no 32-bit floats, so they hold what those print as.
     columns = [c.cast("string").cast("double") if c.type == pa.float32() else c for c in table.columns]
     rows = [
         ", ".join(cell.format(_literal(value, dialect), kind) for value, kind in zip(row, types, strict=True))
         for row in zip(*(column.to_pylist() for column in columns), strict=True)
     ]
+    if dialect == "databricks":  # Spark would take seconds to write a table.
+        yield f"CREATE VIEW {name} ({', '.join(names)}) AS VALUES ({'), ('.join(rows)})"
+        return
+    yield f"CREATE TABLE {name} ({declared})"
     if rows:
         yield f"INSERT INTO {name} VALUES ({'), ('.join(rows)})"
 
@@ -167,6 +168,10 @@ def clickhouse(table, folder, fixture):
     return {"url": url, "table": name}
 
 
+def clickhouse_readonly(table, folder, fixture):
+    return clickhouse(table, folder, fixture) | {"url": fixture("clickhouse_readonly")}
+
+
 def spark_frame(table, folder, fixture):
     reader, path = fixture("spark")[0].read, str(_parquet(table, folder))
     schema = reader.parquet(path).schema
@@ -209,7 +214,7 @@ def s3_parquet(table, folder, fixture):
 
 DATABASES = [duckdb_file, sqlite, postgres, mariadb, mysql, trino, clickhouse, spark_connect]
 STAND_INS = [snowflake, bigquery, redshift, databricks]
-ENGINES = [*DATABASES, *STAND_INS, spark_frame, delta, iceberg, s3_parquet]
+ENGINES = [*DATABASES, *STAND_INS, clickhouse_readonly, spark_frame, delta, iceberg, s3_parquet]
 _RUNS_ON = {"redshift": "postgres", "databricks": "spark"}
 
 

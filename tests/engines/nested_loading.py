@@ -30,7 +30,7 @@ def _as_text(table):
 def _converted(source, table, conversion):
     """The source of `_as_text`, with the JSON converted by some SQL."""
     values = [f"{conversion(f)} AS {f.name}" if pa.types.is_nested(f.type) else f.name for f in table.schema]
-    return {"url": source["url"], "query": f"SELECT {', '.join(values)} FROM {source['table']}"}
+    return source | {"table": None, "query": f"SELECT {', '.join(values)} FROM {source['table']}"}
 
 
 def arrow(table, folder, fixture):
@@ -94,7 +94,15 @@ def postgres_arrays(table, folder, fixture):
 
 
 def mariadb_json(table, folder, fixture):
-    url, name, texts = fixture("mariadb"), new_name(), _as_text(table)
+    return _with_json_columns(fixture("mariadb"), table)
+
+
+def mysql_json(table, folder, fixture):
+    return _with_json_columns(fixture("mysql"), table)
+
+
+def _with_json_columns(url, table):
+    name, texts = new_name(), _as_text(table)
     kinds = {pa.string(): "TEXT", pa.int64(): "BIGINT"}
     columns = ", ".join(f"{field.name} {kinds.get(field.type, 'JSON')}" for field in table.schema)
     rows = exp.values([tuple(row.values()) for row in texts.to_pylist()]).expressions
@@ -121,6 +129,16 @@ def clickhouse_text(table, folder, fixture):
     return loading.clickhouse(_as_text(table), folder, fixture)
 
 
+def bigquery_json(table, folder, fixture):
+    source = loading.bigquery(_as_text(table), folder, fixture)
+    return _converted(source, table, lambda field: f"PARSE_JSON({field.name})")
+
+
+def snowflake_variant(table, folder, fixture):
+    source = loading.snowflake(_as_text(table), folder, fixture)
+    return _converted(source, table, lambda field: f"PARSE_JSON({field.name})")
+
+
 def spark_variant(table, folder, fixture):
     source = loading.spark_connect(_as_text(table), folder, fixture)
     return _converted(source, table, lambda field: f"PARSE_JSON({field.name})")
@@ -132,4 +150,5 @@ def spark_text(table, folder, fixture):
 
 TYPED = [arrow, polars_lazy, parquet, duckdb_connection, trino_typed, loading.clickhouse, loading.spark_connect]
 AS_JSON = [json_lines, json_in_csv, sqlite_text, postgres_jsonb, mariadb_json, trino_text, clickhouse_text, spark_text]
+AS_JSON += [mysql_json, bigquery_json, snowflake_variant]
 NESTED = [*TYPED, *AS_JSON, postgres_arrays, spark_variant]

@@ -7,14 +7,11 @@ import sqlite3
 import subprocess
 import sys
 import traceback
-from base64 import b64decode
 from contextlib import closing
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from threading import Event, Thread
 from types import SimpleNamespace
-from urllib.parse import parse_qsl, urlsplit
 
 import duckdb
 import polars as pl
@@ -27,7 +24,7 @@ import pipeline_eval as pe
 from pipeline_eval.engines import errors
 from pipeline_eval.errors import ConnectionLost, DataError, GateError, SourceError
 from tests.engines import loading
-from tests.engines.loading import DATABASES, INSTANT, execute, new_name, on
+from tests.engines.loading import DATABASES, INSTANT, STAND_INS, execute, new_name, on
 from tests.servers import PASSWORD, free_port, wait_for
 
 KEYS = {"actual": "a", "predicted": "p", "rules": ["fn == 0"]}
@@ -39,6 +36,8 @@ ENDLESS = {
     "sqlite": "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n) SELECT 1 a, 1 p FROM n WHERE i < 0",
     "postgres": "SELECT 1 AS a, 1 AS p FROM pg_sleep(900)",
     "mariadb": "SELECT 1 AS a, 1 AS p FROM seq_1_to_1000000000000 WHERE seq % 7 = 8 + RAND()",
+    "redshift": "SELECT 1 AS a, 1 AS p FROM pg_sleep(900)",
+    "mysql": "SELECT 1 AS a, 1 AS p FROM DUAL WHERE BENCHMARK(1000000000000, RAND()) = 0",
     "trino": "SELECT (x + y + z) % 2 AS a, 1 AS p FROM "
     + ", ".join(f"UNNEST(SEQUENCE(1, 9999)) AS {name}s({name})" for name in "xyz"),
     "spark_connect": "SELECT hash(id) % 2 AS a, 1 AS p FROM range(1000000000000)",
@@ -48,6 +47,7 @@ RUNNING = {
     "mariadb": "SELECT id FROM information_schema.processlist WHERE info LIKE 'WITH pe_rows%'",
     "trino": "SELECT 1 FROM system.runtime.queries WHERE query LIKE 'WITH pe_rows%' AND \"end\" IS NULL",
 }
+RUNNING |= {"redshift": RUNNING["postgres"], "mysql": RUNNING["mariadb"]}
 
 
 def endless(load, engine):
@@ -55,17 +55,17 @@ def endless(load, engine):
 
 
 def running(source, engine):
-    return execute(source["url"], RUNNING[engine.__name__])
+    return execute(source, RUNNING[engine.__name__])
 
 
-@on(*DATABASES)
+@on(*DATABASES, *STAND_INS)
 def test_a_query_is_a_source(load):
     source = load(ROWS)
     query = f"SELECT a, p FROM {source.pop('table')} WHERE id < :n -- a comment"
     assert pe.check(source | {"query": query}, vars={"n": 3}, **KEYS).rows.total == 2
 
 
-@on(*DATABASES)
+@on(*DATABASES, *STAND_INS)
 def test_a_missing_table_is_an_error_that_is_not_retried(load, pauses):
     with pytest.raises(SourceError, match="absent") as caught:
         pe.check(load(ROWS) | {"table": "absent"}, **KEYS)
@@ -73,13 +73,13 @@ def test_a_missing_table_is_an_error_that_is_not_retried(load, pauses):
     assert not isinstance(caught.value, ConnectionLost)
 
 
-@on(*DATABASES, loading.delta)
+@on(*DATABASES, *STAND_INS, loading.delta)
 def test_a_mistake_in_where_is_named(load):
     with pytest.raises(SourceError, match=r"(?s)refused `where`.*absent"):
         pe.check(load(ROWS), where="absent = 1", **KEYS)
 
 
-@on(*DATABASES)
+@on(*DATABASES, *STAND_INS)
 def test_a_mistake_in_a_query_is_named(load):
     source = load(ROWS)
     query = f"SELECT a, absent AS p FROM {source.pop('table')}"
@@ -199,7 +199,16 @@ def test_a_query_cannot_write(load, engine):
         pe.check(source, where=f"NEXTVAL({name}) > 0", **KEYS)
 
 
-@on(loading.duckdb_file, loading.sqlite, loading.postgres, loading.mariadb, loading.trino, loading.spark_connect)
+@on(
+    loading.duckdb_file,
+    loading.sqlite,
+    loading.postgres,
+    loading.mariadb,
+    loading.mysql,
+    loading.redshift,
+    loading.trino,
+    loading.spark_connect,
+)
 def test_the_timeout_stops_the_query(load, engine, request):
     source = endless(load, engine)
     with pytest.raises(SourceError, match="ran for more than"):
@@ -250,8 +259,9 @@ def test_an_interrupt_cancels_its_own_bigquery_job_and_no_other(monkeypatch):
         _client = SimpleNamespace(list_jobs=lambda state_filter: jobs[state_filter])
 
         def cursor(self):
-            columns = [("a", "INTEGER"), ("p", "INTEGER")]
-            return SimpleNamespace(execute=execute, description=columns, fetchall=list, close=list)
+            columns = [SimpleNamespace(name=name, field_type="INTEGER", mode="NULLABLE") for name in "ap"]
+            rows = SimpleNamespace(schema=columns)
+            return SimpleNamespace(execute=execute, description=columns, _query_rows=rows, fetchall=list, close=list)
 
     monkeypatch.setitem(sys.modules, "google.cloud.bigquery", SimpleNamespace(QueryJobConfig=SimpleNamespace))
     with pytest.raises(KeyboardInterrupt):
@@ -274,7 +284,7 @@ def test_a_connection_lost_in_mid_query_is_an_error(load, engine, pauses):
     assert not pauses
 
 
-@on(loading.postgres, loading.mariadb)
+@on(loading.postgres, loading.mariadb, loading.mysql)
 def test_a_wrong_password_is_neither_retried_nor_shown(load, command, folder, pauses):
     source = load(ROWS)
     url = source["url"].replace(PASSWORD, "wr0ng-w0rd")
@@ -302,6 +312,7 @@ def test_a_server_that_comes_back_is_read(load, monkeypatch):
         ("postgres", "psycopg"),
         ("mysql", "pymysql"),
         ("trino", "trino"),
+        ("redshift", "redshift_connector"),
         ("clickhouse", "clickhouse_connect"),
         ("sc", "pyspark"),
     ],
@@ -320,7 +331,7 @@ def test_a_server_that_is_down_is_tried_four_times(scheme, driver, pauses):
         ("mariadb", "pymysql", "mysql"),
         ("clickhouse", "clickhouse_connect", "clickhouse"),
         ("sc", "pyspark.sql.connect.session", "spark"),
-        ("snowflake", "snowflake", "snowflake"),
+        ("snowflake", "snowflake.sqlalchemy", "snowflake"),
     ],
 )
 def test_a_missing_driver_is_named_with_its_install_command(monkeypatch, scheme, module, extra):
@@ -374,14 +385,6 @@ def test_text_is_never_taken_for_zero(load):
         pe.check(source, truth={"source": load({"id": [0, 1], "a": [1, 0]}), "key": "id"}, **KEYS)
 
 
-@on(loading.mariadb)
-def test_mysql_may_not_guess_in_the_users_sql(load):
-    source = load({"a": [1, 0], "p": [1, 0], "model": ["v7", "0"]})
-    with pytest.raises(DataError, match="could not convert a value") as caught:
-        pe.check(source, where="model = 0", **KEYS)
-    assert "v7" not in str(caught.value)
-
-
 PRIVATE = ROWS | {"note": ["jane.doe"] * 3, "state": ["jane timed out"] * 3, "big": [7_654_321_987] * 3}
 TYPES, AT_A_ROW = "types in `where` or `query`", "stopped at a row"
 # By engine, filters whose errors quote a row, each with what the message says instead.
@@ -395,6 +398,7 @@ QUOTING = {
     },
     "postgres": {"CAST(note AS JSON) IS NULL": TYPES, "CAST(note AS REGCLASS) IS NULL": "InvalidSchemaName"},
     "mariadb": {"big * 9000000000 > 0": TYPES},
+    "mysql": {"big * 9000000000 > 0": TYPES},
     "trino": {"CAST(big AS INTEGER) = 1": TYPES, "AT_TIMEZONE(NOW(), note) IS NULL": "TrinoUserError"},
     "clickhouse": {"a = (SELECT MAX(toInt32(note)) FROM {table})": TYPES, "toUUID(note) = toUUID(note)": TYPES},
     "spark_connect": {"CAST(big AS INTEGER) = 1": TYPES, "RAISE_ERROR(note) IS NULL": "USER_RAISED_EXCEPTION"},
@@ -404,7 +408,8 @@ QUOTING = {
 @on(*(engine for engine in DATABASES if engine is not loading.sqlite))
 def test_an_engines_error_quotes_no_row(load, engine, folder):
     source = load(PRIVATE)
-    casts = ["CAST(state AS INTEGER) = 1", "CAST(note AS DATE) > DATE '2026-01-01'"]
+    whole = "SIGNED" if engine is loading.mysql else "INTEGER"
+    casts = [f"CAST(state AS {whole}) = 1", "CAST(note AS DATE) > DATE '2026-01-01'"]
     for where, says in (dict.fromkeys(casts, TYPES) | QUOTING[engine.__name__]).items():
         where = where.format(table=source["table"])
         query = {"table": None, "query": f"SELECT * FROM {source['table']} WHERE {where}"}
@@ -477,15 +482,15 @@ def test_a_refused_login_shows_no_part_of_a_url_from_the_environment(load, comma
         assert not re.findall(r".*(?:jane|takeover|127\.0\.0\.1).*", done.text)
 
 
-@on(loading.mariadb)
-def test_mysql_bits_and_other_character_sets(mariadb, engine):
-    table = new_name()
+@on(loading.mariadb, loading.mysql)
+def test_mysql_bits_and_other_character_sets(engine, request):
+    table, url = new_name(), request.getfixturevalue(engine.__name__)
     execute(
-        mariadb,
+        url,
         f"CREATE TABLE {table} (a BIT(1), p BOOLEAN, city VARCHAR(9) CHARACTER SET latin1, tier ENUM('x', 'y'))",
         f"INSERT INTO {table} VALUES (1, 0, 'Köln', 'y'), (0, 0, 'Koln', 'y')",
     )
-    result = pe.check(mariadb, table=table, actual="a", predicted="p", rules=["fn == 0 by city, tier"])
+    result = pe.check(url, table=table, actual="a", predicted="p", rules=["fn == 0 by city, tier"])
     assert {tuple(c.slice.values()): c.value for c in result.checks} == {("Köln", "y"): 1, ("Koln", "y"): 0}
 
 
@@ -543,35 +548,6 @@ def test_clickhouse_by_the_callers_client_with_its_own_column_types(clickhouse, 
     )
     result = pe.check(client, table=table, actual="a", predicted="p", positive="spam", rules=["fn == 0 by day(ts)"])
     assert {c.slice["day(ts)"]: c.value for c in result.checks} == {"2026-03-01": 1, "2026-03-02": 0}
-
-
-@on(loading.clickhouse)
-@pytest.mark.parametrize("password", [PASSWORD, "sec/ret#1"])
-def test_clickhouse_over_http(load, clickhouse, password):
-    """The server is a stand-in that hands each query to the real engine, and notes its settings."""
-    table, asked = load(ROWS)["table"], []
-
-    class Relay(BaseHTTPRequestHandler):
-        def do_POST(self):
-            options = dict(parse_qsl(urlsplit(self.path).query))
-            sql = options.get("query", "") + self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-            asked.append((sql, options, self.headers["Authorization"]))
-            sql, _, form = sql.partition("FORMAT ")
-            answer = clickhouse[1].raw_query(sql, fmt=form.strip() or "TabSeparated")
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(answer)))
-            self.end_headers()
-            self.wfile.write(answer)
-
-    with HTTPServer(("127.0.0.1", 0), Relay) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        result = pe.check(f"clickhouse://gate:{password}@127.0.0.1:{server.server_port}/default", table=table, **KEYS)
-        server.shutdown()
-    sql, options, login = asked[-1]
-    assert (result.rows.total, result.checks[0].value) == (3, 1)
-    assert "GROUP BY" in sql
-    assert (options["readonly"], options["session_timezone"], options["read_overflow_mode"]) == ("2", "UTC", "throw")
-    assert b64decode(login.split()[1]).decode() == f"gate:{password}"
 
 
 @on(loading.spark_frame)

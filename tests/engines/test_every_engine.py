@@ -18,7 +18,7 @@ from pipeline_eval.counts.values import label_key
 from pipeline_eval.engines.connect import connect
 from pipeline_eval.errors import DataError
 from pipeline_eval.query import plan
-from tests.engines.loading import ENGINES, INSTANT, MONEY, NAIVE, bigquery, clickhouse, on
+from tests.engines.loading import ENGINES, INSTANT, MONEY, NAIVE, bigquery, clickhouse, clickhouse_readonly, on
 
 pytestmark = [on(*ENGINES), pytest.mark.usefixtures("far_host")]
 NAN = float("nan")
@@ -178,7 +178,7 @@ def test_dates_and_times_without_a_zone_are_wall_clock_times(gate, engine):
     moments = [datetime(2026, 2, 28, 23, 59, 59), datetime(2026, 3, 1), datetime(2026, 3, 8, 2, 30)]
     moments += [datetime(2026, 3, 31, 23, 59, 59), datetime(2026, 4, 1)]
     run = gate({"a": [1] * 5, "p": [1] * 5, "at": pa.array(moments, NAIVE), "day": [m.date() for m in moments]})
-    for time in ["day"] if engine is clickhouse else ["day", "at"]:
+    for time in ["day"] if engine in (clickhouse, clickhouse_readonly) else ["day", "at"]:
         keys = {"time": time, "timezone": "America/New_York", "slices": [f"month({time})", f"day({time})"]}
         result = run(**keys, start="2026-03-01", end="2026-04-01")
         assert sizes(result, f"month({time})") == {"2026-03": 3}

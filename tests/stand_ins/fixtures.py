@@ -1,6 +1,6 @@
 """The cloud warehouses' stand-ins, on loopback and with dummy credentials. None is the real service.
 
-Each fixture gives the `url` and the `connect_args` of an empty schema.
+Each warehouse's fixture gives the `url` and the `connect_args` of an empty schema.
 """
 
 import json
@@ -51,6 +51,15 @@ def _stand_in(name, command, ready, folder, **environment):
             patch.setenv(variable, str(value))
         with serving(command, folder, ready):
             yield
+
+
+@pytest.fixture(scope="session")
+def clickhouse_readonly(clickhouse):
+    """The URL of ClickHouse over HTTP, for a user who may change no setting."""
+    from tests.stand_ins.clickhouse_http import clickhouse_server
+
+    with clickhouse_server(session_timezone="UTC", readonly=1) as server:
+        yield f"clickhouse://gate:{PASSWORD}@127.0.0.1:{server.server_port}/default"
 
 
 @pytest.fixture(scope="session")

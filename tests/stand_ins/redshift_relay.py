@@ -22,6 +22,8 @@ SETUP = [
     "ALTER DATABASE redshift SET standard_conforming_strings = off",
     "ALTER DATABASE redshift SET escape_string_warning = off",
     "CREATE FUNCTION redshift_collate(value TEXT, name TEXT) RETURNS TEXT IMMUTABLE RETURN value",
+    "CREATE FUNCTION strtol(digits TEXT, base INT) RETURNS BIGINT IMMUTABLE"
+    " RETURN CASE base WHEN 16 THEN ('x' || LPAD(digits, 16, '0'))::BIT(64)::BIGINT END",
     "CREATE FUNCTION redshift_substr(value TEXT, pattern TEXT, start INT, nth INT, flags TEXT) RETURNS TEXT IMMUTABLE"
     " RETURN COALESCE(SUBSTRING(value FROM pattern), '')",
 ]

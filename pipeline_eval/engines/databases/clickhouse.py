@@ -3,17 +3,25 @@
 import re
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
 from pipeline_eval.engines.base import Row
-from pipeline_eval.engines.databases.remote import RemoteEngine
+from pipeline_eval.engines.databases.remote import RemoteEngine, Types
 from pipeline_eval.engines.libraries import packages_of
 from pipeline_eval.engines.urls import parse_url
+from pipeline_eval.errors import SourceError
+from pipeline_eval.query.request import Source
+from pipeline_eval.query.table import Table, mentions
 
 # A server can be set to return what it has so far when it reaches a limit.
 _LIMITS = ("read", "group_by", "join", "set", "distinct", "sort", "transfer", "timeout", "result")
 _WHOLE_ANSWERS = {f"{limit}_overflow_mode": "throw" for limit in _LIMITS} | {"skip_unavailable_shards": "0"}
+
+_NEVER_NULL = re.compile(
+    r"Array|Map|Tuple|Nested|JSON|Object|Variant|Dynamic|\w*AggregateFunction|Point|Ring|\w*LineString|\w*Polygon|QBit"
+)
 
 
 class ClickHouse(RemoteEngine):
@@ -34,7 +42,48 @@ class ClickHouse(RemoteEngine):
         self._client = getattr(given, "client", given)
 
     def prepare_session(self) -> None:
-        self._settings["session_timezone"] = str(self.options.zone)
+        """A user with `readonly = 1` may change no setting. What each was for is then done otherwise, or refused."""
+        known = self._client.server_settings
+        self._locked = {name: setting.value for name, setting in known.items() if setting.readonly}
+        if partial := [name for name, value in _WHOLE_ANSWERS.items() if self._locked.get(name, value) != value]:
+            raise SourceError(
+                f"Under this user's setting {partial[0]}, ClickHouse may count only some of the rows. Set it to"
+                f" {_WHOLE_ANSWERS[partial[0]]} in the user's profile, or give the user `readonly = 2`."
+            )
+        self._settings |= {"session_timezone": str(self.options.zone), "log_comment": self.options.sender.tag}
+        if any(name in self.spec.dialect.suffix.split() for name in self._locked):
+            self.dialect = replace(self.spec.dialect, suffix="")
+
+    def relation(self, source: Source) -> str | None:
+        if source.query:
+            self._require_zone("query")
+        return super().relation(source)
+
+    def filter(self, table: Table, where: str) -> str:
+        if any(column.kind in ("date", "instant") and mentions(where, column.name) for column in table.columns):
+            self._require_zone("where")
+        return super().filter(table, where)
+
+    def _require_zone(self, key: str) -> None:
+        """The user's SQL must be read in the gate's zone. The gate's own does not depend on it."""
+        if "session_timezone" not in self._locked:
+            return
+        zone = self.rows("SELECT timezone()")[0][0].removeprefix("Etc/")
+        if zone != str(self.options.zone).removeprefix("Etc/"):
+            raise SourceError(
+                f"ClickHouse would read times in `{key}` in {zone}, since this user may not set a time zone. Set"
+                f" `timezone` to {zone}, or give the user `readonly = 2`."
+            )
+
+    def null_where_unjoined(self, relation: str, alias: str) -> str:
+        """Without `join_use_nulls`, a row that joins nothing gets each column's default, and so the class 0."""
+        if self.dialect.suffix:
+            return relation
+        columns = []
+        for name, kind in self.probe(f"SELECT * FROM {relation}", self.options.sources[-1]):
+            quoted, form = self.dialect.identifier(name), "{}" if _NEVER_NULL.match(str(kind)) else "toNullable({})"
+            columns.append(f"{form.format(f'{alias}.{quoted}')} AS {quoted}")
+        return f"(SELECT {', '.join(columns)} FROM {relation}) AS {alias}"
 
     def _new_client(self, url: str, connect_args: Mapping[str, Any]) -> Any:
         from clickhouse_connect import get_client
@@ -50,10 +99,10 @@ class ClickHouse(RemoteEngine):
     def rows(self, sql: str) -> list[Row]:
         self._query_id = str(uuid4())
         known = self._client.server_settings
-        settings = {name: value for name, value in self._settings.items() if name in known and not known[name].readonly}
+        settings = {name: value for name, value in self._settings.items() if name in known and name not in self._locked}
         return list(map(tuple, self._client.query(sql, settings=settings | {"query_id": self._query_id}).result_rows))
 
-    def describe(self, query: str) -> list[tuple[str, object]]:
+    def describe(self, query: str) -> Types:
         described = self.rows(f"DESCRIBE ({query})")
         return [(name, _unwrapped(kind)) for name, kind, *_ in described]
 

@@ -4,9 +4,12 @@ from contextlib import closing
 from typing import Any
 
 from pipeline_eval.engines.base import Row
-from pipeline_eval.engines.databases.remote import RemoteEngine
+from pipeline_eval.engines.databases.remote import RemoteEngine, Types
 from pipeline_eval.engines.libraries import packages_of
+from pipeline_eval.engines.statements import logged
 from pipeline_eval.engines.urls import sqlalchemy_engine
+
+_NO_TAG = ("", "default", "unset")  # Redshift has the last two.
 
 
 class Database(RemoteEngine):
@@ -36,22 +39,36 @@ class Database(RemoteEngine):
             self.on_session_end.callback(self._wrapper.begin().rollback)
         self.cursor = self.new_cursor()
         if new_transaction and statements.read_only:
-            self._prepare(statements.read_only)
+            self.set_up(statements.read_only)
         if statements.zone:
             read, write = statements.zone
-            before = self.rows(read)[0][:2][-1]  # Snowflake gives the parameter's name first.
-            self._prepare(write.format(self.dialect.literal(self.zone)))
-            self.on_session_end.callback(self.rows, write.format(self.dialect.literal(before)))
+            before = self._setting(read)
+            self.set_up(write.format(self.dialect.literal(self.zone)))
+            self.on_session_end.callback(self.steer, write.format(self.dialect.literal(before)))
+        if statements.tag:
+            read, write = statements.tag
+            if (before := self._setting(read)) in _NO_TAG:  # The user's own tag may choose a queue or a budget.
+                self.steer(write.format(self.dialect.literal(self.options.sender.tag)))
+                self.on_session_end.callback(self.steer, write.format(self.dialect.literal(before)))
         if statements.kill and self._wrapper:
             read, kill = statements.kill
-            self._kill = kill.format(int(self.rows(read)[0][0]))
+            self._kill = kill.format(int(self._setting(read)))
 
     def new_cursor(self) -> Any:
         return self.on_session_end.enter_context(closing(self.raw.cursor()))
 
-    def _prepare(self, statement: str) -> None:
-        self.rows(statement)
+    def steer(self, statement: str) -> list[Row]:
+        """Send a statement about the session."""
+        with logged(statement, self.options.sender):
+            return self.rows(statement)
+
+    def set_up(self, statement: str) -> None:
+        """Send a statement that the queries rely on."""
+        self.steer(statement)
         self.setup.append(statement)
+
+    def _setting(self, read: str) -> Any:
+        return self.steer(read)[0][:2][-1]  # Snowflake gives the parameter's name first.
 
     def execute(self, sql: str) -> None:
         self.cursor.execute(sql)
@@ -61,7 +78,7 @@ class Database(RemoteEngine):
         rows = self.cursor.fetchall() if self.cursor.description else []
         return [tuple(row.values() if isinstance(row, dict) else row) for row in rows]
 
-    def describe(self, query: str) -> list[tuple[str, object]]:
+    def describe(self, query: str) -> Types:
         self.execute(query)
         self.cursor.fetchall()
         return [(column[0], column[1]) for column in self.cursor.description]

@@ -13,9 +13,9 @@ class DuckDB(DuckDBEngine, Database):
     def prepare_session(self) -> None:
         """By default, a Parquet file's statistics are taken for proof that it holds no NaN."""
         super().prepare_session()
-        [(before,)] = self.rows("SELECT current_setting('parquet_can_have_nan')")
-        self._prepare("SET parquet_can_have_nan = true")
-        self.on_session_end.callback(self.rows, f"SET parquet_can_have_nan = {before}")
+        [(before,)] = self.steer("SELECT current_setting('parquet_can_have_nan')")
+        self.set_up("SET parquet_can_have_nan = true")
+        self.on_session_end.callback(self.steer, f"SET parquet_can_have_nan = {before}")
 
     def type_of(self, ref: ColumnRef) -> Any:
         return Database.type_of(self, ref)

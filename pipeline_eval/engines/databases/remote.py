@@ -11,12 +11,14 @@ from pipeline_eval.engines.base import BATCH, ColumnRef, ColumnRequest, Engine, 
 from pipeline_eval.engines.causes import Stage
 from pipeline_eval.engines.errors import attribute_to_source, retry
 from pipeline_eval.engines.libraries import requires_extra
+from pipeline_eval.engines.statements import logged
 from pipeline_eval.errors import ConnectionLost
 from pipeline_eval.query.request import Source
 from pipeline_eval.query.shapes import Shape, parse_shape
 from pipeline_eval.query.table import Column, Table
 
 T = TypeVar("T")
+Types = list[tuple[str, object]]  # The name and the type of each column of a query.
 
 _GRACE = 5.0  # Seconds that a cancelled query gets to stop.
 
@@ -25,10 +27,9 @@ class RemoteEngine(Engine):
     """An engine behind a driver. A subclass says how to connect, and how to describe, run and cancel a query."""
 
     _stuck = False  # Whether the driver is still busy with a query that was cancelled.
-    _stage: Stage = "reading"  # Of what `fetch` sends.
 
     @abstractmethod
-    def describe(self, query: str) -> list[tuple[str, object]]:
+    def describe(self, query: str) -> Types:
         """The name and type of each column of a query that has no rows."""
 
     @abstractmethod
@@ -41,10 +42,15 @@ class RemoteEngine(Engine):
 
     def open(self, source: Source, needs: ColumnRequest) -> Table:
         sql = str(self._guarded(lambda: self.relation(source), "describing", source))
-        empty = f"SELECT * FROM {sql} WHERE 1 = 0 LIMIT 0 {self.dialect.suffix}"
-        types = self._guarded(lambda: self.describe(empty), "describing", source)
+        types = self.probe(f"SELECT * FROM {sql}", source)
         columns = [Column(name, self.dialect.kind(code)) for name, code in types]
         return Table(sql, columns, "The query" if source.query else source.table or "The frame")
+
+    def probe(self, select: str, source: Source, condition: str = "1 = 0") -> Types:
+        """The columns of a SELECT. No row is read, so the engine's own words about a mistake can be shown."""
+        empty = f"{select} WHERE {condition} LIMIT 0 {self.dialect.suffix}"
+        with logged(empty, self.options.sender):
+            return self._guarded(lambda: self.describe(empty), "describing", source)
 
     def shape(self, ref: ColumnRef) -> Shape:
         if not (self.dialect.nested and self.dialect.nested.typed):
@@ -53,20 +59,15 @@ class RemoteEngine(Engine):
 
     def type_of(self, ref: ColumnRef) -> Any:
         """A column's type, as `describe` gives it."""
-        empty = f"SELECT {ref.sql} AS pe_value FROM {ref.relation} WHERE 1 = 0 LIMIT 0 {self.dialect.suffix}"
-        return self._guarded(lambda: self.describe(empty), "describing", ref.source)[0][1]
+        return self.probe(f"SELECT {ref.sql} AS pe_value FROM {ref.relation}", ref.source)[0][1]
 
     def fetch(self, sql: str) -> Iterator[Sequence[Row]]:
-        rows = self._guarded(lambda: self.rows(sql), self._stage)
+        with logged(sql, self.options.sender):
+            rows = self._guarded(lambda: self.rows(sql), "reading")
         return (rows[at : at + BATCH] for at in range(0, len(rows), BATCH))
 
     def try_filter(self, table: Table, condition: str) -> None:
-        """No row is read, so the engine's own words about a mistake can be shown."""
-        self._stage = "describing"
-        try:
-            super().try_filter(table, condition)
-        finally:
-            self._stage = "reading"
+        self.probe(f"SELECT 1 AS pe_one FROM {table.sql}", self.options.source, f"1 = 0 AND {condition}")
 
     def close(self) -> None:
         self._connected = False

@@ -8,7 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 from pipeline_eval.engines.base import ColumnRef, Row
-from pipeline_eval.engines.databases.remote import RemoteEngine
+from pipeline_eval.engines.databases.remote import RemoteEngine, Types
 from pipeline_eval.query.request import Source
 from pipeline_eval.query.shapes import OPAQUE, Shape, list_of, map_of, plain
 
@@ -73,7 +73,7 @@ class Spark(RemoteEngine):
         self.on_session_end.callback(self._spark.catalog.dropTempView, name)
         return name
 
-    def describe(self, query: str) -> list[tuple[str, object]]:
+    def describe(self, query: str) -> Types:
         return list(self._spark.sql(query).dtypes)
 
     def shape(self, ref: ColumnRef) -> Shape:
@@ -94,12 +94,11 @@ class Spark(RemoteEngine):
         return OPAQUE if kind.typeName() == "variant" else plain(self.dialect.kind(kind.simpleString()))
 
     def rows(self, sql: str) -> list[Row]:
-        self._add_tag(self._tag)
-        try:
-            with _errors_unlogged():
-                answer = self._spark.sql(sql).toArrow()  # `collect` would give times in the host's zone.
-        finally:
-            self._remove_tag(self._tag)
+        with ExitStack() as tagged, _errors_unlogged():
+            for tag in (self._tag, self.options.sender.tag):
+                self._add_tag(tag)
+                tagged.callback(self._remove_tag, tag)
+            answer = self._spark.sql(sql).toArrow()  # `collect` would give times in the host's zone.
         return list(zip(*(column.to_pylist() for column in answer.columns), strict=True))
 
     def cancel(self) -> None:

@@ -42,7 +42,8 @@ class SQLite(Database):
             super().connect()
         else:
             uri = f"{existing_database_file(self.sources[0]).as_uri()}?mode=ro"
-            self.raw = self.on_close.enter_context(closing(sqlite3.connect(uri, uri=True)))
+            # Gates in several threads may take turns on it.
+            self.raw = self.on_close.enter_context(closing(sqlite3.connect(uri, uri=True, check_same_thread=False)))
 
     def prepare_session(self) -> None:
         super().prepare_session()

@@ -22,6 +22,7 @@ from pipeline_eval.engines.embedded.text_columns.zones import Conversion
 from pipeline_eval.engines.embedded.workspace import Workspace, temporary_folder
 from pipeline_eval.engines.errors import failure, retry
 from pipeline_eval.engines.libraries import packages_of
+from pipeline_eval.engines.statements import logged
 from pipeline_eval.engines.urls import existing_database_file
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
@@ -144,7 +145,7 @@ class Embedded(DuckDBEngine):
         return f"{name}({time})"
 
     def fetch(self, sql: str) -> Iterator[Sequence[Row]]:
-        with self._errors():
+        with logged(sql, self.options.sender), self._errors():
             try:
                 answer = self._workspace.connection.execute(sql)
                 while len(batch := answer.fetchmany(BATCH)) == BATCH:

@@ -12,6 +12,7 @@ import duckdb
 
 from pipeline_eval.engines.base import Row, SessionOptions
 from pipeline_eval.engines.embedded.snapshot import Snapshot
+from pipeline_eval.engines.statements import logged
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.table import Column, Table, kind_of
 
@@ -50,12 +51,13 @@ class Workspace:
 
     def run(self, statement: str) -> None:
         """Run a statement that later queries rely on."""
-        self.connection.execute(statement)
+        self.fetch_all(statement)
         self.setup.append(statement)
 
     def fetch_all(self, sql: str) -> list[Row]:
         """The answer to a query, or DuckDB's error as it is."""
-        return self.connection.execute(sql).fetchall()
+        with logged(sql, self.options.sender):
+            return self.connection.execute(sql).fetchall()
 
     def new_name(self) -> str:
         return f"pe_table_{next(self._numbers)}"

@@ -1,0 +1,61 @@
+"""ClickHouse through its HTTP client, and for users who may change no setting."""
+
+from base64 import b64decode
+from datetime import UTC, datetime
+
+import pyarrow as pa
+import pytest
+
+import pipeline_eval as pe
+from tests.engines import loading
+from tests.engines.loading import INSTANT, on
+from tests.servers import PASSWORD
+
+clickhouse_server = pytest.importorskip("tests.stand_ins.clickhouse_http").clickhouse_server
+pytestmark = on(loading.clickhouse)
+KEYS = {"actual": "a", "predicted": "p", "rules": ["fn == 0"]}
+ROWS = {"a": [1, 1], "p": [1, 0], "ts": pa.array([datetime(2026, 3, 1, h, tzinfo=UTC) for h in (1, 23)], INSTANT)}
+
+
+def url_of(server, password=PASSWORD):
+    return f"clickhouse://gate:{password}@127.0.0.1:{server.server_port}/default"
+
+
+@pytest.mark.parametrize("password", [PASSWORD, "sec/ret#1"])
+def test_each_query_has_its_settings_and_its_tag(load, password):
+    table = load(ROWS)["table"]
+    with clickhouse_server() as server:
+        result = pe.check(url_of(server, password), table=table, name="fraud", **KEYS)
+    last = server.requests[-1]
+    assert (result.rows.total, result.checks[0].value) == (2, 1)
+    assert "GROUP BY" in last["sql"]
+    wanted = {"readonly": "2", "session_timezone": "UTC", "read_overflow_mode": "throw"}
+    assert last["options"].items() >= (wanted | {"log_comment": "pipeline-eval:fraud"}).items()
+    assert b64decode(last["authorization"].split()[1]).decode() == f"gate:{password}"
+
+
+def test_connect_args_reach_the_client(load):
+    table = load(ROWS)["table"]
+    with clickhouse_server() as server:
+        url = f"clickhouse://127.0.0.1:{server.server_port}"
+        pe.check(url, table=table, connect_args={"access_token": PASSWORD}, **KEYS)
+    assert server.requests[-1]["authorization"] == f"Bearer {PASSWORD}"
+
+
+def test_a_user_who_would_get_part_of_an_answer_is_refused(load):
+    table = load(ROWS)["table"]
+    with (
+        clickhouse_server(max_rows_to_read=10**6, read_overflow_mode="break", readonly=1) as server,
+        pytest.raises(pe.SourceError, match="setting read_overflow_mode, ClickHouse may count only some"),
+    ):
+        pe.check(url_of(server), table=table, **KEYS)
+
+
+def test_the_users_sql_is_never_read_in_another_zone(load):
+    table, late = load(ROWS)["table"], "ts >= toDateTime('2026-03-02 00:00:00')"
+    with clickhouse_server(session_timezone="Asia/Tokyo", readonly=1) as server:
+        for keys in ({"table": table, "where": late}, {"query": f"SELECT * FROM {table} WHERE {late}"}):
+            assert pe.check(url_of(server), **keys, timezone="Asia/Tokyo", **KEYS).rows.total == 1
+            with pytest.raises(pe.SourceError, match="Set `timezone` to Asia/Tokyo"):
+                pe.check(url_of(server), **keys, **KEYS)
+        assert pe.check(url_of(server), table=table, where="p = 0", **KEYS).rows.total == 1
