@@ -68,6 +68,12 @@ def test_databricks_is_given_a_service_principal(sign_in, monkeypatch):
     assert last_login("databricks").items() >= wanted.items()
 
 
+@on(loading.databricks)
+def test_databricks_never_waits_for_a_browser_in_the_place_of_a_service_principal(load):
+    with pytest.raises(pe.GateError, match="Add `use_kernel: true`"):
+        pe.check(load(ROWS), connect_args={"oauth_client_id": "gate", "oauth_client_secret": PASSWORD}, **KEYS)
+
+
 @on(loading.bigquery)
 def test_bigquery_by_default_credentials(sign_in):
     sign_in()

@@ -14,6 +14,7 @@ from threading import Thread
 WORDS = {
     b"COLLATE(": b"redshift_collate(",
     b"REGEXP_SUBSTR(": b"redshift_substr(",
+    b"VARCHAR(MAX)": b"TEXT",
     b"SHOW query_group": b"SELECT COALESCE(current_setting('redshift.query_group', true), 'default')",
     b"SET query_group": b"SET redshift.query_group",
 }

@@ -9,7 +9,9 @@ import re
 import sys
 from collections import defaultdict
 
+import pyarrow as pa
 import uvicorn
+from fakesnow import arrow
 from fakesnow.server import login_request, query_request, routes, sessions, to_token
 from sqlglot import exp, parse_one
 from starlette.applications import Starlette
@@ -60,22 +62,36 @@ def for_fakesnow(sql, token):
         return "SELECT 'Statement executed successfully.' AS status"
     if sql == "SELECT CURRENT_SESSION()":
         return "SELECT '1' AS id"
+    if not re.search("COLLATE|EPOCH_SECOND|XXXXXXX", sql):
+        return sql
     # fakesnow would round the seconds.
     sql = re.sub(r"DATE_PART\(EPOCH_SECOND, ([^()]+)\)", r"DATE_PART(EPOCH_SECOND, DATE_TRUNC(SECOND, \1))", sql)
-    if "COLLATE" in sql and (statement := parse_one(sql, "snowflake")):
-        for collate in reversed(list(statement.find_all(exp.Collate))):
-            # Of the collations that the gate names, only a language's makes different texts equal.
-            composed = collate.expression.name == "en"
-            collate.replace(
-                exp.Anonymous(this="NFC_NORMALIZE", expressions=[collate.this]) if composed else collate.this
-            )
-        for constraint in list(statement.find_all(exp.CollateColumnConstraint)):
-            constraint.parent.pop()
-        return statement.sql("snowflake")
-    return sql
+    statement = parse_one(sql, "snowflake")
+    for node in reversed(list(statement.find_all(exp.Collate, exp.CollateColumnConstraint, exp.ToNumber))):
+        if isinstance(node, exp.CollateColumnConstraint):
+            node.parent.pop()
+        elif isinstance(node, exp.ToNumber):  # Of hexadecimal digits.
+            node.replace(exp.cast(exp.DPipe(this=exp.convert("0x"), expression=node.this), "BIGINT"))
+        elif node.expression.name == "en":  # Of the gate's collations, only this makes different texts equal.
+            node.replace(exp.Anonymous(this="NFC_NORMALIZE", expressions=[node.this]))
+        else:
+            node.replace(node.this)
+    return statement.sql("snowflake")
+
+
+def with_null_times(to_struct):
+    """fakesnow sends a time that is NULL as a record of NULLs, which the connector refuses."""
+
+    def converted(times):
+        parts = to_struct(times)
+        missing = parts.field("epoch").is_null()
+        return pa.StructArray.from_arrays(parts.flatten(), fields=list(parts.type), mask=missing)
+
+    return converted
 
 
 if __name__ == "__main__":
+    arrow.timestamp_to_sf_struct = with_null_times(arrow.timestamp_to_sf_struct)
     ours = [
         Route("/session/v1/login-request", login, methods=["POST"]),
         Route("/queries/v1/query-request", query, methods=["POST"]),
