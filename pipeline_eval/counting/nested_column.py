@@ -32,6 +32,7 @@ class NestedColumn:
                 f"On {engine.dialect.name}, the gate cannot look into the column {ref.column.name!r}. Select its parts"
                 " as plain columns in a `query`."
             )
+        engine.prepare_for_nested()
         shape = engine.shape(ref) if ref.column.kind in ("nested", "other") else plain(ref.column.kind)
         return cls(engine, faults, ref, ref.column.name, Value(engine.dialect, syntax, "", shape).to(ref.sql, shape))
 
