@@ -160,6 +160,9 @@ class Engine(ABC):
     def make_room(self, columns: int) -> None:  # noqa: B027
         """Prepare to compute this many values for each row at once, such as a score for each class."""
 
+    def prepare_for_nested(self) -> None:  # noqa: B027
+        """Prepare to look into lists, records or JSON."""
+
     def fetch_all(self, sql: str) -> list[Row]:
         return [row for batch in self.fetch(sql) for row in batch]
 

@@ -1,5 +1,7 @@
 """Declare how each database reaches into lists, maps, records and JSON. DuckDB's is in `query/nested_sql.py`."""
 
+from dataclasses import replace
+
 from pipeline_eval.query.nested_sql import NestedSql, with_lambdas, with_subqueries
 
 # Its own paths miss a key that is written with escapes, so a function in Python takes the steps.
@@ -58,6 +60,8 @@ MYSQL = NestedSql(
     json_list="IF(JSON_TYPE({0}) = 'ARRAY', {0}, NULL)",  # Any other value would be its own first item.
     number="CAST({} AS DOUBLE)",
 )
+# Unlike MariaDB, it takes no subquery as the argument of JSON_TABLE, and its paths find a key in any spelling.
+MYSQL_8 = replace(MYSQL, entry="JSON_EXTRACT({map}, CONCAT('$.', JSON_QUOTE({key})))")
 
 TRINO = NestedSql(
     with_lambdas(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
+from unicodedata import normalize
 
 from pipeline_eval.engines import nested_syntax
 from pipeline_eval.errors import GateError, nearest
@@ -264,6 +265,14 @@ DATABRICKS = EngineSpec(
     session=SessionSql(zone=_STANDARD_ZONE),
 )
 
+
+def _with_accents_apart(text: str) -> str:
+    """For an engine that cannot normalize Unicode: Latin-1's small letters, each as a letter and its accent."""
+    for letter in "àáâãäåçèéêëìíîïñòóôõöùúûüýÿ":
+        text = f"REPLACE({text}, '{letter}', '{normalize('NFD', letter)}')"
+    return text
+
+
 REDSHIFT = EngineSpec(
     Dialect(
         "redshift",
@@ -273,6 +282,7 @@ REDSHIFT = EngineSpec(
         is_nan=POSTGRES.dialect.is_nan,
         exact_text="COLLATE({}, 'case_sensitive')",
         lower_text="LOWER(COLLATE({}, 'case_sensitive'))",
+        composed_text=_with_accents_apart("{}"),
         extract="REGEXP_SUBSTR({}, {}, 1, 1, 'pe')",
         md5_number="STRTOL(SUBSTRING(MD5({}), 1, 7), 16)",
         bills_by_scan=True,

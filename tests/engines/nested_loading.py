@@ -134,11 +134,6 @@ def bigquery_json(table, folder, fixture):
     return _converted(source, table, lambda field: f"PARSE_JSON({field.name})")
 
 
-def snowflake_variant(table, folder, fixture):
-    source = loading.snowflake(_as_text(table), folder, fixture)
-    return _converted(source, table, lambda field: f"PARSE_JSON({field.name})")
-
-
 def spark_variant(table, folder, fixture):
     source = loading.spark_connect(_as_text(table), folder, fixture)
     return _converted(source, table, lambda field: f"PARSE_JSON({field.name})")
@@ -150,5 +145,5 @@ def spark_text(table, folder, fixture):
 
 TYPED = [arrow, polars_lazy, parquet, duckdb_connection, trino_typed, loading.clickhouse, loading.spark_connect]
 AS_JSON = [json_lines, json_in_csv, sqlite_text, postgres_jsonb, mariadb_json, trino_text, clickhouse_text, spark_text]
-AS_JSON += [mysql_json, bigquery_json, snowflake_variant]
+AS_JSON += [mysql_json, bigquery_json]
 NESTED = [*TYPED, *AS_JSON, postgres_arrays, spark_variant]

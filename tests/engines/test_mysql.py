@@ -76,6 +76,12 @@ def test_a_guess_is_seen_in_the_spelling_of_any_mode(url, models):
             pe.check(with_mode({"url": url, "table": models}, mode), where=where, **KEYS)
 
 
+def test_json_in_a_column_of_text(load):
+    source = load({"a": ['["x"]', '["x", "y"]'], "reply": ['{"tags": ["x"]}', '{"tags": ["y"]}']})
+    result = pe.check(source, actual="a", predicted="reply.tags", multilabel=True, rules=["micro_recall > 0"])
+    assert result.checks[0].value == pytest.approx(2 / 3)
+
+
 def test_the_callers_connection_keeps_its_mode(url, models):
     with sa.create_engine(
         url, connect_args={"sql_mode": "HIGH_NOT_PRECEDENCE"}, poolclass=sa.NullPool

@@ -1,4 +1,4 @@
-"""The SQL for nested columns on the warehouses that no test can run."""
+"""The SQL for nested columns on the cloud warehouses, written without a connection."""
 
 import pytest
 import sqlglot
@@ -8,17 +8,17 @@ from pipeline_eval.engines.offline import Offline
 from pipeline_eval.errors import DataError
 
 PATHS = {"actual": "gold.label", "score": "reply.scores[1]", "rules": ["recall > 0"]}
-NEVER_RUN = ["snowflake", "bigquery", "databricks"]
+CLOUD = ["snowflake", "bigquery", "databricks"]
 
 
-@pytest.mark.parametrize("dialect", NEVER_RUN)
+@pytest.mark.parametrize("dialect", CLOUD)
 def test_a_path_selects_from_the_column_that_it_starts_with(dialect):
     *_, counting = sqlglot.parse(pe.Gate(**PATHS).sql(dialect), dialect)
     columns = {column.name.lower() for column in counting.find_all(sqlglot.exp.Column) if column.table == "p"}
     assert columns == {"gold", "reply"}
 
 
-@pytest.mark.parametrize("dialect", NEVER_RUN)
+@pytest.mark.parametrize("dialect", CLOUD)
 @pytest.mark.parametrize(
     ("keys", "answers"),
     [

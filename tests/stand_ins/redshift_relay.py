@@ -18,6 +18,7 @@ WORDS = {
     b"SHOW query_group": b"SELECT COALESCE(current_setting('redshift.query_group', true), 'default')",
     b"SET query_group": b"SET redshift.query_group",
 }
+CREATE = "CREATE DATABASE redshift TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'und'"  # So that LOWER knows É.
 SETUP = [
     # In Redshift's strings a backslash is an escape.
     "ALTER DATABASE redshift SET standard_conforming_strings = off",

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from pipeline_eval.engines import nested_syntax
 from pipeline_eval.engines.base import ColumnRef, Row
 from pipeline_eval.engines.databases.dbapi import Database
 from pipeline_eval.engines.databases.mysql_text import with_text_as_expressions
@@ -24,12 +25,17 @@ class MySQL(Database):
 
     def prepare_session(self) -> None:
         super().prepare_session()
-        [(before,)] = self.steer("SELECT @@session.sql_mode")
+        [(before, version, switches)] = self.steer("SELECT @@sql_mode, VERSION(), @@optimizer_switch")
+        is_mariadb = "MariaDB" in version
+        self._merging_breaks_json = not is_mariadb and "derived_merge=on" in switches
         self._modes = set(before.split(","))
         if self._modes & _MISLEADING_MODES:
             self.set_up(f"SET sql_mode = '{','.join(sorted(self._modes - _MISLEADING_MODES))}'")
             self.on_session_end.callback(self.steer, f"SET sql_mode = '{before}'")
-        self.dialect = replace(self.spec.dialect, plain_backslashes="NO_BACKSLASH_ESCAPES" in self._modes)
+        nested = nested_syntax.MYSQL if is_mariadb else nested_syntax.MYSQL_8
+        self.dialect = replace(
+            self.spec.dialect, nested=nested, plain_backslashes="NO_BACKSLASH_ESCAPES" in self._modes
+        )
 
     def rows(self, sql: str) -> list[Row]:
         rows = super().rows(sql)
@@ -41,6 +47,13 @@ class MySQL(Database):
                     " value, or the types in `where` or `query`."
                 )
         return rows
+
+    def prepare_for_nested(self) -> None:
+        """Once MySQL has merged a subquery into the query around it, JSON_TABLE cannot find its columns."""
+        if self._merging_breaks_json:
+            self._merging_breaks_json = False
+            self.set_up("SET optimizer_switch = 'derived_merge=off'")
+            self.on_session_end.callback(self.steer, "SET optimizer_switch = 'derived_merge=on'")
 
     def relation(self, source: Source) -> str | None:
         if source.query is None:
