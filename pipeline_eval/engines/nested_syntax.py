@@ -58,7 +58,7 @@ MYSQL = NestedSql(
     json_types=("ARRAY", "OBJECT"),
     json_text="IF(JSON_TYPE({0}) = 'NULL', NULL, JSON_UNQUOTE({0}))",
     json_list="IF(JSON_TYPE({0}) = 'ARRAY', {0}, NULL)",  # Any other value would be its own first item.
-    number="CAST({} AS DOUBLE)",
+    number="CAST(CONCAT({}) AS DOUBLE)",  # MySQL warns of text that is no number in an expression, but not in a column.
 )
 # Unlike MariaDB, it takes no subquery as the argument of JSON_TABLE, and its paths find a key in any spelling.
 MYSQL_8 = replace(MYSQL, entry="JSON_EXTRACT({map}, CONCAT('$.', JSON_QUOTE({key})))")

@@ -67,7 +67,7 @@ def snowflake(tmp_path_factory):
     """Snowflake's real connector against fakesnow."""
     pytest.importorskip("snowflake.sqlalchemy")
     folder, port = tmp_path_factory.mktemp("snowflake"), free_port()
-    command = [_their_python(), HERE / "snowflake_server.py", port]
+    command = [_their_python(), "-E", HERE / "snowflake_server.py", port]
     environment = {"SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true", "SNOWFLAKE_HOME": folder}
     no_telemetry = {"CLIENT_TELEMETRY_ENABLED": False, "CLIENT_OUT_OF_BAND_TELEMETRY_ENABLED": False}
     with _stand_in("snowflake", command, "Uvicorn running", folder, **environment):
@@ -92,7 +92,7 @@ def bigquery(tmp_path_factory):
         "GOOGLE_SDK_EXPERIMENTAL_PYTHON_REGIONAL_ACCESS_BOUNDARY_LOOKUP_ENABLED": "false",
     }
     with _stand_in(
-        "bigquery", [_their_python(), HERE / "bigquery_server.py", port], "Listening", folder, **environment
+        "bigquery", [_their_python(), "-E", HERE / "bigquery_server.py", port], "Listening", folder, **environment
     ):
         yield {"url": "bigquery://dummy/gate", "connect_args": {}}
 
