@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Further extras for `make test`. With `make test EXTRAS=test-all`, the tests of every engine and adapter run too.
 EXTRAS ?= test
 
-.PHONY: example test test-warehouse lint bench clean
+.PHONY: example test test-warehouse lowest lint bench clean
 
 example: $(VENV)/.installed
 	$(BIN)/pipeline-eval check examples/animals/gate.yaml
@@ -15,6 +15,11 @@ test: $(VENV)/.installed-$(EXTRAS)
 # The engine suite on the warehouse in WAREHOUSE_URL, in a scratch schema. Its driver must be installed in $(VENV).
 test-warehouse: $(VENV)/.installed-$(EXTRAS)
 	$(BIN)/pytest -p tests.engines.own_warehouse --tb=short tests/engines $(ARGS)
+
+# With each required library at its lower bound, in an environment of its own.
+lowest: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	PATH="$(abspath $(BIN)):$$PATH" LOWEST_VENV=$(VENV)/lowest tests/lowest.sh $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 EXIT_CODES = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}  # By verdict.
 EXIT_UNDELIVERED = 4  # In place of 0, when an output was not delivered.
@@ -15,6 +16,7 @@ class PipelineEvalError(Exception):
     """Anything that the command reports as `error`."""
 
     statement = ""  # The SQL that failed, if any did. It may hold secrets.
+    result: Any = None  # The `Result` or the `Digest` that the run delivered, if it got as far as one.
 
 
 class GateError(PipelineEvalError):
@@ -23,6 +25,14 @@ class GateError(PipelineEvalError):
 
 class DataError(PipelineEvalError):
     """The data is broken, ambiguous or past a limit."""
+
+
+class MissingColumn(DataError):
+    """The data has no column of a name, or none that a pattern matches."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
 
 
 class SourceError(PipelineEvalError):
@@ -40,7 +50,11 @@ class DeliveryError(PipelineEvalError):
 
 
 class VerdictError(PipelineEvalError):
-    """The gate ran and did not pass."""
+    """The gate ran and did not pass, or an output was not delivered."""
+
+    def __init__(self, message: str = "", result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

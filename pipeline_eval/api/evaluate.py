@@ -1,17 +1,19 @@
 """Turns valid settings into an evaluation: it counts, reads the labels, and judges the rules."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
+from typing import Any
 
 from pipeline_eval.api.baseline import baseline_evidence, origin_of
 from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, which_predict
+from pipeline_eval.api.explain import explained
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.errors import redact
 from pipeline_eval.metrics.evidence import Evidence
+from pipeline_eval.paths import Place
 from pipeline_eval.query.request import Request
 from pipeline_eval.result.build import evaluation
 from pipeline_eval.result.findings import window_findings
@@ -22,9 +24,11 @@ from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.slices import Expected
 from pipeline_eval.rules.verdict import gaps_in
 
+Counter = Callable[[Settings, Request], tuple[Evidence, str]]  # Gives a request's counts, and the SQL that was sent.
+
 
 def evaluate(
-    settings: Settings, run: Run, now: datetime, stored: Sequence[Path] = (), *, accept: bool = False
+    settings: Settings, run: Run, now: datetime, count: Counter, stored: Sequence[Place] = (), *, accept: bool = False
 ) -> Evaluation:
     """Evaluate the source or, if there are any, the sum of some stored results."""
     hide = settings.delivery.hide
@@ -36,11 +40,11 @@ def evaluate(
     if stored:
         from pipeline_eval.api.stored_runs import refuse_other_source, sum_stored
 
-        evidence, run, window, notes = sum_stored(settings, run, stored, request.window)
+        evidence, run, window, notes = sum_stored(settings, run, stored, request.window, accept=accept)
         if accept:
             refuse_other_source(settings, run)
     else:
-        evidence, query = _count(settings, request)
+        evidence, query = count(settings, request)
         run, window = _with_source(run, request, hide)._replace(query=hide(query)), request.window
     refuse_doubtful(settings, evidence)
     run = run._replace(scored_class=evidence.labels.positive if request.model.score else None, baseline=baseline.run)
@@ -51,12 +55,13 @@ def evaluate(
     judge = Judge(evidence, today, Expected(settings.required, periods), baseline.evidence, baseline.why_none, gaps)
     name, groupings = settings.delivery.name, settings.counting.groupings
     predicts = which_predict(settings, evidence)
-    run = run._replace(predicts=predicts[CANDIDATE])
+    run = run._replace(predicts=predicts[CANDIDATE], id_column=request.id)
     low, high = request.model.band
     cutoff = high if request.model.by_cutoff and low == high and predicts[CANDIDATE] else None
     found = evaluation(name, run, judge, settings.rules, groupings, cutoff, predicts)
     if latest := evidence.counts.preview:
         found = replace(found, preview=preview(judge, settings.rules, latest, window, predicts=run.predicts))
+    found = explained(found, settings, evidence, None if stored else request)
     days = settings.coverage_slice(window)
     all_days = days and window.periods(days, now)
     uncovered = window_findings(evidence, days, all_days.whole) if days and all_days else ()
@@ -72,10 +77,17 @@ def _with_source(run: Run, request: Request, hide: Callable[[str], str]) -> Run:
     return run._replace(source=source, digests=digests, start=start, end=end, mature_until=mature_until)
 
 
-def _count(settings: Settings, request: Request) -> tuple[Evidence, str]:
-    from pipeline_eval.counting.run import CountRun, gate_session
+def own_engine(request: Request) -> AbstractContextManager[Any]:
     from pipeline_eval.engines.connect import connect
 
-    with closing(connect(*request.sources)) as engine, gate_session(engine, request):
+    return closing(connect(*request.sources))
+
+
+def count_source(
+    settings: Settings, request: Request, engine_for: Callable[[Request], AbstractContextManager[Any]] = own_engine
+) -> tuple[Evidence, str]:
+    from pipeline_eval.counting.run import CountRun, gate_session
+
+    with engine_for(request) as engine, gate_session(engine, request):
         run = CountRun(engine, request, preaggregate=True)
         return run.count(settings.evidence), ";\n".join(run.statements)

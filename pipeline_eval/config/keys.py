@@ -6,6 +6,7 @@ from typing import Any
 
 from pipeline_eval.config import scalars as is_a
 from pipeline_eval.config.connect_args import CONNECT_ARGS
+from pipeline_eval.config.notify import NOTIFY, WHEN
 from pipeline_eval.config.shapes import Key, ListOf, ListOrMap, Location, MapOf, OneOrEach, PythonObject, Record, choice
 from pipeline_eval.counts.slices import parse_slice, slice_key
 from pipeline_eval.counts.values import canonical_text
@@ -127,7 +128,7 @@ _EMAIL = Record(
     {
         "to": Key(ListOf(is_a.ADDRESS), "the recipients"),
         "from": Key(is_a.ADDRESS, "the sender"),
-        "when": Key(choice("always", "not_pass"), "which verdicts are mailed"),
+        "when": Key(WHEN, "which runs are mailed; default: always"),
     },
     lambda keys, _: Email(keys["to"], keys["from"], keys.get("when", "always")),
     required=("to", "from"),
@@ -136,7 +137,10 @@ _SLICE_VALUES = MapOf(is_a.SLICE, ListOf(is_a.LABEL), "{region: [EU, US]}")
 
 GATE = Record(
     {
+        "extends": Key(is_a.LOCAL_PATH, "another gate file, on top of whose keys these act as flags do"),
         "name": Key(is_a.TEXT, "the gate's name in reports and in the history; default: the file's"),
+        "owner": Key(is_a.TEXT, "who answers for the gate"),
+        "meta": Key(MapOf(is_a.TEXT, is_a.NOTE, "{commit: 4f2a91c}"), "notes to keep with the run"),
         "source": Key(SOURCE, "where the predictions are"),
         "where": Key(is_a.SQL, "a filter on the source, in which :name is a value from `vars`"),
         "vars": Key(MapOf(is_a.TEXT, is_a.VARIABLE, "{version: v7}"), "values for `where` and `query`"),
@@ -173,15 +177,18 @@ GATE = Record(
         "cluster": Key(is_a.COLUMN, "rows that share this, such as a customer, are not independent"),
         "sampled_by": Key(ListOf(is_a.SLICE), "only a sample is labelled, drawn within these columns or `predicted`"),
         "costs": Key(MapOf(is_a.ERROR_PAIR, is_a.PRICE, "{fraud -> legit: amount}"), "a number or a column per error"),
-        "slices": Key(ListOf(is_a.SLICE), "columns, or day(), week() or month() of one, to show figures by"),
+        "slices": Key(ListOf(is_a.SLICE), "columns, or day(), week(), month() or bins() of one, to show figures by"),
         "required_slices": Key(_SLICE_VALUES, "slices that must have rows"),
+        "explain": Key(ListOf(is_a.COLUMN), "the columns to search for the cause when a rule does not pass, or all"),
         "id": Key(is_a.COLUMN, "show a few of these ids for each kind of error"),
         "confidence": Key(is_a.CONFIDENCE, "the default for rules on ratios and means, such as 95%"),
         "rules": Key(ListOf(_RULE), "what must hold"),
         "history": Key(is_a.DATABASE, "a SQLite file or a database URL that keeps every run"),
         "baseline": Key(is_a.PATH, "the stored result that `baseline` means; default: the history's accepted run"),
         **{key: Key(is_a.PATH, file.about) for key, file in FILE_FORMATS.items()},
+        "max_errors": Key(is_a.WHOLE, "the most rows to write to `errors`; default: 10000"),
         "email": Key(_EMAIL, "who gets the report"),
+        "notify": Key(NOTIFY, "Apprise URLs, such as Slack's, that get a short message"),
     }
 )
 # Keys of `source`, `truth` and `champion` that a flag or a keyword may give alone.

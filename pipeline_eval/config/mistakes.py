@@ -2,27 +2,35 @@
 
 from collections.abc import Iterator
 
+from pipeline_eval.config.explain_mistakes import explain_mistakes
 from pipeline_eval.config.log_mistakes import log_mistakes
 from pipeline_eval.config.model_mistakes import model_mistakes
+from pipeline_eval.config.notify import message_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.counts.values import column_key, label_key
 from pipeline_eval.errors import GateError, first_lines, nearest
 from pipeline_eval.outputs.settings import DeliverySettings
 from pipeline_eval.query.request import MATRIX_COLUMNS, Source, self_comparisons
+from pipeline_eval.storage.options import storage_mistake
 
 MOST_SLICE_COLUMNS = 24
 _MOST_SHOWN = 50
 _TIME_KEYS = ("window", "start", "end", "matures_after", "as_of", "preview")
 _NEED_ROWS = ("score", "scores", "champion", "truth", "multilabel", "weight", "id", "cluster", "sampled_by")
-Mistakes = Iterator[tuple[str, str]]  # Each with the key to point at.
+Mistakes = Iterator[tuple[str, str]]  # Each with the key, or the text of the rule, to point at.
 
 
 def refuse_mistakes(raw: RawSettings, delivery: DeliverySettings, *, judging: bool, reading: bool) -> None:
     """Raise all of a gate's mistakes at once."""
-    found = [*_absent(raw, judging=judging, reading=reading), *_at_odds(raw, delivery.name)] if raw.readable else []
-    if mistakes := [*raw.mistakes, *(raw.placed(key, mistake) for key, mistake in found)]:
+    if mistakes := mistakes_of(raw, delivery, judging=judging, reading=reading):
         raise GateError(delivery.hide("\n".join(first_lines(mistakes, _MOST_SHOWN))))
+
+
+def mistakes_of(raw: RawSettings, delivery: DeliverySettings, *, judging: bool, reading: bool) -> list[str]:
+    """Each with its file and line. They may still hold secrets."""
+    found = [*_absent(raw, judging=judging, reading=reading), *_at_odds(raw, delivery.name)] if raw.readable else []
+    return [*raw.mistakes, *(raw.placed(key, mistake) for key, mistake in found)]
 
 
 def _absent(raw: RawSettings, *, judging: bool, reading: bool) -> Mistakes:
@@ -60,12 +68,14 @@ def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
         yield "repeats", "`repeats` needs `truth` or `id`, which say what rows are about the same case."
     if get("email") and not get("email").to:
         yield "email", "`to` names no recipient."
+    yield from message_mistakes(get("email"), get("notify", ()), has_history="history" in given)
     for key, source in (("source", get("source")), ("truth", raw.truth_source)):
         if source and (mistake := _source_mistake(source)):
             yield key, mistake
     if get("champion") and not get("champion").columns:
         yield "champion", "`champion_cutoff` needs a `champion` with `score` or `scores`."
     yield from log_mistakes(raw)
+    yield from explain_mistakes(raw)
     yield from _matrix_mistakes(raw)
     yield from _rule_mistakes(raw)
     yield from _label_mistakes(raw)
@@ -84,7 +94,7 @@ def _source_mistake(source: Source) -> str | None:
         return "`columns` and `format: matrix` are for files. Leave them out for a table or a frame."
     if len(set(map(column_key, source.columns))) < len(source.columns):
         return "`columns` has one name twice."
-    return None
+    return storage_mistake(source.path or "", source.storage, iceberg=source.format == "iceberg")
 
 
 def _matrix_mistakes(raw: RawSettings) -> Mistakes:
@@ -100,17 +110,17 @@ def _rule_mistakes(raw: RawSettings) -> Mistakes:
     given, rules = raw.values, raw.rules
     for rule in rules:
         if rule.metric.scope == "scores" and not given.keys() & {"score", "scores"}:
-            yield "rules", f"The rule {rule.text!r} needs `score`, a column of scores."
+            yield rule.text, f"The rule {rule.text!r} needs `score`, a column of scores."
         if rule.metric.scope == "costs" and "costs" not in given:
-            yield "rules", f"The rule {rule.text!r} needs `costs`, such as {{fraud -> legit: 100}}."
+            yield rule.text, f"The rule {rule.text!r} needs `costs`, such as {{fraud -> legit: 100}}."
         if rule.metric.scope == "keys" and "truth" not in given:
             if rule.metric.name != "repeated_keys":
-                yield "rules", f"The rule {rule.text!r} needs `truth`, a table of actual labels to join."
+                yield rule.text, f"The rule {rule.text!r} needs `truth`, a table of actual labels to join."
             elif "id" not in given:
-                yield "rules", f"The rule {rule.text!r} needs `truth` or `id`, whose keys it counts."
+                yield rule.text, f"The rule {rule.text!r} needs `truth` or `id`, whose keys it counts."
         if rule.confidence and rule.op == "==":
             cure = "Use <= or >=, or give it `confidence: none`."
-            yield "rules", f"The rule {rule.text!r} cannot be shown with confidence. {cure}"
+            yield rule.text, f"The rule {rule.text!r} cannot be shown with confidence. {cure}"
     parts = {*raw.get("slices", ()), *raw.get("required_slices", ()), *(part for rule in rules for part in rule.by)}
     if len(parts) > MOST_SLICE_COLUMNS:
         yield "slices", f"The gate slices by {len(parts)} columns, and the most is {MOST_SLICE_COLUMNS}."

@@ -1,7 +1,6 @@
 """Hides a gate's secrets, and its values from the environment, in any text that an output may show."""
 
 from functools import cached_property
-from pathlib import Path
 
 from pipeline_eval.config.connect_args import secret_arguments
 from pipeline_eval.config.masks import Mask, environment_masks, masked, sql_masks, url_masks
@@ -26,6 +25,7 @@ class Redactor:
         in_options |= {secret for source in raw.sources for secret in secret_arguments(source.connect_args)}
         malformed = {url for url in self._urls if not is_url(url)}
         self.secrets = self.secret_variables | in_urls | in_options | malformed
+        self.secrets |= {entry.url for entry in raw.get("notify", ())}  # Any part of one may be its token.
 
     def hide(self, text: str) -> str:
         """The text as outputs may show it: with ${NAME} for values from the environment, and *** for secrets."""
@@ -42,7 +42,7 @@ class Redactor:
         statements = filter(None, [raw.get("where"), *(source.query for source in raw.sources)])
         return [
             *sql_masks(statements, raw.get("vars", {}), raw.written),
-            *environment_masks(raw.written, raw.file.parent if raw.file else Path()),
+            *environment_masks(raw.written),
             *(mask for url in self._urls for mask in url_masks(url, url)),
         ]
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC
 from typing import NamedTuple
 
+from pipeline_eval.counting.bind_bins import bind_bins
 from pipeline_eval.counting.bind_cluster import cluster_hash
 from pipeline_eval.counting.bind_label_sets import bind_label_sets
 from pipeline_eval.counting.bind_models import bind_models
@@ -14,7 +15,7 @@ from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.clusters import BUCKETS, CLUSTER
 from pipeline_eval.counts.design import PREDICTED
 from pipeline_eval.counts.model import CANDIDATE
-from pipeline_eval.counts.slices import ByPeriod, Slice
+from pipeline_eval.counts.slices import ByBins, ByPeriod, Slice
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.query.repeats import Repeats
 from pipeline_eval.query.scan import Field, ModelFields, Scan
@@ -147,6 +148,8 @@ class ColumnBinder:
         if part == PREDICTED:
             return _predicted_class(model)._replace(name=name)
         ref = self.tables.find(part.column)
+        if isinstance(part, ByBins):
+            return bind_bins(self.tables, part, name, ref)
         if not isinstance(part, ByPeriod):
             return self.tables.field(name, ref)
         time = self.tables.time(ref)

@@ -91,6 +91,9 @@ class Answer:
             counts = replace(counts, preview=self._tables(latest, groupings, cost_columns))
         if self._scan.cluster:
             counts.lowest_hashes.update(self._lowest_hashes(counted[self._set_with((CLUSTER,))]))
+        for grouping in groupings if self._columns.ids else ():
+            if grouping and CLUSTER not in grouping:
+                self._add_slice_examples(counts, counted[self._set_with(grouping)], grouping)
 
         first = sets[0][0]  # Every set holds every row, so any one gives the totals.
         for group in by_state[first, NO_WEIGHT]:
@@ -160,6 +163,13 @@ class Answer:
         for values, (_, cell, tally) in zip(self._slice_values(groups, grouping), groups, strict=True):
             add_tally(slices.setdefault(values, {}), cell, tally)
         return slices
+
+    def _add_slice_examples(self, counts: Counts, groups: list[_Group], grouping: Grouping) -> None:
+        ids_of = self._columns.getter(self._columns.ids)
+        groups = [group for group in groups if group.cell.actual != group.cell.predicted]
+        for values, (rows, cell, _) in zip(self._slice_values(groups, grouping), groups, strict=True):
+            ids = (canonical_text(id) for row in rows for id in ids_of(row))
+            add_examples(counts.slice_examples.setdefault((grouping, values), {}), cell, filter(None, ids))
 
     def _bins(self, groups: list[_Group], key: ScoreKey) -> dict[SliceValues, dict[Cell, ScoreBins]]:
         columns = self._columns

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline_eval.history.location import HistoryLocation
+from pipeline_eval.paths import Place
 from pipeline_eval.query.request import Source
 
 
@@ -15,7 +16,20 @@ class Email(NamedTuple):
 
     to: tuple[str, ...]
     sender: str
-    when: str  # `always` or `not_pass`.
+    when: str  # `always`, `not_pass` or `changed`.
+
+    @property
+    def addresses(self) -> list[str]:
+        """Each recipient once, without the name that may stand before its address."""
+        return list(dict.fromkeys(text.removesuffix(">").rpartition("<")[2] for text in self.to))
+
+
+@dataclass(frozen=True, repr=False)
+class Notify:
+    """A service that gets a notification, and for which runs. Its URL is a secret."""
+
+    url: str
+    when: str = "always"
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,12 +42,13 @@ class DeliverySettings:
     name: str
     has_name: bool  # False if `name` is a default, which other gates may share.
     hide: Callable[[str], str]  # Gives a text as outputs may show it.
-    files: Mapping[str, Path]  # By the key of their format.
+    files: Mapping[str, Place]  # By the key of their format.
     gate_file: Path | None
     truth_source: Source | None
     has_source: bool  # True for a source with a mistake, too.
     source: Source | None = None
     timezone: tzinfo = UTC
     email: Email | None = None
+    notify: tuple[Notify, ...] = ()
     history: HistoryLocation | None = None
-    baseline: Path | None = None
+    baseline: Place | None = None

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import fields
 from datetime import datetime
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
@@ -14,8 +13,9 @@ import orjson
 from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.stored import dump_counts, load_counts
 from pipeline_eval.errors import DataError, SourceError
+from pipeline_eval.paths import Place
 from pipeline_eval.result.migrations import migrated
-from pipeline_eval.result.model import Estimate, Evaluation, MatrixCell, Run
+from pipeline_eval.result.model import Estimate, Evaluation, MatrixCell, Run, SliceFigures
 from pipeline_eval.rules.rule import Check
 
 FORMAT = 2
@@ -24,7 +24,8 @@ _SIMPLE = {str, float, int, bool, type(None)}
 
 def to_dict(result: Evaluation) -> dict[str, Any]:
     """The result's fields as JSON values. Only the counts hold tuples."""
-    values = {field.name: _plain(getattr(result, field.name)) for field in fields(Evaluation) if field.name != "counts"}
+    names = [field.name for field in fields(Evaluation) if field.name not in ("counts", "wrong_rows")]
+    values = {name: _plain(getattr(result, name)) for name in names}
     run = values.pop("run")
     return {"format": FORMAT, **values, "run": run, "counts": result.counts and dump_counts(result.counts)}
 
@@ -32,7 +33,7 @@ def to_dict(result: Evaluation) -> dict[str, Any]:
 @cache
 def _json_fields(record: Any) -> list[str]:
     """A record's last field may hold the objects that its text names. Only outputs need those."""
-    return [name for name in record._fields if name != "by"]
+    return [name for name in record._fields if name != ("by" if record is SliceFigures else "term")]
 
 
 def _plain(value: Any) -> Any:
@@ -80,9 +81,10 @@ class Stored(NamedTuple):
     run: Run
     counts: Counts
     format: int  # The one that it was written in.
+    text: str | bytes  # All of it, as it was read.
 
 
-def read_stored(path: Path) -> Stored:
+def read_stored(path: Place) -> Stored:
     try:
         return parse_stored(path.read_bytes(), str(path))
     except OSError as error:
@@ -103,6 +105,6 @@ def parse_stored(text: str | bytes, label: str) -> Stored:
         for moment in filter(None, (run.started, run.start, run.end, run.mature_until)):
             datetime.fromisoformat(moment)
         run = run._replace(settings=dict(run.settings), digests=dict(run.digests))
-        return Stored(label, run, load_counts(current["counts"]), stored["format"])
+        return Stored(label, run, load_counts(current["counts"]), stored["format"], text)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise DataError(f"{label} is cut off, or is not a result written by --json.") from error
