@@ -58,7 +58,7 @@ class ColumnChoice:
         labels = [request.actual, *(column for model in request.models for column in model.columns)]
         known = [column.name for column in tables.source.table.columns if column.name.strip()]
         if named is None:
-            own = [*labels, *request.key, request.id, request.count, request.weight]
+            own = [*labels, *request.key, request.id, request.design.cluster, request.count, request.weight]
             named = [name for name in known if not self._is_among(name, own)]
         for name in [*(part.column for part in self._slices.values()), *named]:
             try:
@@ -93,7 +93,7 @@ class ColumnChoice:
             part = self._slices.get(column_key(ref.column.name))
             if (time := times.get(ref.sql)) and not (isinstance(part, ByValue) and ref.column.kind == "text"):
                 zone = self._rows.request.window.zone if time.kind == "instant" else UTC
-                yield Reading(ref, self._hours(time), Scale(True, zone, time.kind == "instant"), bool(part))
+                yield Reading(ref, self._hours(time), Scale(1, zone, time.kind == "instant"), bool(part))
             elif number := numbers.get(ref.sql):
                 yield Reading(ref, _within(number, -_LARGEST, _LARGEST), Scale(), bool(part))
             elif part or (distinct <= max(FEW_VALUES, rows / 2) and (length or 0) <= _LONGEST):
