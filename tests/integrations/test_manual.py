@@ -22,6 +22,7 @@ NOT_RUN = {
     ("docs/architecture.md", "FILE_FORMATS["): "tests/outputs/test_recipes.py runs it",
     ("README.md", "make example"): "it installs the project and runs these tests",
     ("docs/history.md", "SELECT r.data_until"): "tests/history/test_store.py runs it on each database",
+    ("docs/warehouses.md", "make test-warehouse"): "tests/engines/test_cloud_warehouses.py runs its suite",
     ("docs/speed.md", "make bench"): "it takes fifteen minutes",
     ("docs/statistics.md", "python benchmarks/calibration.py"): "it takes three minutes",
 }
