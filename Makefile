@@ -12,7 +12,7 @@ example: $(VENV)/.installed
 test: $(VENV)/.installed-$(EXTRAS)
 	$(BIN)/pytest $(ARGS)
 
-# The engine suite on the warehouse in WAREHOUSE_URL, in a scratch schema. Its driver must be installed in $(VENV).
+# The engine suite on the warehouse in WAREHOUSE_URL, in a scratch schema. Give its driver as in EXTRAS=test,snowflake.
 test-warehouse: $(VENV)/.installed-$(EXTRAS)
 	$(BIN)/pytest -p tests.engines.own_warehouse --tb=short tests/engines $(ARGS)
 

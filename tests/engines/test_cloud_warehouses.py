@@ -15,7 +15,7 @@ import pipeline_eval as pe
 from tests.conftest import ROOT
 from tests.engines import loading
 from tests.engines.loading import execute, new_name, on
-from tests.servers import PASSWORD
+from tests.servers import PASSWORD, free_port
 from tests.stand_ins.fixtures import private_key, requests_to
 
 KEYS = {"actual": "a", "predicted": "p", "rules": ["fn == 0"]}
@@ -58,6 +58,14 @@ def test_snowflake_by_oauth(sign_in, monkeypatch):
     assert "t0ken" not in sign_in(authenticator="oauth", token="${OAUTH}")
     login = last_login("snowflake")
     assert (login["AUTHENTICATOR"].upper(), login["TOKEN"]) == ("OAUTH", "dummy-0auth-t0ken")
+
+
+@on(loading.snowflake)
+def test_snowflake_is_tried_four_times_while_it_is_down(snowflake, engine, pauses):
+    source = {"url": f"snowflake://gate:{PASSWORD}@127.0.0.1:{free_port()}/gate", "table": "scored"}
+    with pytest.raises(pe.ConnectionLost):
+        pe.check(source, connect_args=snowflake["connect_args"] | {"login_timeout": 1}, **KEYS)
+    assert pauses == [0.5, 1, 2]
 
 
 @on(loading.databricks)

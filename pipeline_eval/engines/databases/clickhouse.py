@@ -19,6 +19,7 @@ from pipeline_eval.query.table import Table, mentions
 _LIMITS = ("read", "group_by", "join", "set", "distinct", "sort", "transfer", "timeout", "result")
 _WHOLE_ANSWERS = {f"{limit}_overflow_mode": "throw" for limit in _LIMITS} | {"skip_unavailable_shards": "0"}
 
+_A_WEEK = 7 * 86_400
 _NEVER_NULL = re.compile(
     r"Array|Map|Tuple|Nested|JSON|Object|Variant|Dynamic|\w*AggregateFunction|Point|Ring|\w*LineString|\w*Polygon|QBit"
 )
@@ -93,7 +94,12 @@ class ClickHouse(RemoteEngine):
         self._settings["readonly"] = 2
         escaped = parse_url(url).render_as_string(hide_password=False)  # The driver would end a password at a / or #.
         # Without a session, the same client can cancel a query that it is waiting for.
-        defaults = {"dsn": escaped, "secure": url.startswith("clickhouses:"), "autogenerate_session_id": False}
+        defaults: dict[str, Any] = {
+            "dsn": escaped,
+            "secure": url.startswith("clickhouses:"),
+            "autogenerate_session_id": False,
+        }
+        defaults["send_receive_timeout"] = _A_WEEK  # Else the driver would give up before the gate's `timeout`.
         return get_client(**{**defaults, **connect_args})
 
     def rows(self, sql: str) -> list[Row]:

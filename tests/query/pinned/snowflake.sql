@@ -1,27 +1,55 @@
-SELECT SUM(pe_total), SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END), SUM(pe_rounded),
-  SUM(CASE WHEN pe_part_1 IS NULL THEN pe_total ELSE 0 END)
+SELECT pe_of_1.pe_1 AS pe_1_1, pe_of_1.pe_2 AS pe_1_2, pe_of_1.pe_3 AS pe_1_3, pe_of_1.pe_4 AS pe_1_4, pe_of_1.pe_5 AS pe_1_5,
+  pe_of_2.pe_1 AS pe_2_1, pe_of_2.pe_2 AS pe_2_2, pe_of_2.pe_3 AS pe_2_3, pe_of_2.pe_4 AS pe_2_4, pe_of_2.pe_5 AS pe_2_5,
+  pe_of_3.pe_1 AS pe_3_1, pe_of_3.pe_2 AS pe_3_2,
+  pe_of_4.pe_1 AS pe_4_1
+FROM (
+SELECT SUM(pe_total) AS pe_1, SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END) AS pe_2, SUM(pe_rounded) AS pe_3,
+  SUM(CASE WHEN pe_part_1 IS NULL THEN pe_total ELSE 0 END) AS pe_4,
+  0 AS pe_5
 FROM (
 SELECT t.pe_key_1 AS pe_part_1, COUNT(*) AS pe_total, COUNT(CASE WHEN (LOWER(COLLATE(t."ORDER_ID", '')) LIKE '%e+%' AND REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$', '') = '') THEN 1 END) AS pe_rounded
+FROM (SELECT t.*
 FROM (SELECT t.*,
   CASE WHEN t."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(t."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(t."ORDER_ID", 'utf8') END AS pe_key_1
-FROM (SELECT * FROM risk.outcomes) AS t) AS t
+FROM (SELECT "OUTCOME", "ORDER_ID" FROM risk.outcomes) AS t) AS t
+JOIN (
+SELECT DISTINCT p.pe_key_1 AS pe_part_1
+FROM (SELECT p.*,
+  CASE WHEN p."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(p."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(p."ORDER_ID", 'utf8') END AS pe_key_1
+FROM (SELECT "P_FRAUD", "ORDER_ID", "SCORED_AT", "ORDERED_AT", "WEIGHT" FROM ml.predictions WHERE (
+model = 'it\'s v7'
+)) AS p) AS p
+WHERE (p."SCORED_AT" >= CAST('2026-02-28 23:00:00 +00:00' AS TIMESTAMP_TZ) AND p."SCORED_AT" < CAST('2026-03-31 22:00:00 +00:00' AS TIMESTAMP_TZ)) OR p."SCORED_AT" IS NULL
+) AS pe_wanted
+  ON pe_wanted.pe_part_1 = t.pe_key_1
+) AS t
 GROUP BY t.pe_key_1
-) AS pe_keys;
-
-SELECT SUM(pe_total), SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END), SUM(pe_rounded),
-  SUM(CASE WHEN pe_part_1 IS NULL THEN pe_total ELSE 0 END)
+) AS pe_keys
+) AS pe_of_1
+CROSS JOIN (
+SELECT SUM(pe_total) AS pe_1, SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END) AS pe_2, SUM(pe_rounded) AS pe_3,
+  SUM(CASE WHEN pe_part_1 IS NULL THEN pe_total ELSE 0 END) AS pe_4,
+  0 AS pe_5
 FROM (
 SELECT p.pe_key_1 AS pe_part_1, COUNT(*) AS pe_total, COUNT(CASE WHEN (LOWER(COLLATE(p."ORDER_ID", '')) LIKE '%e+%' AND REGEXP_REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), '^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$', '') = '') THEN 1 END) AS pe_rounded
 FROM (SELECT p.*,
   CASE WHEN p."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(p."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(p."ORDER_ID", 'utf8') END AS pe_key_1
-FROM (SELECT * FROM ml.predictions WHERE (
+FROM (SELECT "P_FRAUD", "ORDER_ID", "SCORED_AT", "ORDERED_AT", "WEIGHT" FROM ml.predictions WHERE (
 model = 'it\'s v7'
 )) AS p) AS p
 WHERE (p."SCORED_AT" >= CAST('2026-02-28 23:00:00 +00:00' AS TIMESTAMP_TZ) AND p."SCORED_AT" < CAST('2026-03-31 22:00:00 +00:00' AS TIMESTAMP_TZ)) OR p."SCORED_AT" IS NULL
 GROUP BY p.pe_key_1
-) AS pe_keys;
-
-SELECT SUM(pe_predictions)
+) AS pe_keys
+) AS pe_of_2
+CROSS JOIN (
+SELECT COUNT(CASE WHEN (LOWER(COLLATE(t."ORDER_ID", '')) LIKE '%e+%' AND REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$', '') = '') THEN 1 END) AS pe_1, COUNT(CASE WHEN t.pe_key_1 IS NULL THEN 1 END) AS pe_2
+FROM (SELECT t.*,
+  CASE WHEN t."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(t."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(t."ORDER_ID", 'utf8') END AS pe_key_1
+FROM (SELECT "OUTCOME", "ORDER_ID" FROM risk.outcomes) AS t) AS t
+WHERE (LOWER(COLLATE(t."ORDER_ID", '')) LIKE '%e+%' AND REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$', '') = '') OR t.pe_key_1 IS NULL
+) AS pe_of_3
+CROSS JOIN (
+SELECT SUM(pe_predictions) AS pe_1
 FROM (
 SELECT SUM(pe_side) AS pe_predictions
 FROM (
@@ -30,12 +58,12 @@ SELECT
   CASE WHEN p.pe_key_1 IS NOT NULL AND t.pe_key_1 IS NULL THEN 1 END AS pe_side
 FROM (SELECT p.*,
   CASE WHEN p."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(p."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(p."ORDER_ID", 'utf8') END AS pe_key_1
-FROM (SELECT * FROM ml.predictions WHERE (
+FROM (SELECT "P_FRAUD", "ORDER_ID", "SCORED_AT", "ORDERED_AT", "WEIGHT" FROM ml.predictions WHERE (
 model = 'it\'s v7'
 )) AS p) AS p
 LEFT JOIN (SELECT t.*,
   CASE WHEN t."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(t."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(t."ORDER_ID", 'utf8') END AS pe_key_1
-FROM (SELECT * FROM risk.outcomes) AS t) AS t
+FROM (SELECT "OUTCOME", "ORDER_ID" FROM risk.outcomes) AS t) AS t
   ON p.pe_key_1 = t.pe_key_1
 WHERE (p."SCORED_AT" >= CAST('2026-02-28 23:00:00 +00:00' AS TIMESTAMP_TZ) AND p."SCORED_AT" < CAST('2026-03-31 22:00:00 +00:00' AS TIMESTAMP_TZ)) OR p."SCORED_AT" IS NULL
 UNION ALL
@@ -44,7 +72,7 @@ SELECT
   CASE WHEN t.pe_key_1 IS NOT NULL AND 1 = 1 THEN 0 END AS pe_side
 FROM (SELECT t.*,
   CASE WHEN t."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(t."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(t."ORDER_ID", 'utf8') END AS pe_key_1
-FROM (SELECT * FROM risk.outcomes) AS t) AS t
+FROM (SELECT "OUTCOME", "ORDER_ID" FROM risk.outcomes) AS t) AS t
 ) AS pe_both
 WHERE pe_side IS NOT NULL
 GROUP BY COLLATE(REGEXP_REPLACE(CASE WHEN pe_text_1 LIKE '________-____-____-____-____________' THEN REPLACE(pe_text_1, '-', '')
@@ -55,7 +83,8 @@ GROUP BY COLLATE(REGEXP_REPLACE(CASE WHEN pe_text_1 LIKE '________-____-____-___
     WHEN REGEXP_REPLACE(pe_text_1, '^[+-]?[0-9]*[.,][0-9]*$', '') = '' THEN REGEXP_REPLACE(pe_text_1, '[.,]?0*$', '')
     ELSE pe_text_1 END, '^[+0]+', ''), 'en')
 HAVING MIN(pe_side) = 0
-) AS pe_near;
+) AS pe_near
+) AS pe_of_4;
 
 WITH pe_rows AS (
 SELECT
@@ -69,12 +98,12 @@ CASE WHEN p."SCORED_AT" IS NULL THEN 4 WHEN CAST(p."WEIGHT" AS DOUBLE) NOT BETWE
   COLLATE(p."ORDER_ID", 'utf8') AS pe_id
 FROM (SELECT p.*,
   CASE WHEN p."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(p."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(p."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(p."ORDER_ID", 'utf8') END AS pe_key_1
-FROM (SELECT * FROM ml.predictions WHERE (
+FROM (SELECT "P_FRAUD", "ORDER_ID", "SCORED_AT", "ORDERED_AT", "WEIGHT" FROM ml.predictions WHERE (
 model = 'it\'s v7'
 )) AS p) AS p
 LEFT JOIN (SELECT t.*,
   CASE WHEN t."ORDER_ID" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(t."ORDER_ID")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(t."ORDER_ID", '')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(t."ORDER_ID", 'utf8') END AS pe_key_1
-FROM (SELECT * FROM risk.outcomes) AS t) AS t
+FROM (SELECT "OUTCOME", "ORDER_ID" FROM risk.outcomes) AS t) AS t
   ON p.pe_key_1 = t.pe_key_1
 WHERE (p."SCORED_AT" >= CAST('2026-02-28 23:00:00 +00:00' AS TIMESTAMP_TZ) AND p."SCORED_AT" < CAST('2026-03-31 22:00:00 +00:00' AS TIMESTAMP_TZ)) OR p."SCORED_AT" IS NULL
 ), pe_keys AS (
