@@ -75,7 +75,7 @@ def test_a_missing_table_is_an_error_that_is_not_retried(load, pauses):
 
 @on(*DATABASES, *STAND_INS, loading.delta)
 def test_a_mistake_in_where_is_named(load):
-    with pytest.raises(SourceError, match=r"(?s)refused `where`.*absent"):
+    with pytest.raises(SourceError, match=r"(?si)refused `where`.*absent"):
         pe.check(load(ROWS), where="absent = 1", **KEYS)
 
 
@@ -83,7 +83,7 @@ def test_a_mistake_in_where_is_named(load):
 def test_a_mistake_in_a_query_is_named(load):
     source = load(ROWS)
     query = f"SELECT a, absent AS p FROM {source.pop('table')}"
-    with pytest.raises(SourceError, match=r"(?s)refused `query`.*absent"):
+    with pytest.raises(SourceError, match=r"(?si)refused `query`.*absent"):
         pe.check(source | {"query": query}, **KEYS)
 
 
