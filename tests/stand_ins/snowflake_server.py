@@ -20,6 +20,14 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 PARAMETERS = defaultdict(lambda: {"TIMEZONE": "America/Los_Angeles", "QUERY_TAG": ""})  # By the session's token.
+_as_struct = arrow.timestamp_to_sf_struct
+
+
+def timestamps_with_nulls(times):
+    """fakesnow cannot send a timestamp that is NULL."""
+    times = times.combine_chunks()
+    parts = _as_struct(times.fill_null(pa.scalar(0, times.type)))
+    return pa.StructArray.from_arrays(parts.flatten(), fields=list(parts.type), mask=times.is_null())
 
 
 async def body_of(request):
@@ -79,19 +87,8 @@ def for_fakesnow(sql, token):
     return statement.sql("snowflake")
 
 
-def with_null_times(to_struct):
-    """fakesnow sends a time that is NULL as a record of NULLs, which the connector refuses."""
-
-    def converted(times):
-        parts = to_struct(times)
-        missing = parts.field("epoch").is_null()
-        return pa.StructArray.from_arrays(parts.flatten(), fields=list(parts.type), mask=missing)
-
-    return converted
-
-
 if __name__ == "__main__":
-    arrow.timestamp_to_sf_struct = with_null_times(arrow.timestamp_to_sf_struct)
+    arrow.timestamp_to_sf_struct = timestamps_with_nulls
     ours = [
         Route("/session/v1/login-request", login, methods=["POST"]),
         Route("/queries/v1/query-request", query, methods=["POST"]),
