@@ -7,9 +7,8 @@ from pyspark.errors import PySparkException
 
 class Connection:
     def __init__(self, spark, requests, **arguments):
-        self.spark, self.requests = spark.newSession(), requests
+        self.spark, self.requests = spark, requests
         requests.append({"login": arguments})
-        self.spark.sql(f"USE {arguments['schema']}")
 
     def cursor(self):
         return Cursor(self)
@@ -18,6 +17,13 @@ class Connection:
         """There is nothing to release, and there are no transactions."""
 
     commit = rollback = close
+
+
+def _rows_of(frame):
+    """`collect` needs no job for a command, but gives times in the host's zone."""
+    if all(kind != "timestamp" for _, kind in frame.dtypes):
+        return frame.collect()
+    return zip(*(column.to_pylist() for column in frame.toArrow().columns), strict=True)
 
 
 class Cursor:
@@ -31,11 +37,10 @@ class Cursor:
         operation = operation.partition("USING DELTA")[0]  # Spark alone has no Delta.
         try:
             frame = self._connection.spark.sql(operation, parameters or None)
-            answer = frame.toArrow() if frame.columns else None
+            values = _rows_of(frame)
         except PySparkException as error:
             raise ServerOperationError(str(error)) from None
         self.description = [(name, kind, *[None] * 5) for name, kind in frame.dtypes] or None
-        values = zip(*(column.to_pylist() for column in answer.columns), strict=True) if answer else ()
         self._rows = [Row(*frame.columns)(*row) for row in values]
 
     def fetchall(self):

@@ -120,9 +120,13 @@ def databricks(spark):
     pytest.importorskip("databricks.sqlalchemy")
     from tests.stand_ins.databricks_driver import Connection
 
-    spark[0].sql("CREATE SCHEMA databricks")
+    session = spark[0].newSession()  # All connections share it, since each new one would compile its code again.
+    quick = ["SET spark.sql.adaptive.enabled = false", "SET spark.sql.shuffle.partitions = 1"]
+    quick += ["SET spark.sql.leafNodeDefaultParallelism = 1", "SET spark.sql.codegen.wholeStage = false"]
+    for statement in ("CREATE SCHEMA databricks", "USE databricks", *quick):
+        session.sql(statement)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("databricks.sql.connect", partial(Connection, spark[0], _IN_PROCESS["databricks"]))
+        patch.setattr("databricks.sql.connect", partial(Connection, session, _IN_PROCESS["databricks"]))
         yield {
             "url": f"databricks://token:{PASSWORD}@127.0.0.1?http_path=/sql&catalog=spark_catalog&schema=databricks",
             "connect_args": {"enable_telemetry": False},
