@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
+from unicodedata import normalize
 
 from pipeline_eval.engines import nested_syntax
 from pipeline_eval.errors import GateError, nearest
@@ -16,6 +17,7 @@ class SessionSql(NamedTuple):
     read_only: str = ""  # For one transaction.
     zone: tuple[str, ...] = ()  # To read the time zone, and to set it.
     kill: tuple[str, ...] = ()  # To read the session's number, and to stop its query from another session.
+    tag: tuple[str, ...] = ()  # To read the tag that the session's queries get, and to set it.
 
 
 class EngineSpec(NamedTuple):
@@ -29,6 +31,7 @@ class EngineSpec(NamedTuple):
     packages: tuple[str, ...] = ()  # Those of its drivers' connections, unless they are named as the dialect is.
     default_drivers: Mapping[str, str] = {}  # By scheme, the scheme with the SQLAlchemy driver that the extra installs.
     session: SessionSql = SessionSql()
+    connect_args: Mapping[str, object] = {}  # For its driver, unless the user gives others of the same names.
 
 
 _POSTGRES_ZONE = ("SHOW timezone", "SET timezone TO {}")
@@ -91,7 +94,11 @@ POSTGRES = EngineSpec(
     aliases=("postgresql",),
     packages=("psycopg", "psycopg2"),
     default_drivers={"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"},
-    session=SessionSql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", _POSTGRES_ZONE),
+    session=SessionSql(
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+        zone=_POSTGRES_ZONE,
+        tag=("SHOW application_name", "SET application_name TO {}"),
+    ),
 )  # fmt: skip
 
 MYSQL = EngineSpec(
@@ -124,7 +131,7 @@ MYSQL = EngineSpec(
             "10|14": "date", "16": "bits", "245": "nested", "15|24[7-9]|25[0-4]": "text",
         },
     ),
-    "pipeline_eval.engines.databases.quirks:MySQL",
+    "pipeline_eval.engines.databases.mysql:MySQL",
     aliases=("mariadb",),
     packages=("pymysql", "MySQLdb"),
     default_drivers={"mysql": "mysql+pymysql", "mariadb": "mariadb+pymysql"},
@@ -146,6 +153,7 @@ TRINO = EngineSpec(
         is_nan="IS_NAN({})",
         composed_text="NORMALIZE({}, NFKC)",
     ),
+    "pipeline_eval.engines.databases.quirks:Trino",
     session=SessionSql(zone=_STANDARD_ZONE),
 )
 
@@ -223,6 +231,7 @@ SNOWFLAKE = EngineSpec(
     session=SessionSql(
         zone=("SHOW PARAMETERS LIKE 'TIMEZONE'", "ALTER SESSION SET TIMEZONE = {}"),
         kill=("SELECT CURRENT_SESSION()", "SELECT SYSTEM$CANCEL_ALL_QUERIES({})"),
+        tag=("SHOW PARAMETERS LIKE 'QUERY_TAG'", "ALTER SESSION SET QUERY_TAG = {}"),
     ),
 )  # fmt: skip
 
@@ -235,6 +244,7 @@ BIGQUERY = EngineSpec(
         epoch="UNIX_SECONDS({})",
         is_nan="IS_NAN({})",
         exact_text="COLLATE({}, '')",
+        own_key="COALESCE({})",
         lower_text="LOWER(COLLATE({}, ''))",
         composed_text="NORMALIZE({}, NFKC)",
         extract="REGEXP_EXTRACT({}, {})",
@@ -242,17 +252,27 @@ BIGQUERY = EngineSpec(
         md5_number="CAST(CONCAT('0x', SUBSTR(TO_HEX(MD5({})), 1, 7)) AS INT64)",
         bills_by_scan=True,
         reads_sql_in_utc=True,
-        kinds={"float": "float", "timestamp": "instant", "record|json": "nested"},
+        kinds={"float": "float", "timestamp": "instant", "array|record|json": "nested"},
     ),
-    "pipeline_eval.engines.databases.quirks:BigQuery",
+    "pipeline_eval.engines.databases.bigquery:BigQuery",
     packages=("google",),
+    connect_args={"prefer_bqstorage_client": False},  # Counts are few, and the driver would warn that it lacks one.
 )
 
 DATABRICKS = EngineSpec(
-    replace(SPARK.dialect, name="databricks", bills_by_scan=True),
+    # It fills in a ${name} even within a string, and a warehouse cannot be told not to.
+    replace(SPARK.dialect, name="databricks", bills_by_scan=True, respelled={"${": r"$\u007B"}),
     "pipeline_eval.engines.databases.quirks:Databricks",
     session=SessionSql(zone=_STANDARD_ZONE),
 )
+
+
+def _with_accents_apart(text: str) -> str:
+    """For an engine that cannot normalize Unicode: Latin-1's small letters, each as a letter and its accent."""
+    for letter in "àáâãäåçèéêëìíîïñòóôõöùúûüýÿ":
+        text = f"REPLACE({text}, '{letter}', '{normalize('NFD', letter)}')"
+    return text
+
 
 REDSHIFT = EngineSpec(
     Dialect(
@@ -263,6 +283,7 @@ REDSHIFT = EngineSpec(
         is_nan=POSTGRES.dialect.is_nan,
         exact_text="COLLATE({}, 'case_sensitive')",
         lower_text="LOWER(COLLATE({}, 'case_sensitive'))",
+        composed_text=_with_accents_apart("{}"),
         extract="REGEXP_SUBSTR({}, {}, 1, 1, 'pe')",
         md5_number="STRTOL(SUBSTRING(MD5({}), 1, 7), 16)",
         bills_by_scan=True,
@@ -270,7 +291,11 @@ REDSHIFT = EngineSpec(
     ),
     packages=("redshift_connector",),
     default_drivers={"redshift": "redshift+redshift_connector"},
-    session=SessionSql(zone=_POSTGRES_ZONE, kill=("SELECT pg_backend_pid()", "SELECT pg_cancel_backend({})")),
+    session=SessionSql(
+        zone=_POSTGRES_ZONE,
+        kill=("SELECT pg_backend_pid()", "SELECT pg_cancel_backend({})"),
+        tag=("SHOW query_group", "SET query_group TO {}"),
+    ),
 )
 
 ENGINES = [DUCKDB, SQLITE, POSTGRES, MYSQL, TRINO, CLICKHOUSE, SPARK, SNOWFLAKE, BIGQUERY, DATABRICKS, REDSHIFT]
