@@ -15,7 +15,7 @@ import pytest
 import sqlalchemy as sa
 
 from tests.servers import PASSWORD, free_port, serving
-from tests.stand_ins.redshift_relay import CREATE, SETUP
+from tests.stand_ins.redshift_relay import SETUP
 
 HERE = Path(__file__).parent
 _LOGS, _IN_PROCESS = {}, defaultdict(list)
@@ -102,7 +102,7 @@ def redshift(postgres, tmp_path_factory):
     """Redshift's real driver against PostgreSQL."""
     pytest.importorskip("sqlalchemy_redshift")
     url, port = sa.make_url(postgres), free_port()
-    for database, statements in [(url.database, [CREATE]), ("redshift", SETUP)]:
+    for database, statements in [(url.database, ["CREATE DATABASE redshift"]), ("redshift", SETUP)]:
         engine = sa.create_engine(url.set(database=database), poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
         with engine.connect() as connection:
             for statement in statements:

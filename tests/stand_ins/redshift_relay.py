@@ -15,11 +15,11 @@ from threading import Thread
 WORDS = {
     b"COLLATE(": b"redshift_collate(",
     b"REGEXP_SUBSTR(": b"redshift_substr(",
+    b"LOWER(": b"redshift_lower(",
     b"VARCHAR(MAX)": b"TEXT",
     b"SHOW query_group": b"SELECT COALESCE(current_setting('redshift.query_group', true), 'default')",
     b"SET query_group": b"SET redshift.query_group",
 }
-CREATE = "CREATE DATABASE redshift TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'und'"  # So that LOWER knows É.
 # The dialect looks for a table in catalogues that only Redshift has.
 _TABLE_LOOKUP = re.compile(rb"SELECT\s+c\.relkind[^\0]*svv_external_tables[^\0]*relname = ('\w+')[^\0]*")
 SETUP = [
@@ -27,6 +27,8 @@ SETUP = [
     "ALTER DATABASE redshift SET standard_conforming_strings = off",
     "ALTER DATABASE redshift SET escape_string_warning = off",
     "CREATE FUNCTION redshift_collate(value TEXT, name TEXT) RETURNS TEXT IMMUTABLE RETURN value",
+    # It knows É, though text sorts by its bytes.
+    'CREATE FUNCTION redshift_lower(value TEXT) RETURNS TEXT IMMUTABLE RETURN LOWER(value COLLATE "und-x-icu")',
     "CREATE FUNCTION strtol(digits TEXT, base INT) RETURNS BIGINT IMMUTABLE"
     " RETURN CASE base WHEN 16 THEN ('x' || LPAD(digits, 16, '0'))::BIT(64)::BIGINT END",
     "CREATE FUNCTION redshift_substr(value TEXT, pattern TEXT, start INT, nth INT, flags TEXT) RETURNS TEXT IMMUTABLE"
