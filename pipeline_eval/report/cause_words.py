@@ -9,12 +9,13 @@ from pipeline_eval.metrics.term import Term
 from pipeline_eval.report.meanings import title
 from pipeline_eval.report.words import clipped, joined, moment, percent
 from pipeline_eval.result.causes import Segment, Shift
-from pipeline_eval.result.diagnoses import errors_that_count
+from pipeline_eval.result.diagnoses import errors_that_count, rests_on_predictions
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import slice_name
 
 _NO_CHANGE = 5e-5  # A change that would be shown as 0 points.
 _MOST_COLUMNS = 12
+_TELLING = ("noise", "unmatched", "predictions", "model", "traffic")  # Causes, from the one that says least.
 _ERRORS = {(True, False): "misses", (False, True): "false alarms"}  # By whether each of the two counts.
 
 
@@ -33,23 +34,32 @@ def segments_in_order(result: Evaluation) -> list[Segment]:
     return sorted(result.segments, key=lambda segment: segment.metric not in failed)
 
 
-def segment_title(segment: Segment) -> str:
+def segment_title(segment: Segment, result: Evaluation) -> str:
     """Commas keep a condition's own `or` apart from the next condition."""
-    return f"Where {', and '.join(clipped(str(condition), 120) for condition in segment.where)}"
+    conditions = ", and ".join(clipped(str(condition), 120) for condition in segment.where)
+    return f"Where {conditions}" if _is_first(segment, result) else f"Among the remaining rows, where {conditions}"
+
+
+def _is_first(segment: Segment, result: Evaluation) -> bool:
+    return segment is next(each for each in result.segments if each.metric == segment.metric)
 
 
 def segment_text(segment: Segment, result: Evaluation) -> str:
     """Such as `Miss rate is 60% here, against 4% elsewhere. It has 75% of all misses (120 in 200 rows).`"""
-    term = _term(segment)
-    errors = _ERRORS.get(errors_that_count(term), "errors") if term.metric.scope == "class" else "errors"
-    errors = "such cases" if term.metric.view or term.metric.scope == "pair" else errors
     text = (
         f"{metric_title(segment, result)} is {percent(segment.value)} here, against {percent(segment.rest)} elsewhere."
     )
-    text += f" It has {percent(segment.error_share)} of all {errors}"
+    text += f" It has {percent(segment.error_share)} of all {_errors_of(segment)}"
     text += f"{', by weight' if result.weighted else ''} ({segment.errors:,} in {plural(segment.rows, 'row')})."
-    is_first = segment is next(each for each in result.segments if each.metric == segment.metric)
-    return text if is_first else f"{text} Rows of the groups above are left out."
+    return text if _is_first(segment, result) else f"{text} The rows of this metric’s groups above are left out."
+
+
+def _errors_of(segment: Segment) -> str:
+    """The name for the rows that count against a segment's metric. They need not be wrong predictions."""
+    term, is_high = _term(segment), segment.value > segment.rest
+    if term.metric.view or term.metric.scope == "pair" or term.metric.better != ("lower" if is_high else "higher"):
+        return f"rows that {'raise' if is_high else 'lower'} this figure"
+    return _ERRORS.get(errors_that_count(term), "errors") if term.metric.scope == "class" else "errors"
 
 
 def search_texts(result: Evaluation) -> Iterator[str]:
@@ -61,6 +71,8 @@ def search_texts(result: Evaluation) -> Iterator[str]:
     elif search.columns:
         metrics, columns = _some(search.metrics, "or"), _some(search.columns, "or")
         yield f"No group of rows by {columns} has a worse {metrics} than the rest, beyond noise."
+    elif not search.problem:
+        yield "There was no column to search, so no group of rows is named."
     by_reason = sorted(search.left_out, key=search.left_out.__getitem__)
     for why, names in groupby(by_reason, search.left_out.__getitem__):
         yield f"Not searched: {listed(names, 6)} ({why})."
@@ -74,27 +86,30 @@ def _some(names: Sequence[str], word: str) -> str:
 def telling_shifts(result: Evaluation) -> list[Shift]:
     """For each metric that moved, the split that says most: by traffic if one is, else by the slice that moved most.
 
-    Where some metrics got worse, the others are left out.
+    Where some metrics got worse, those that got better are left out.
     """
 
-    def weight(shift: Shift) -> tuple[bool, float]:
+    def weight(shift: Shift) -> tuple[int, float]:
         then, now = shift.values
-        if is_traffic(shift):
-            return True, abs(shift.mix)
-        return False, 0 if then is None or now is None else abs(now - then)
+        size = abs((now or 0) - (then or 0)) if shift.cause == "model" else abs(shift.mix)
+        return _TELLING.index(shift.cause), size
 
     moved = [shift for shift in result.shifts if max(abs(shift.mix), abs(shift.within)) >= _NO_CHANGE]
-    worsened = [shift for shift in moved if _is_worse(shift, shift.change)]
-    metrics = dict.fromkeys(shift.metric for shift in worsened or moved)
+    not_better = [shift for shift in moved if _direction(shift, shift.change) != "better"]
+    metrics = dict.fromkeys(shift.metric for shift in not_better or moved)
     return [max((shift for shift in moved if shift.metric == metric), key=weight) for metric in metrics]
 
 
-def _is_worse(shift: Shift, change: float) -> bool:
-    return change > 0 if _term(shift).metric.better == "lower" else change < 0
+def _direction(shift: Shift, change: float) -> str:
+    """`better` or `worse`. Empty for a metric that has no better side."""
+    if not (better := _term(shift).metric.better):
+        return ""
+    return "better" if (change > 0) == (better == "higher") else "worse"
 
 
-def is_traffic(shift: Shift) -> bool:
-    return abs(shift.mix) > abs(shift.within)
+def has_cause(shift: Shift) -> bool:
+    """Whether its two parts can be read as the traffic's and the model's."""
+    return shift.cause in ("traffic", "model")
 
 
 def points(change: float) -> str:
@@ -113,15 +128,29 @@ def shift_title(shift: Shift, result: Evaluation) -> str:
 
 
 def shift_text(shift: Shift) -> str:
-    """Which of the two parts is the larger, and the slice that adds most to it."""
+    """The cause and the slice that adds most to it, or why the counts name no cause."""
     where, by = clipped(slice_name(shift.slice), 120), clipped(" and ".join(shift.by))
     share_then, share_now = map(percent, shift.shares)
     then, now = ("no value" if value is None else percent(value) for value in shift.values)
     figures = f"stayed at {now}" if then == now else f"went from {then} to {now}"
-    if is_traffic(shift):
-        return (
-            f"Mostly the traffic changed: {where} went from {share_then} to {share_now} of the rows that this figure"
-            f" counts. Its own figure {figures}."
-        )
-    worse = _is_worse(shift, shift.within)
-    return f"Mostly the model does {'worse' if worse else 'better'} within the same {by}. For {where} it {figures}."
+    shares = f"{where} went from {share_then} to {share_now} of the rows that this figure counts"
+    match shift.cause:
+        case "noise":
+            return "Over all rows, this change is within noise, so no cause is named."
+        case "unmatched":
+            return (
+                f"The cause is not known: {shares}. If its rows had another name in the other run, the model may have"
+                f" changed, and not the traffic. Its own figure {figures}."
+            )
+        case "predictions":
+            return (
+                f"The cause is not known: {shares}. The predictions choose those rows, so either the traffic or the"
+                f" model may have changed. Its own figure {figures}."
+            )
+        case "traffic":
+            return f"Mostly the traffic changed: {shares}. Its own figure {figures}."
+    direction = _direction(shift, shift.within)
+    change = f"the model does {direction}" if direction else "the figure changed"
+    text = f"Mostly {change} within the same {by}. For {where} it {figures}."
+    is_doubtful = not direction or rests_on_predictions(_term(shift))
+    return f"{text} This figure also moves with how common the class is." if is_doubtful else text

@@ -32,15 +32,16 @@ def _segment(segment: Segment, result: Evaluation) -> Contrast:
         Bar(label, percent(value), round(100 * value / full), tone)
         for label, value, tone in (("Here", segment.value, "fail"), ("Elsewhere", segment.rest, "plain"))
     ]
-    return Contrast(words.segment_title(segment), words.segment_text(segment, result), bars, segment.rule)
+    return Contrast(words.segment_title(segment, result), words.segment_text(segment, result), bars, segment.rule)
 
 
 def shifts(result: Evaluation, capacity: Capacity) -> Section | None:
     if not (telling := words.telling_shifts(result)):
         return None
     shown = telling[: capacity.lines]
+    metrics = {shift.metric for shift in shown}
     full = max(abs(part) for shift in shown for part in (shift.mix, shift.within))
-    splits = [shift for shift in result.shifts if any(shift.metric == each.metric for each in shown)]
+    splits = [shift for shift in result.shifts if shift.metric in metrics and words.has_cause(shift)]
     rows: list[Row] = [
         [words.metric_title(shift, result), clipped(", ".join(shift.by)), *map(words.points, (shift.mix, shift.within))]
         for shift in splits[: capacity.rows]
@@ -51,7 +52,7 @@ def shifts(result: Evaluation, capacity: Capacity) -> Section | None:
         "What changed",
         "A figure moves when the mix of rows changes (traffic), or when the same kind of rows fare otherwise (model).",
         contrasts=[_shift(shift, full, result) for shift in shown],
-        tables=tables if capacity.full and len(splits) > len(shown) else [],
+        tables=tables if capacity.full and any(split not in shown for split in splits) else [],
         left_out=showing(len(shown), len(telling), "metrics"),
     )
 
@@ -61,5 +62,6 @@ def _shift(shift: Shift, full: float, result: Evaluation) -> Contrast:
     bars = [
         Bar(label, words.points(part), round(100 * abs(part) / full), "plain")
         for label, part in (("Traffic", shift.mix), ("Model", shift.within))
+        if words.has_cause(shift)
     ]
     return Contrast(words.shift_title(shift, result), words.shift_text(shift), bars)

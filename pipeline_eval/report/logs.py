@@ -2,17 +2,12 @@
 
 from heapq import nsmallest
 
-from pipeline_eval.formatting import plural
 from pipeline_eval.report.elements import Capacity, Section, TableCell
-from pipeline_eval.report.lookup import term_of, value_of
+from pipeline_eval.report.lookup import preview_span, term_of, value_of
 from pipeline_eval.report.tables import table
-from pipeline_eval.report.words import clipped, moment, number, percent, showing
-from pipeline_eval.result.model import Evaluation, Preview
+from pipeline_eval.report.words import clipped, number, percent, showing
+from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import slice_name
-
-
-def preview_span(preview: Preview) -> str:
-    return f"{plural(preview.rows, 'row')} since {moment(preview.start, zone=False)}, too new to judge"
 
 
 def early_warning(result: Evaluation, capacity: Capacity) -> Section | None:

@@ -6,9 +6,9 @@ from heapq import nsmallest
 
 from pipeline_eval.formatting import plural
 from pipeline_eval.metrics.term import Term
-from pipeline_eval.report.words import key
+from pipeline_eval.report.words import key, moment
 from pipeline_eval.report.worst_checks import rank
-from pipeline_eval.result.model import Estimate, Evaluation, RowAccount
+from pipeline_eval.result.model import Estimate, Evaluation, Preview, RowAccount
 from pipeline_eval.rules.rule import Check
 
 _OF_LABEL_SETS = ("micro_f1", "macro_f1", "exact_match", "hamming_loss")
@@ -100,6 +100,10 @@ def cautions(result: Evaluation) -> list[str]:
     if result.preview and (rules := result.preview.rules):
         said.append(f"Early warning, apart from the verdict: the newest rows may break {plural(len(rules), 'rule')}.")
     return said
+
+
+def preview_span(preview: Preview) -> str:
+    return f"{plural(preview.rows, 'row')} since {moment(preview.start, zone=False)}, too new to judge"
 
 
 def findings(result: Evaluation, *kinds: str) -> list[str]:

@@ -7,7 +7,6 @@ from unicodedata import combining, east_asian_width
 from pipeline_eval.formatting import amount, figure, plural
 from pipeline_eval.report import cause_words
 from pipeline_eval.report.follow_up import FollowUp
-from pipeline_eval.report.logs import preview_span
 from pipeline_eval.report.lookup import (
     cautions,
     consequence,
@@ -15,6 +14,7 @@ from pipeline_eval.report.lookup import (
     headline_metrics,
     lacks_cutoff,
     lowest,
+    preview_span,
     rows_set_aside,
     term_of,
 )
@@ -91,7 +91,7 @@ def _checks(result: Evaluation, paint: Paint) -> Iterator[str]:
 
 def _segments(result: Evaluation) -> Iterator[str]:
     for segment in cause_words.segments_in_order(result):
-        yield f"{cause_words.segment_title(segment)}:"
+        yield f"{cause_words.segment_title(segment, result)}:"
         yield f"  {cause_words.segment_text(segment, result)}"
         yield f"  To watch it: {segment.rule}"
     yield from cause_words.search_texts(result)
@@ -100,7 +100,8 @@ def _segments(result: Evaluation) -> Iterator[str]:
 def _shifts(result: Evaluation) -> Iterator[str]:
     for shift in cause_words.telling_shifts(result)[:_MOST_SHIFTS] if result.verdict != "pass" else ():
         traffic, model = map(cause_words.points, (shift.mix, shift.within))
-        yield f"{cause_words.shift_title(shift, result)}: {traffic} from traffic, {model} from the model."
+        parts = f": {traffic} from traffic, {model} from the model" if cause_words.has_cause(shift) else ""
+        yield f"{cause_words.shift_title(shift, result)}{parts}."
         yield f"  {cause_words.shift_text(shift)}"
 
 

@@ -76,6 +76,11 @@ class Search(NamedTuple):
     problem: str | None = None  # A sentence on why the columns of `explain` could not be searched.
 
 
+# The counts name a cause only for `traffic` and `model`. With `unmatched`, most of `mix` is from slices that only one
+# run has, which may be renamed. With `predictions`, the model's own predictions set the slices' shares.
+ShiftCause = Literal["traffic", "model", "noise", "unmatched", "predictions"]
+
+
 class Shift(NamedTuple):
     """A metric's change since an earlier run, split over one grouping: `change` is `mix` plus `within`."""
 
@@ -91,6 +96,7 @@ class Shift(NamedTuple):
     slice: Mapping[str, str | None]  # The slice that adds most to the larger of the two parts.
     shares: tuple[float, float]  # That slice's share of the metric's denominator, then and now.
     values: tuple[float | None, float | None]  # Its value then and now. None if it had no rows.
+    cause: ShiftCause  # What most of the change comes from.
     term: Term | None = None  # What `metric` names. It is not in the JSON.
 
 

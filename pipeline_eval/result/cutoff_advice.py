@@ -15,7 +15,7 @@ _RANGES = 3
 
 def advice(judge: Judge, rules: Sequence[Rule], cutoff: float) -> CutoffAdvice:
     evidence, cheapest, breaks = judge.evidence, None, None
-    passing, sentence = _passing(judge, [rule for rule in rules if rule.severity == "block"], cutoff)
+    passing, sentence = _passing(judge, rules, cutoff)
     sentences = [sentence] if sentence else []
     if evidence.context.prices and not evidence.context.no_costs:
         grid = CutoffGrid(evidence, [])
@@ -53,8 +53,10 @@ def _at_cheapest(judge: Judge, movable: Sequence[Rule], breaks: Sequence[Rule] |
     return f"But {rules} would not pass there: {'; '.join(map(named, breaks))}."
 
 
-def _passing(judge: Judge, rules: Sequence[Rule], cutoff: float) -> tuple[list[tuple[float, float]] | None, str]:
+def _passing(judge: Judge, every: Sequence[Rule], cutoff: float) -> tuple[list[tuple[float, float]] | None, str]:
     """The ranges in which blocking rules would pass, and a sentence. Neither, if what they lack is evidence."""
+    rules = [rule for rule in every if rule.severity == "block"]
+    tried = "rules" if len(rules) == len(every) else "blocking rules"
     movable = [rule for rule in rules if rule.depends_on_cutoff]
     if not movable or judge.gaps or any(judge.absent_slices()):
         return None, ""
@@ -68,13 +70,13 @@ def _passing(judge: Judge, rules: Sequence[Rule], cutoff: float) -> tuple[list[t
             for low, high in passing[:_RANGES]
         ]
         more = f", and in {plural(len(passing) - _RANGES, 'more range')}" if len(passing) > _RANGES else ""
-        return passing, f"All rules would pass at a cutoff {' or '.join(ranges)}{more}."
+        return passing, f"All {tried} would pass at a cutoff {' or '.join(ranges)}{more}."
     if lacks_a_figure(judge, movable):
         return None, ""
     plain = [rule._replace(confidence=None) for rule in movable]
     if any(rule.confidence for rule in movable) and passing_cutoffs(judge, plain, cutoff):
         return [], "Some cutoffs meet all the limits, but on too few rows to pass with confidence."
-    return [], "No cutoff would pass all the rules."
+    return [], f"No cutoff would pass all the {tried}."
 
 
 def _exactly(cutoff: float) -> str:

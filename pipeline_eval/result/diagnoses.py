@@ -93,3 +93,11 @@ def errors_that_count(term: Term) -> tuple[bool, bool]:
     if without == missed == alarm:  # A count of right rows, which the errors of its own class take from.
         return term.metric.name == "tp", term.metric.name == "tn"
     return without != missed, without != alarm
+
+
+def rests_on_predictions(term: Term) -> bool:
+    """Whether predictions decide which rows are in a proportion's denominator, as they do for precision."""
+    if term.metric.scope != "class":
+        return False
+    right, wrong = Binary(1, 0, 0, 2), Binary(0, 1, 2, 0)  # The same three rows.
+    return bool(term.metric.formula(right)[1] != term.metric.formula(wrong)[1])

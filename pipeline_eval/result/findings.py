@@ -6,6 +6,7 @@ from heapq import nlargest
 from pipeline_eval.counts.slices import ByPeriod
 from pipeline_eval.formatting import amount, figure, plural
 from pipeline_eval.metrics.evidence import Evidence
+from pipeline_eval.metrics.slice_counts import Context
 from pipeline_eval.result.model import Changes, Comparison, Confusion, Estimate, Finding, SliceFigures
 from pipeline_eval.rules.rule import slice_name
 
@@ -63,21 +64,23 @@ def findings(
         yield Finding("confusion", f"The commonest errors predict {'; '.join(pairs)}.")
     yield from _worse_slices(evidence, slices)
     if champion and champion.changes:
-        yield _against_the_champion(champion.changes, sampled=bool(evidence.context.sample))
+        yield _against_the_champion(champion.changes, evidence.context, champion.rows)
         yield from () if evidence.context.sample else _behind_the_champion(slices)
 
 
-def _against_the_champion(changes: Changes, *, sampled: bool) -> Finding:
-    """The rows of a sample stand for different numbers of rows, so their counts do not say which model is better."""
+def _against_the_champion(changes: Changes, context: Context, rows: int) -> Finding:
+    """Under weights or a sample, rows count unequally, so their numbers do not say which model is better."""
     fixed, broke, p_value = changes
     text = (
-        f"Over all {'labelled ' * sampled}rows, the model gets {plural(fixed, 'row')} right that the champion gets"
-        f" wrong, and {plural(broke, 'row')} the other way round."
+        f"Of the {plural(rows, 'row')} that both answered, the model gets {fixed:,} right that the champion gets"
+        f" wrong, and {broke:,} the other way round."
     )
-    outcome = f"So it is {'better' if fixed > broke else 'worse'} beyond noise"
+    if context.sample or context.weighted:
+        return Finding("champion", f"{text} Rows differ in weight, so that does not say which model is better.")
+    outcome = f"On those rows it is {'better' if fixed > broke else 'worse'} beyond noise"
     outcome = outcome if p_value < _LEVEL else "That difference is within noise"
     shown = "< 0.001" if p_value < 0.001 else f"= {p_value:.2g}"
-    return Finding("champion", text if sampled else f"{text} {outcome} (p {shown}).")
+    return Finding("champion", f"{text} {outcome} (p {shown}).")
 
 
 def _worse_slices(evidence: Evidence, slices: Sequence[SliceFigures]) -> Iterator[Finding]:

@@ -254,6 +254,51 @@ def test_a_segment_comes_before_the_matrix(channels, layout):
 
 
 @outputs
+def test_a_later_segment_says_in_its_title_that_it_is_of_the_remaining_rows(layout):
+    missed = {("EU", "app"): 800, ("EU", "web"): 800, ("US", "app"): 200, ("US", "web"): 10}
+    data = table("a p r s n", *((1, p, *at, 1000 - n if p else n) for at, n in missed.items() for p in (0, 1)))
+    text = text_of(layout(pe.check(data, **KEYS, rules=["fnr <= 5%"], explain=["r", "s"])))
+    assert text.index("Where r is EU") < text.index("Among the remaining rows, where s is app")
+
+
+@pytest.mark.parametrize(
+    ("rule", "keys", "said"),
+    [
+        ("within(1) >= 99%", {"ordered": True, "classes": [0, 1, 2]}, "80% of all rows that lower this figure (400 in"),
+        ("selection_rate(2) <= 5%", {}, "60% of all rows that raise this figure (900 in"),
+        ("recall(2) <= 5%", {}, "60% of all rows that raise this figure (900 in"),
+    ],
+)
+def test_a_segment_says_which_rows_it_counts(rule, keys, said):
+    data = table("a p r n", (2, 0, "EU", 400), (2, 2, "EU", 600), (2, 0, "US", 100), (2, 2, "US", 900), (1, 1, "x", 1))
+    assert said in str(pe.check(data, **KEYS, slices=["r"], rules=[rule], **keys))
+
+
+@outputs
+def test_a_search_without_columns_says_so(layout):
+    result = pe.check(table("a p n", (1, 0, 50), (1, 1, 50)), **KEYS, rules=["fnr <= 5%"], explain="all")
+    assert "There was no column to search" in text_of(layout(result))
+
+
+def test_counts_of_rows_do_not_rank_the_models_under_weights():
+    """The model fixes 100 rows of weight 1, and breaks 10 of weight 1,000."""
+    data = table("a p old w n", (1, 1, 0, 1, 100), (1, 0, 1, 1000, 10), (0, 0, 0, 1, 100))
+    said = str(pe.check(data, **KEYS, champion="old", weight="w", rules=["accuracy >= 1%"]))
+    assert "better beyond noise" not in said and "does not say which model is better" in said
+
+
+def test_a_model_that_abstains_is_not_called_better_on_all_rows(case):
+    said = str(case("band"))  # It leaves 139 of 600 rows unanswered.
+    assert "Of the 461 rows that both answered" in said and "On those rows it is better" in said
+
+
+def test_cutoff_advice_does_not_speak_for_rules_that_only_warn():
+    data = table("a s n", (1, 0.9, 10), (1, 0.3, 5), (0, 0.3, 15), (0, 0.1, 70))
+    rules = ["recall >= 90%", {"rule": "precision >= 99%", "severity": "warn"}]
+    assert "All blocking rules would pass" in pe.check(data, actual="a", score="s", count="n", rules=rules).cutoff.text
+
+
+@outputs
 def test_a_failed_search_says_so(channels, layout):
     result = pe.check(channels, **KEYS, slices=["site"], rules=["fnr <= 10%"])
     search = result.search._replace(columns=["site"], problem="The query timed out.", left_out={"note": "free text"})
