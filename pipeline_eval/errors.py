@@ -15,6 +15,7 @@ SECRET_NAME = r"(?i:[\w-]{0,40}(?:pass|pwd|secret|token|key|credential|signature
 class PipelineEvalError(Exception):
     """Anything that the command reports as `error`."""
 
+    statement = ""  # The SQL that failed, if any did. It may hold secrets.
     result: Any = None  # The `Result` or the `Digest` that the run delivered, if it got as far as one.
 
 
