@@ -139,7 +139,7 @@ class Judge:
             if doubt_on_sample(term, counts, paired=False) or not support:
                 support = counts.rows + counts.no_actual
             else:
-                support *= 1 + counts.no_actual / counts.rows
+                support *= 1 + counts.no_actual / (counts.rows or support)
         if not support and rule.bound.reference == "baseline":
             then = in_baseline(self.baseline or self.no_baseline, term, rule.by, values)
             support = then.term.support(then.counts) if isinstance(then, Measured) else 0

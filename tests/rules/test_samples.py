@@ -127,6 +127,13 @@ def test_a_large_slice_with_few_labels_is_not_skipped():
     assert [check.status for check in checks] == ["pass", "fail", "inconclusive", "skipped"]
 
 
+def test_a_slice_without_labels_is_judged_on_its_coverage():
+    rows = table("region a p n", ("EU", 1, 1, 500), ("EU", 0, 0, 500), ("ZA", None, 1, 50))
+    rule = {"rule": "coverage >= 90% by region", "min_support": 30}
+    checks = pe.check(rows, sampled_by="p", rules=rule, **KEYS).checks
+    assert [check.status for check in checks] == ["pass", "fail"]
+
+
 @pytest.mark.parametrize(("predicted", "old", "rule"), [(None, 1, "recall >= 90%"), (0, None, "recall >= champion")])
 def test_labels_that_a_check_leaves_out_say_nothing_of_their_stratum(predicted, old, rule):
     rows = table("s a p old n", ("x", 1, 1, 1, 500), ("y", 1, predicted, old, 5), ("y", None, 0, 1, 9000))
