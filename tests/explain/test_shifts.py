@@ -92,9 +92,9 @@ def test_a_model_that_flags_more_is_no_change_in_traffic(tmp_path):
 
 
 def test_a_figure_without_a_better_side_is_not_called_better(tmp_path):
-    gate = gate_of("selection_rate <= 20%", tmp_path)
-    gate.check(misses(app=(90, 100), web=(90, 100)), accept=True)
-    said = str(gate.check(misses(app=(10, 100), web=(90, 100))))
+    gate, cells = gate_of("selection_rate <= 20%", tmp_path), {"a": [0, 1], "p": [0, 1], "d": ["app", "app"]}
+    assert gate.check(cells | {"n": [90, 10]}).verdict == "pass"
+    said = str(gate.check(cells | {"n": [50, 50]}))
     assert "Mostly the figure changed within the same d" in said
 
 
