@@ -1,6 +1,5 @@
 """Lays a digest out as a page, an email, Markdown and JUnit XML."""
 
-from binascii import b2a_qp
 from collections import Counter
 from collections.abc import Sequence
 from email.message import EmailMessage
@@ -8,9 +7,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from pipeline_eval.report.digest_terminal import summary
 from pipeline_eval.report.digest_view import digest_view
-from pipeline_eval.report.message import _NOBODY, _addressed
-from pipeline_eval.report.page import _MAIL_BYTES, _MARKDOWN_LENGTH, _first_that_fits, _html, _markdown, _templates
-from pipeline_eval.report.style import PALETTE, inlined
+from pipeline_eval.report.message import NOBODY, addressed
+from pipeline_eval.report.rendering import as_html, as_mail_body, as_markdown
+from pipeline_eval.report.style import PALETTE
 from pipeline_eval.result.digest import Overview
 from pipeline_eval.text import visible
 
@@ -19,21 +18,17 @@ _JUNIT_TAGS = {"pass": "system-out", "undelivered": "system-out", "fail": "failu
 
 
 def to_html(overview: Overview) -> str:
-    return _html("digest_page.html.j2", view=digest_view(overview), palette=PALETTE)
+    return as_html("digest_page.html.j2", view=digest_view(overview), palette=PALETTE)
 
 
 def to_markdown(overview: Overview) -> str:
-    template = _templates(_markdown, html=False).get_template("digest.md.j2")
-    texts = (template.render(view=digest_view(overview, most)) for most in _FEWER_GATES)
-    return _first_that_fits(texts, lambda text: len(text) <= _MARKDOWN_LENGTH)
+    return as_markdown("digest.md.j2", (digest_view(overview, most) for most in _FEWER_GATES))
 
 
-def compose(overview: Overview, sender: str = _NOBODY, to: Sequence[str] = ()) -> EmailMessage:
+def compose(overview: Overview, sender: str = NOBODY, to: Sequence[str] = ()) -> EmailMessage:
     """The digest as its body, with the whole page attached."""
-    sheet = _html("elements.css")
-    bodies = (inlined(_html("digest_mail.html.j2", view=digest_view(overview, most)), sheet) for most in _FEWER_GATES)
-    html = _first_that_fits(bodies, lambda body: len(b2a_qp(body.encode())) <= _MAIL_BYTES)
-    message = _addressed(overview.as_evaluation(), digest_view(overview, 0).subject, sender, to)
+    html = as_mail_body("digest_mail.html.j2", (digest_view(overview, most) for most in _FEWER_GATES))
+    message = addressed(overview.as_evaluation(), digest_view(overview, 0).subject, sender, to)
     message.set_content(summary(overview))
     message.add_alternative(html, subtype="html", cte="quoted-printable")
     message.add_attachment(to_html(overview), subtype="html", filename="gates.html", cte="base64")

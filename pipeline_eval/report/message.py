@@ -13,13 +13,13 @@ from pipeline_eval.report.worst_checks import BROKEN, kind_of
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.text import visible
 
-_NOBODY = "pipeline-eval@localhost"
+NOBODY = "pipeline-eval@localhost"
 _MOST_CHECKS = 20
 
 
-def compose(result: Evaluation, sender: str = _NOBODY, to: Sequence[str] = ()) -> EmailMessage:
+def compose(result: Evaluation, sender: str = NOBODY, to: Sequence[str] = ()) -> EmailMessage:
     subject, text, html = to_mail(result)
-    message = _addressed(result, subject, sender, to)
+    message = addressed(result, subject, sender, to)
     message.set_content(text)
     message.add_alternative(html, subtype="html", cte="quoted-printable")
     name = re.sub(r"[^\w-]+", "-", result.name, flags=re.ASCII).strip("-")[:40]
@@ -27,7 +27,7 @@ def compose(result: Evaluation, sender: str = _NOBODY, to: Sequence[str] = ()) -
     return message
 
 
-def compose_bare(result: Evaluation, sender: str = _NOBODY, to: Sequence[str] = ()) -> EmailMessage:
+def compose_bare(result: Evaluation, sender: str = NOBODY, to: Sequence[str] = ()) -> EmailMessage:
     """The verdict without a view or a template, for when `compose` fails."""
     heading = f"{(result.verdict or 'report').upper()} {clipped(result.name, 80)}: {clipped(result.reason, 140)}"
     broken = [f"{kind.upper()}  {check.reason}" for kind in BROKEN for check in result.checks if kind_of(check) == kind]
@@ -37,12 +37,12 @@ def compose_bare(result: Evaluation, sender: str = _NOBODY, to: Sequence[str] = 
         showing(_MOST_CHECKS, len(broken), "broken checks"),
         "The full report could not be laid out. The run’s log says why.",
     ]
-    message = _addressed(result, heading, sender, to)
+    message = addressed(result, heading, sender, to)
     message.set_content("\n\n".join(visible(clipped(line, 600)) for line in lines if line))
     return message
 
 
-def _addressed(result: Evaluation, heading: str, sender: str, to: Sequence[str]) -> EmailMessage:
+def addressed(result: Evaluation, heading: str, sender: str, to: Sequence[str]) -> EmailMessage:
     origin, recipients = _address(sender), list(map(_address, to))
     international = not all(address.addr_spec.isascii() for address in (origin, *recipients))
     message = EmailMessage(policy.SMTP.clone(cte_type="7bit", utf8=international))
