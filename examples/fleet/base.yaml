@@ -6,7 +6,6 @@ predicted: guess
 count: n
 time: day
 window: 1d
-as_of: ${AS_OF:-2026-03-08}
 meta: {commit: "${GIT_SHA:-local}"}
 rules:
   - rows >= 500

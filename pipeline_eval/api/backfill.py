@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
-from pipeline_eval.api.baseline import origin_of
 from pipeline_eval.api.connections import Connections
 from pipeline_eval.api.evaluate import Counter, count_source
 from pipeline_eval.api.one_scan import OneScan
@@ -104,7 +103,7 @@ def _run(
         raise error
     if error:  # It is placed at its day, and not at the time of the backfill.
         start, end = (moment.isoformat() for moment in span)
-        run = evaluation.run._replace(start=start, end=end, origin=origin_of(settings.delivery))
+        run = evaluation.run._replace(start=start, end=end)
         evaluation = replace(evaluation, run=run)
     return Result(**vars(evaluation)), error
 
@@ -114,4 +113,4 @@ def _store(settings: Settings, results: Sequence[Result]) -> None:
 
     assert settings.delivery.history
     with open_history(settings.delivery.history, settings.delivery.hide, writing=True) as history:
-        history.append_many(results)
+        history.append_many(results, settings.delivery.occasion)

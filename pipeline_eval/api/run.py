@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
-from pipeline_eval.api.baseline import acceptable, is_baseline, require_place
+from pipeline_eval.api.baseline import acceptable, is_baseline, origin_of, require_place
 from pipeline_eval.api.evaluate import Counter, count_source, evaluate
 from pipeline_eval.api.stopwatch import Stopwatch
 from pipeline_eval.config.audit import audited
@@ -98,7 +98,7 @@ def _failure(cause: BaseException, raw: RawSettings, run: Run) -> tuple[Evaluati
     error, delivery = as_product_error(cause, raw), delivery_settings(raw)
     reason = str(error) if isinstance(error, PipelineEvalError) else INTERRUPTED
     run = run._replace(source=delivery.hide(str(delivery.source or "")), timezone=str(delivery.timezone))
-    return Evaluation(delivery.name, "error", reason, run), error
+    return Evaluation(delivery.name, "error", reason, run._replace(origin=origin_of(delivery))), error
 
 
 def as_product_error(cause: BaseException, raw: RawSettings) -> BaseException:

@@ -27,6 +27,9 @@ from pipeline_eval.text import visible
 if TYPE_CHECKING:
     from pipeline_eval.history.states import GateState
 
+_SHARED = "Gates in several places have this name by default, and the worst is shown. Give each its own `name`."
+_PASSED_OVER = "A later pass does not count, since it was of an older window or replaced what the gate's file says."
+
 
 def read_status(
     targets: Sequence[GateLike],
@@ -123,7 +126,9 @@ def _line_of_state(state: "GateState") -> GateLine:
     verdict: Any = state.verdict
     since, as_of = state.since.isoformat(), state.as_of.isoformat()
     reason = re.sub(r"(?<=[.?])\\n", "\n", state.main_reason)  # A history escapes the breaks between sentences.
-    return GateLine(state.name, verdict, reason, state.owner, False, since, as_of, state.trend, state.run)
+    line = GateLine(state.name, verdict, reason, state.owner, False, since, as_of, state.trend, state.run)
+    notes = [note for note, holds in ((_SHARED, state.shared), (_PASSED_OVER, state.passed_over)) if holds]
+    return line._replace(until=state.until and state.until.isoformat(), notes=notes)
 
 
 def lines_of_results(results: Sequence[Result], gates: Sequence[DeliverySettings]) -> list[GateLine]:
@@ -140,9 +145,10 @@ def lines_of_results(results: Sequence[Result], gates: Sequence[DeliverySettings
             run=run.id,
             file=_file_of(settings),
             undelivered=result.undelivered,
+            until=run.end or run.mature_until,
         )
         if state and not isinstance(state, PipelineEvalError) and state.run == run.id:
-            line = line._replace(since=state.since.isoformat(), trend=state.trend)
+            line = line._replace(since=state.since.isoformat(), as_of=state.as_of.isoformat(), trend=state.trend)
         lines.append(line)
     return lines
 

@@ -38,10 +38,14 @@ def audited(run: Run, raw: RawSettings) -> Run:
     )
 
 
+def deciding_keys(raw: RawSettings) -> set[str]:
+    """Those of a gate's keys that decide how it counts and judges."""
+    return (raw.values.keys() - _NOT_DIGESTED - set(raw.file_keys)) | {"source", "timezone"}
+
+
 def _gate_digest(raw: RawSettings, hide: Callable[[str], str]) -> str:
     """The same for two runs of a gate that count and judge alike, wherever its file lies and however it is laid out."""
-    keys = (raw.values.keys() - _NOT_DIGESTED - set(raw.file_keys)) | {"source", "timezone"}
-    text = json.dumps(_plain(raw.given(*keys), hide), sort_keys=True)
+    text = json.dumps(_plain(raw.given(*deciding_keys(raw)), hide), sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 

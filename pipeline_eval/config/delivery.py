@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pipeline_eval.config.occasion import occasion_of
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.redactor import Redactor, without_secrets
 from pipeline_eval.config.shapes import INVALID
@@ -25,6 +26,7 @@ def delivery_settings(raw: RawSettings) -> DeliverySettings:
         truth_source=raw.truth_source,
         has_source="source" in raw.values,
         hide=redactor.hide,
+        occasion=occasion_of(raw),
         **raw.given("source", "timezone", "email", "notify", "history", "baseline"),
     )
 

@@ -46,6 +46,7 @@ class RawSettings:
     written: tuple[WrittenValue, ...] = ()  # The files' texts, with what each took from the environment.
     unset: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # By key, the mistakes of unset variables.
     readable: bool = True  # False if a file could not be read whole, so that nothing can be said to be missing.
+    defined: Mapping[str, Any] = field(default_factory=dict)  # The values of its file, before any flag or keyword.
     dry: bool = False  # Whether the run is a trial, which is not kept.
 
     @classmethod
@@ -57,7 +58,7 @@ class RawSettings:
         base = reduce(cls._under, reversed(bases), cls())
         raw = replace(base._under(own), file=path)
         stray = (raw.placed("vars", mistake) for mistake in raw._stray_vars(base.get("vars", {})))
-        return replace(raw, mistakes=(*raw.mistakes, *stray))._without_mistyped_urls()
+        return replace(raw, mistakes=(*raw.mistakes, *stray), defined=raw.values)._without_mistyped_urls()
 
     def _under(self, top: Self) -> Self:
         """With other settings on top. Those in ADD_UP add up, and all others replace."""
@@ -105,7 +106,7 @@ class RawSettings:
         new = GATE.fields(rest, location)
         below = self
         if isinstance(base := new.get("extends"), Path):
-            below = replace(RawSettings.load(base)._under(self), file=self.file, dry=self.dry)
+            below = replace(RawSettings.load(base)._under(self), file=self.file, defined=self.defined, dry=self.dry)
         raw = below._under(RawSettings(new))
         values = dict(raw.values)
         if _can_merge(values.get("source"), options):

@@ -3,23 +3,20 @@
 import gzip
 import hashlib
 import json
-import re
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from sqlalchemy import Table
 
 from pipeline_eval.history.tables import AUDIT, CHECKS, MATRIX, METRICS, PART_BYTES, RESULTS, RULES
+from pipeline_eval.history.timeline import PlacedRun
 from pipeline_eval.history.trends import worst_checks
 from pipeline_eval.result.model import Evaluation, Run
 from pipeline_eval.result.stored import to_json
 from pipeline_eval.rules.rule import Check
 
 TableRow = dict[str, Any]
-# The kinds of run: its window ends where the clock puts it; it was given its window, or has none; it was backfilled.
-CLOCK, GIVEN, BACKFILL = "clock", "given", "backfill"
 
 
 def key_of(*parts: object) -> str:
@@ -63,7 +60,7 @@ def _counted(run: Run) -> list[Any]:
     return [run.origin, sorted(set(sources)) or [run.digests.get("source", run.source)], settings]
 
 
-def detail_rows(evaluation: Evaluation, *, backfilled: bool) -> Iterator[tuple[Table, TableRow]]:
+def detail_rows(evaluation: Evaluation, place: PlacedRun) -> Iterator[tuple[Table, TableRow]]:
     """A run's rows in every table but that of the runs."""
     packed = gzip.compress(to_json(evaluation).encode(), compresslevel=3)
     estimates, matrix = evaluation.metrics.items(), evaluation.matrix
@@ -76,36 +73,24 @@ def detail_rows(evaluation: Evaluation, *, backfilled: bool) -> Iterator[tuple[T
     }
     for table, rows in details.items():
         yield from ((table, {"run_id": evaluation.run.id, "seq": seq, **row}) for seq, row in enumerate(rows))
-    yield AUDIT, _audit(evaluation.run, backfilled)
+    yield AUDIT, _audit(evaluation, place)
 
 
-def _audit(run: Run, backfilled: bool) -> TableRow:
+def _audit(evaluation: Evaluation, place: PlacedRun) -> TableRow:
+    run = evaluation.run
     return {
         "run_id": run.id,
-        "kind": BACKFILL if backfilled else CLOCK if _follows_clock(run) else GIVEN,
+        "kind": place.kind,
+        "due_at": place.due,
+        "gate_key": key_of(evaluation.name),
+        "origin_key": place.origin,
+        "series_key": key_of(place.kind, place.origin, place.dated),
         "owner": run.owner,
         "meta": json.dumps(run.meta),
         "gate_digest": run.gate_digest,
         "total_seconds": run.durations.get("total"),
         "count_seconds": run.durations.get("count"),
     }
-
-
-def _follows_clock(run: Run) -> bool:
-    """Whether a run judged the newest rows that have matured: up to that moment, or in whole days."""
-    zone = ZoneInfo(run.timezone)
-    started, start, until = (
-        datetime.fromisoformat(text).astimezone(zone) if text else None
-        for text in (run.started, run.start, run.end or run.mature_until)
-    )
-    if not (started and until):
-        return False
-    # The setting is a timedelta as text, such as `30 days, 0:00:00`. Its days are left out if there are none.
-    numbers = re.findall(r"[\d.]+", run.settings.get("matures_after") or "")
-    delay = dict(zip(("seconds", "minutes", "hours", "days"), map(float, reversed(numbers)), strict=False))
-    mature = started - timedelta(**delay)
-    whole_days = start is not None and start.time() == until.time() == time()
-    return until == mature or (whole_days and until.date() == mature.date())
 
 
 def slice_text(check: Check) -> str:

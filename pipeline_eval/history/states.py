@@ -1,23 +1,22 @@
-"""Reads the latest state of every gate, in four statements however many gates and runs there are."""
+"""Reads the latest state of every gate, in a few statements however many gates and runs there are."""
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from itertools import takewhile
 from typing import Any, NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import ColumnElement, Select, case, func, or_, select, true, union
+from sqlalchemy import ColumnElement, case, func, or_, select
 
 from pipeline_eval.history.database import Database
 from pipeline_eval.history.earlier import local
-from pipeline_eval.history.rows import BACKFILL, CLOCK, key_of
+from pipeline_eval.history.placing import LATEST, latest_runs
 from pipeline_eval.history.tables import AUDIT, CHECKS, RULES, RUNS, among
-from pipeline_eval.history.timeline import RecentRun, Timeline
+from pipeline_eval.history.timeline import BACKFILL, PlacedRun, leading_up_to, state_of, states_by_origin
 from pipeline_eval.rules.rule import UNMET, Verdict
 
-TREND_RUNS = 10
 _VERDICTS = get_args(Verdict)
 _DATED = RUNS.c.data_until < RUNS.c.started_at
-_PLACING = ("gate_key", "run_id", "verdict", "started_at", "window_start", "data_until", "window_key")
 
 
 class BrokenRule(NamedTuple):
@@ -30,7 +29,7 @@ class BrokenRule(NamedTuple):
 
 
 class GateState(NamedTuple):
-    """A gate as its latest run left it. Times are in the gate's zone."""
+    """A gate as the run that is its state found it. Times are in the gate's zone."""
 
     name: str
     verdict: str
@@ -39,11 +38,12 @@ class GateState(NamedTuple):
     owner: str | None
     run: str  # Its id.
     started: datetime
-    start: datetime | None  # Of its window.
-    end: datetime | None
-    as_of: datetime  # What staleness counts from: `started`, or for a late run of an old window, when that was due.
+    until: datetime | None  # Where the data of its window ends.
+    as_of: datetime  # What staleness counts from: `started`, but at most a day after its window was due.
     since: datetime  # The `as_of` of the first run after the last one with another verdict.
     trend: Sequence[str]  # The verdicts of the latest runs, this one last.
+    shared: bool  # Whether gates in several places have this name by default.
+    passed_over: bool  # Whether a later check passed, and does not count.
 
     @property
     def main_reason(self) -> str:
@@ -53,72 +53,39 @@ class GateState(NamedTuple):
 
 def gate_states(database: Database, names: Collection[str] | None) -> list[GateState]:
     """The states of the named gates, or of all, by name."""
-    chosen = true() if names is None else among(RUNS.c.gate_key, map(key_of, names))
-    timelines = _timelines(database, chosen)
-    if not timelines:
+    if not (recent := latest_runs(database, names)):
         return []
-    latest = {key: timeline.runs[-1] for key, timeline in timelines.items()}
+    latest = {gate: state_of(runs) for gate, runs in recent.items()}
     ids = [run.id for run in latest.values()]
     broken, spells = _broken_rules(database, ids), _spells(database, latest)
+    query = select(RUNS).where(among(RUNS.c.run_id, ids))
+    if database.has(AUDIT):
+        query = query.add_columns(AUDIT.c.owner).outerjoin(AUDIT, AUDIT.c.run_id == RUNS.c.run_id)
     states = []
-    for row in database.read(_with_audit(database, select(RUNS), "owner").where(among(RUNS.c.run_id, ids))):
-        timeline, zone = timelines[row["gate_key"]], ZoneInfo(row["timezone"])
+    for row in database.read(query):
+        gate, zone = row["gate_key"], ZoneInfo(row["timezone"])
+        run, runs = latest[gate], recent[gate]
+        trend, namesakes = leading_up_to(run, runs)[-LATEST:], states_by_origin(runs)
         state = GateState(
             name=row["gate"],
             verdict=row["verdict"],
             reason=row["reason"],
-            broken=broken.get(row["run_id"], []),
+            broken=broken.get(run.id, []),
             owner=row.get("owner"),
-            run=row["run_id"],
+            run=run.id,
             started=local(row, "started_at"),
-            start=local(row, "window_start"),
-            end=local(row, "window_end"),
-            as_of=timeline.time_of(timeline.runs[-1]).astimezone(zone),
-            since=_since(timeline, spells.get(row["gate_key"])).astimezone(zone),
-            trend=[run.verdict for run in timeline.runs[-TREND_RUNS:]],
+            until=local(row, "data_until") if row["data_until"] != row["started_at"] else None,
+            as_of=min(each.as_of for each in namesakes).astimezone(zone),
+            since=_since(trend, spells.get(gate), row["data_until"]).astimezone(zone),
+            trend=[each.verdict for each in trend],
+            shared=len(namesakes) > 1,
+            passed_over=any(
+                each.verdict == "pass" and each.kind != BACKFILL and each.started > run.started
+                for each in set(runs) - namesakes
+            ),
         )
         states.append(state)
     return sorted(states, key=lambda state: state.name)
-
-
-def _with_audit(database: Database, runs: Select[Any], *columns: str) -> Select[Any]:
-    if not database.has(AUDIT):
-        return runs
-    return runs.add_columns(*AUDIT.c[columns]).outerjoin(AUDIT, AUDIT.c.run_id == RUNS.c.run_id)
-
-
-def _timelines(database: Database, chosen: ColumnElement[bool]) -> dict[str, Timeline]:
-    """The latest runs of each gate: of dated ones by their data, of the others, and of all by their start."""
-    last = _last_by_index if database.indexed else _last_by_rank
-    ids = union(
-        last(chosen, _DATED, "data_until"), last(chosen, ~_DATED, "data_until"), last(chosen, true(), "started_at")
-    ).subquery("recent")
-    query = select(*RUNS.c[_PLACING]).join_from(ids, RUNS, RUNS.c.run_id == ids.c.run_id)
-    recent: dict[str, list[RecentRun]] = {}
-    for row in database.read(_with_audit(database, query, "kind")):
-        gate, *values = (row[column] for column in _PLACING)
-        kind = row.get("kind")
-        recent.setdefault(gate, []).append(RecentRun._make([*values, kind == BACKFILL, kind == CLOCK]))
-    return {gate: Timeline(runs) for gate, runs in recent.items()}
-
-
-def _last_by_index(chosen: ColumnElement[bool], kind: ColumnElement[bool], order: str) -> Select[Any]:
-    """The ids of each gate's last runs of a kind. An index finds where they begin, so the others are not read."""
-    gates = select(RUNS.c.gate_key).where(chosen).distinct().subquery()
-    of_gate = (RUNS.c.gate_key == gates.c.gate_key) & kind
-    nth = select(RUNS.c[order]).where(of_gate).order_by(RUNS.c[order].desc()).limit(1).offset(TREND_RUNS - 1)
-    first = select(func.min(RUNS.c[order])).where(of_gate)
-    edge = func.coalesce(nth.scalar_subquery(), first.scalar_subquery())
-    edges = select(gates.c.gate_key, edge.label("edge")).distinct().subquery()
-    within = (RUNS.c.gate_key == edges.c.gate_key) & (RUNS.c[order] >= edges.c.edge)
-    return select(RUNS.c.run_id).join_from(edges, RUNS, within).where(kind)
-
-
-def _last_by_rank(chosen: ColumnElement[bool], kind: ColumnElement[bool], order: str) -> Select[Any]:
-    """The same for a warehouse, which has no index and takes no LIMIT in a subquery for each gate."""
-    rank = func.rank().over(partition_by=RUNS.c.gate_key, order_by=RUNS.c[order].desc())
-    ranked = select(RUNS.c.run_id, rank.label("place")).where(chosen, kind).subquery()
-    return select(ranked.c.run_id).where(ranked.c.place <= TREND_RUNS)
 
 
 def _broken_rules(database: Database, ids: Collection[str]) -> dict[str, list[BrokenRule]]:
@@ -140,7 +107,7 @@ def _broken_rules(database: Database, ids: Collection[str]) -> dict[str, list[Br
     return broken
 
 
-def _spells(database: Database, latest: Mapping[str, RecentRun]) -> dict[str, Mapping[str, Any]]:
+def _spells(database: Database, latest: Mapping[str, PlacedRun]) -> dict[str, Mapping[str, Any]]:
     """For each gate, the earliest start and data of the runs that come after all runs with another verdict."""
     gates: dict[str, list[str]] = {}
     for gate, run in latest.items():
@@ -180,10 +147,12 @@ def _spells(database: Database, latest: Mapping[str, RecentRun]) -> dict[str, Ma
     return {row["gate_key"]: row for row in database.read(query)}
 
 
-def _since(timeline: Timeline, spell: Mapping[str, Any] | None) -> datetime:
-    """Without a spell, the latest run is a second try of a window that had another verdict."""
-    now = timeline.time_of(timeline.runs[-1])
-    if not spell:
-        return now
-    first: datetime = min(spell["first_started"], spell["first_until"] + timeline.lag)
-    return min(now, max(first, spell["not_before"] or first))
+def _since(trend: Sequence[PlacedRun], spell: Mapping[str, Any] | None, until: datetime) -> datetime:
+    """When the state's verdict began. `spell` tells if that was before the trend. The state's data ends at `until`."""
+    state = trend[-1]
+    alike = list(takewhile(lambda run: run.verdict == state.verdict, reversed(trend)))
+    since = min(run.as_of for run in alike)
+    if len(alike) < LATEST or not spell:
+        return since
+    first: datetime = min(spell["first_started"], spell["first_until"] + (state.as_of - until))
+    return min(since, max(first, spell["not_before"] or first))

@@ -14,15 +14,19 @@ from pipeline_eval.errors import DataError
 from pipeline_eval.history import told
 from pipeline_eval.history.database import Database
 from pipeline_eval.history.earlier import CheckPast, check_pasts, local, place_of, rule_points
+from pipeline_eval.history.placing import placed
 from pipeline_eval.history.rows import TableRow, detail_rows, key_of, run_row
 from pipeline_eval.history.states import GateState, gate_states
 from pipeline_eval.history.tables import RESULTS, RUNS, among
+from pipeline_eval.history.timeline import BACKFILL, Occasion
 from pipeline_eval.history.trends import trends
 from pipeline_eval.result.adding import other_setting
 from pipeline_eval.result.model import Evaluation, Run, Trend
 from pipeline_eval.result.provenance import source_digests
 from pipeline_eval.result.stored import parse_stored
 from pipeline_eval.rules.rule import Check
+
+_PLAIN = Occasion()
 
 
 class PastRun(NamedTuple):
@@ -46,20 +50,21 @@ class History:
     def __init__(self, connection: Connection, label: str) -> None:
         self._database, self.label = Database(connection, label), label
 
-    def append(self, evaluation: Evaluation, *, accepted: bool = False) -> list[Trend]:
+    def append(self, evaluation: Evaluation, occasion: Occasion = _PLAIN, *, accepted: bool = False) -> list[Trend]:
         """Add a run, wholly or not at all, and give the trends that lead up to it."""
         self._database.upgrade()
         run = run_row(evaluation, accepted=accepted)
         pasts_of = partial(self.check_pasts, evaluation)
         found = trends(evaluation.checks, place_of(run), rule_points(self._database, run), pasts_of)
-        self._add([evaluation], [run], backfilled=False)
+        self._add([evaluation], [run], occasion)
         return found
 
-    def append_many(self, evaluations: Iterable[Evaluation]) -> None:
+    def append_many(self, evaluations: Iterable[Evaluation], occasion: Occasion = _PLAIN) -> None:
         """Add the runs of a backfill, all or none, in about as many statements as one run takes."""
         self._database.upgrade()
         evaluations = list(evaluations)
-        self._add(evaluations, [run_row(evaluation, accepted=False) for evaluation in evaluations], backfilled=True)
+        runs = [run_row(evaluation, accepted=False) for evaluation in evaluations]
+        self._add(evaluations, runs, occasion._replace(kind=BACKFILL))
 
     def states(self, gates: Collection[str] | None = None) -> list[GateState]:
         """The latest state of the named gates, or of all, by name. A gate without a run has none."""
@@ -69,13 +74,13 @@ class History:
         """For a few of a run's checks, their own values in earlier runs, and since when each is broken."""
         return check_pasts(self._database, run_row(evaluation, accepted=False), checks)
 
-    def untold(self, evaluation: Evaluation, recipients: Collection[str]) -> set[str]:
+    def untold(self, evaluation: Evaluation, recipients: Collection[str], occasion: Occasion = _PLAIN) -> set[str]:
         """The recipients for whom this run is a change. Each is any text that stands for one, such as a digest.
 
         Ask before sending, with the history open for writing. The run itself may have been added or not.
         """
         self._database.upgrade()
-        return told.untold(self._database, evaluation, recipients)
+        return told.untold(self._database, evaluation, placed(evaluation, occasion), recipients)
 
     def record_told(self, evaluation: Evaluation, recipients: Collection[str]) -> None:
         """Note that this run's message reached these recipients. The others stay `untold` at the next run."""
@@ -134,9 +139,9 @@ class History:
             parts.setdefault(row["run_id"], {})[row["seq"]] = row["gzip"]
         return {run: gzip.decompress(b"".join(pieces.values())) for run, pieces in parts.items()}
 
-    def _add(self, evaluations: Sequence[Evaluation], runs: Sequence[TableRow], *, backfilled: bool) -> None:
+    def _add(self, evaluations: Sequence[Evaluation], runs: Sequence[TableRow], occasion: Occasion) -> None:
         self._inherit_keys(evaluations, runs)
-        details = chain.from_iterable(detail_rows(evaluation, backfilled=backfilled) for evaluation in evaluations)
+        details = chain.from_iterable(detail_rows(each, placed(each, occasion)) for each in evaluations)
         self._database.write(chain(details, ((RUNS, run) for run in runs)))
 
     def _inherit_keys(self, evaluations: Sequence[Evaluation], runs: Sequence[TableRow]) -> None:

@@ -122,6 +122,10 @@ AUDIT = _table(
     "audit",
     numbered=False,
     kind=_WORD,
+    due_at=_Moment,
+    gate_key=_KEY,
+    origin_key=_KEY,
+    series_key=_KEY,
     owner=_Text,
     meta=_Text,
     gate_digest=_KEY,
@@ -145,6 +149,7 @@ INDEXES = [
     _index(RUNS, "trend", "gate_key", "data_until", "started_at"),
     _index(RUNS, "window", "window_key", "started_at"),
     _index(RUNS, "state", "gate_key", "verdict", "data_until", "started_at"),
+    _index(AUDIT, "series", "gate_key", "series_key", "due_at"),
     _index(TOLD, "latest", "recipient_key", "told_at"),
 ]
 

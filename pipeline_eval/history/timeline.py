@@ -1,77 +1,87 @@
-"""Puts a gate's latest runs in order, so that a run of an old window neither hides nor freshens its state.
+"""Decides which run is a gate's state. `status`, staleness and `when: changed` all go by it.
 
-A run is *dated* if its window ended before it started. Dated runs are in the order of their data. The others, such as
-errors and runs of a whole table, are in the order in which they started. This module loads no database library.
+The state is the gate's own run with the newest data. Any other run can only make it worse. This module loads no
+database library.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
-from heapq import merge
-from statistics import median_low
 from typing import NamedTuple
 
+from pipeline_eval.query.window import Timing
 
-class RecentRun(NamedTuple):
-    """What decides a run's place."""
+# The kinds of run: as the gate's file defines it; with something else in place of what the file says; backfilled.
+# A gate that has no run of one kind goes by the next.
+KINDS = OWN, ALTERED, BACKFILL = "own", "altered", "backfill"
+_MILDEST_FIRST = ("pass", "inconclusive", "error", "fail")  # No error may hide a failure that is known.
+_ON_TIME = timedelta(days=1)  # A `window` moves at midnight, so its run comes up to a day after it is due.
+
+
+class Occasion(NamedTuple):
+    """How a run was asked for, which its result does not say."""
+
+    kind: str = OWN
+    timing: Timing = Timing()
+
+
+class PlacedRun(NamedTuple):
+    """What decides a run's place among those of its gate."""
 
     id: str
     verdict: str
     started: datetime
-    start: datetime | None  # Of its window.
-    until: datetime  # Where its data ends.
-    window_key: str
-    backfilled: bool
-    follows_clock: bool  # Whether its data was the newest that the gate could judge.
+    due: datetime  # When its window had ended and matured. Without such a window, `started`.
+    kind: str
+    origin: str | None  # For a gate without a `name`, a key of where it is defined.
 
     @property
     def dated(self) -> bool:
-        return self.until < self.started
+        return self.due < self.started
+
+    @property
+    def as_of(self) -> datetime:
+        """The time that it speaks for. A late run of an old window is as old as that window."""
+        return min(self.started, self.due + _ON_TIME)
+
+    def follows(self, other: "PlacedRun") -> bool:
+        """Two windows are in the order of their data. Without a window, only the clock can tell."""
+        if self.dated and other.dated:
+            return _by_data(self) > _by_data(other)
+        return self.started > other.as_of
 
 
-class Timeline:
-    """`runs` are oldest first, without superseded ones. The last is the gate's state."""
-
-    def __init__(self, recent: Iterable[RecentRun]) -> None:
-        by_start = sorted(recent, key=lambda run: (run.started, run.until))
-        dated = _without_overtaken([run for run in by_start if run.dated])
-        self.lag = _usual_lag(dated)
-        standing = {run.window_key: run for run in by_start}
-        dated = sorted((run for run in dated if standing[run.window_key] is run), key=lambda r: (r.until, r.started))
-        undated = [run for run in by_start if not run.dated and standing[run.window_key] is run]
-        self._slack = _step(dated) / 2
-        self.runs = list(merge(reversed(dated), reversed(undated), key=self._place, reverse=True))[::-1]
-
-    def time_of(self, run: RecentRun) -> datetime:
-        """The time that a run speaks for: when it started or, if it was late, when its window was due."""
-        return run.started if run.follows_clock else min(run.started, run.until + self.lag)
-
-    def _place(self, run: RecentRun) -> datetime:
-        """An error has no window. It is taken for a try of the one that was due nearest to it, which a retry mends."""
-        return min(run.started, self.time_of(run) + self._slack)
+def state_of(runs: Collection[PlacedRun]) -> PlacedRun:
+    """Gates that share a default name cannot be told from one that was moved, so the worst of them stands."""
+    return _worst(states_by_origin(runs))
 
 
-def _without_overtaken(dated: list[RecentRun]) -> list[RecentRun]:
-    """A run that follows the clock is of no old window, even if one before it reached further, with less maturity."""
-    last = next((run for run in reversed(dated) if run.follows_clock), None)
-    return [run for run in dated if not (last and run.started < last.started and run.until > last.until)]
+def states_by_origin(runs: Collection[PlacedRun]) -> set[PlacedRun]:
+    """The state of each gate that has this name. A run with a `name` counts for them all."""
+    origins = {run.origin for run in runs if run.origin} or {""}
+    return {_state([run for run in runs if run.origin in (origin, None)]) for origin in origins}
 
 
-def _usual_lag(dated: Sequence[RecentRun]) -> timedelta:
-    """How long after a window's end the gate judges it. Backfills, reruns and runs that catch up do not show that."""
-    lags: list[timedelta] = []
-    last = None  # The run that had got furthest.
-    for run in dated:
-        if run.backfilled or (last and run.until <= last.until):
-            continue
-        if last is None or run.started - last.started >= (run.until - last.until) / 2:
-            lags.append(run.started - run.until)
-        last = run
-    return median_low(lags) if lags else timedelta()
+def leading_up_to(state: PlacedRun, runs: Iterable[PlacedRun]) -> list[PlacedRun]:
+    """One run for each window before the state's, oldest first, and then the state."""
+    by_right = sorted(runs, key=lambda run: (-KINDS.index(run.kind), run.started))
+    earlier = {run.due: run for run in by_right if run.due != state.due and not run.follows(state)}
+    return [*sorted(earlier.values(), key=_by_data), state]
 
 
-def _step(dated: Sequence[RecentRun]) -> timedelta:
-    """How far the gate moves from one window to the next. With one window, that is its length."""
-    ends = sorted({run.until for run in dated})
-    if len(ends) > 1:
-        return ends[-1] - ends[-2]
-    return dated[-1].until - dated[-1].start if dated and dated[-1].start else timedelta(days=1)
+def _state(runs: Iterable[PlacedRun]) -> PlacedRun:
+    newest = {(run.kind, run.dated): run for run in sorted(runs, key=_by_data)}.values()
+    own = max(newest, key=lambda run: (-KINDS.index(run.kind), run.as_of))
+    worse = (run for run in newest if run.follows(own) and _gravity(run) > _gravity(own))
+    return _worst([own, *worse])
+
+
+def _worst(runs: Iterable[PlacedRun]) -> PlacedRun:
+    return max(runs, key=lambda run: (_gravity(run), run.started))
+
+
+def _gravity(run: PlacedRun) -> int:
+    return _MILDEST_FIRST.index(run.verdict)
+
+
+def _by_data(run: PlacedRun) -> tuple[datetime, datetime]:
+    return run.due, run.started

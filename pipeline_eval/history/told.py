@@ -9,8 +9,10 @@ from sqlalchemy import func, select
 
 from pipeline_eval.errors import DataError
 from pipeline_eval.history.database import Database
-from pipeline_eval.history.rows import BACKFILL, key_of
-from pipeline_eval.history.tables import AUDIT, RULES, RUNS, TOLD, among
+from pipeline_eval.history.placing import latest_runs
+from pipeline_eval.history.rows import key_of
+from pipeline_eval.history.tables import RULES, TOLD, among
+from pipeline_eval.history.timeline import BACKFILL, PlacedRun, state_of
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import UNMET
 from pipeline_eval.text import visible
@@ -29,24 +31,33 @@ class _News(NamedTuple):
         return cls(verdict, key_of(*sorted(set(map(visible, broken)))))
 
 
-def untold(database: Database, evaluation: Evaluation, recipients: Collection[str]) -> set[str]:
-    """The recipients who were last told another verdict, or other broken rules.
+_NOTHING_BROKEN = _News.of("pass", ())
 
-    One without a record knows what the gate's last run found. That becomes the record, since at the next run this one
-    is the last, and a message that had not arrived would never be sent again. But one who joins recipients with
-    records also hears of a standing break, as a URL that replaces a dead one has missed what was sent there.
+
+def untold(database: Database, evaluation: Evaluation, run: PlacedRun, recipients: Collection[str]) -> set[str]:
+    """The recipients who were last told another verdict or other broken rules, if this run is the gate's state.
+
+    One without a record knows the state before this run. That becomes the record, since the state moves on, and a
+    message that had not arrived would never be sent again. But one who joins recipients with records also hears of a
+    standing break, as a URL that replaces a dead one has missed what was sent there.
     """
     if not recipients:
         return set()
-    known = _last_told(database, evaluation.name, recipients)
+    gate, news = evaluation.name, _news_of(evaluation)
+    others = [other for other in latest_runs(database, [gate]).get(key_of(gate), []) if other.id != run.id]
+    state = state_of([*others, run])
+    if state != run and not state.verdict == run.verdict == "pass":
+        return set()
+    known = _last_told(database, gate, recipients)
     if new := set(recipients) - known.keys():
-        joins = database.has(TOLD) and database.read(select(TOLD).where(TOLD.c.gate == evaluation.name).limit(1))
-        last = _last_run(database, evaluation)
-        first = dict.fromkeys(new, _News.of("pass", ()) if joins and last == _news_of(evaluation) else last)
+        joins = database.has(TOLD) and database.read(select(TOLD).where(TOLD.c.gate == gate).limit(1))
+        last = _news_after(database, others)
+        first = dict.fromkeys(new, _NOTHING_BROKEN if joins and last == news else last)
         if database.has(TOLD):
-            _record(database, evaluation.name, first, _LONG_AGO)
+            _record(database, gate, first, _LONG_AGO)
         known |= first
-    news = _news_of(evaluation)
+    if state != run:  # It may still end an alarm, as when an altered run had raised one.
+        return {recipient for recipient in recipients if known[recipient].verdict != "pass"}
     return {recipient for recipient in recipients if known[recipient] != news}
 
 
@@ -56,8 +67,7 @@ def record_told(database: Database, evaluation: Evaluation, recipients: Collecti
             f"The history {database.label} has no table for what `when: changed` has told, and it could not be made."
             " Run a gate once with an account that may create tables there."
         )
-    started = datetime.fromisoformat(evaluation.run.started)
-    _record(database, evaluation.name, dict.fromkeys(recipients, _news_of(evaluation)), started)
+    _record(database, evaluation.name, dict.fromkeys(recipients, _news_of(evaluation)), datetime.now(UTC))
 
 
 def _news_of(evaluation: Evaluation) -> _News:
@@ -87,16 +97,10 @@ def _last_told(database: Database, gate: str, recipients: Collection[str]) -> di
     return {by_key[row["recipient_key"]]: _News(row["verdict"], row["rules_key"]) for row in rows}
 
 
-def _last_run(database: Database, evaluation: Evaluation) -> _News:
-    """What the run before this one found. A backfill tells nobody. Before the first run, nothing was broken."""
-    started = datetime.fromisoformat(evaluation.run.started)
-    before = select(*RUNS.c["run_id", "verdict"]).where(
-        RUNS.c.gate_key == key_of(evaluation.name), RUNS.c.started_at <= started, RUNS.c.run_id != evaluation.run.id
-    )
-    if database.has(AUDIT):
-        backfilled = (AUDIT.c.run_id == RUNS.c.run_id) & (AUDIT.c.kind == BACKFILL)
-        before = before.outerjoin(AUDIT, backfilled).where(AUDIT.c.run_id.is_(None))
-    last = before.order_by(RUNS.c.started_at.desc()).limit(1).subquery("last_run")
-    broken = (RULES.c.run_id == last.c.run_id) & RULES.c.status.in_(UNMET)
-    rows = database.read(select(last.c.verdict, RULES.c.rule_text).select_from(last).outerjoin(RULES, broken))
-    return _News.of(rows[0]["verdict"] if rows else "pass", filter(None, (row["rule_text"] for row in rows)))
+def _news_after(database: Database, runs: Iterable[PlacedRun]) -> _News:
+    """The state that some runs left. A backfill tells nobody."""
+    if not (checked := [run for run in runs if run.kind != BACKFILL]):
+        return _NOTHING_BROKEN
+    state = state_of(checked)
+    rows = database.read(select(RULES.c.rule_text).where(RULES.c.run_id == state.id, RULES.c.status.in_(UNMET)))
+    return _News.of(state.verdict, (row["rule_text"] for row in rows))

@@ -18,7 +18,7 @@ class ChangeLookup(Output):
             from pipeline_eval.history.connect import open_history
 
             with delivery.attempt_on_history(), open_history(location, delivery.settings.hide, writing=True) as history:
-                untold = history.untold(delivery.evaluation, list(map(digest, recipients)))
+                untold = history.untold(delivery.evaluation, list(map(digest, recipients)), delivery.settings.occasion)
                 delivery.untold = {recipient for recipient in recipients if digest(recipient) in untold}
 
 

@@ -38,7 +38,7 @@ class HistoryOutput(Output):
         accepted = delivery.is_baseline if settings.baseline else bool(delivery.accepted)
         with delivery.logged("history"), delivery.attempt_on_history():
             with open_history(settings.history, settings.hide, writing=True) as history:
-                trends = history.append(delivery.evaluation, accepted=accepted)
+                trends = history.append(delivery.evaluation, settings.occasion, accepted=accepted)
             delivery.evaluation, delivery.is_baseline = replace(delivery.evaluation, trends=trends), accepted
 
 

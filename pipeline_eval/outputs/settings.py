@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline_eval.history.location import HistoryLocation
+from pipeline_eval.history.timeline import Occasion
 from pipeline_eval.paths import Place
 from pipeline_eval.query.request import Source
 
@@ -47,6 +48,7 @@ class DeliverySettings:
     gate_file: Path | None
     truth_source: Source | None
     has_source: bool  # True for a source with a mistake, too.
+    occasion: Occasion  # What a history needs to place the run.
     source: Source | None = None
     timezone: tzinfo = UTC
     email: Email | None = None

@@ -32,4 +32,4 @@ def summary(overview: Overview, *, colour: bool = False) -> str:
 
 def _cells(gate: GateView) -> list[str]:
     trend = "".join(_MARKS[badge.word] for badge in gate.trend)
-    return [gate.badge.word.upper(), visible(gate.name), visible(gate.owner), trend, gate.since]
+    return [gate.badge.word.upper(), visible(gate.name), visible(gate.owner), trend, gate.since, gate.data]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from pipeline_eval.formatting import plural
@@ -21,6 +21,7 @@ class GateView(NamedTuple):
     name: str
     owner: str
     since: str
+    data: str  # How far its window reaches.
     warnings: Sequence[str]  # Why its verdict may be out of date, or unknown to those who wait for it.
     reasons: Sequence[str]
     trend: Sequence[Badge]  # Empty without an earlier run.
@@ -69,7 +70,8 @@ def _gate_view(gate: GateLine, now: datetime, *, ambiguous: bool) -> GateView:
         name=clipped(gate.name, 80) + (f" ({gate.file})" if ambiguous and gate.file else ""),
         owner=clipped(gate.owner or ""),
         since=f"since {_when(gate.since, now)}" if gate.since and gate.state == gate.verdict else "",
-        warnings=[*late, *gate.undelivered],
+        data=f"data to {_last_day(gate.until)}" if gate.until else "",
+        warnings=[*late, *gate.notes, *gate.undelivered],
         reasons=list(filter(None, [*lines[:_MOST_LINES], showing(_MOST_LINES, len(lines), "lines")])),
         trend=trend,
         trend_in_words=f"The last {len(trend)} runs: {', '.join(badge.word for badge in trend)}",
@@ -80,6 +82,12 @@ def _when(iso: str, now: datetime) -> str:
     """The day, and for a recent one the time too."""
     at = datetime.fromisoformat(iso)
     return moment(iso) if (now - at).days < 2 else f"{at.day} {at:%b %Y}"
+
+
+def _last_day(end: str) -> str:
+    """A window's end is not part of it."""
+    at = datetime.fromisoformat(end) - timedelta.resolution
+    return f"{at.day} {at:%b %Y}"
 
 
 def _age(iso: str, now: datetime) -> str:

@@ -36,6 +36,8 @@ class GateLine(NamedTuple):
     run: str | None = None  # The id of its run.
     file: str | None = None
     undelivered: Sequence[str] = ()
+    until: str | None = None  # Where the data of its window ends.
+    notes: Sequence[str] = ()  # Why a history shows this run and no other.
 
     @property
     def state(self) -> str:

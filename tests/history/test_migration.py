@@ -2,6 +2,8 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from threading import Barrier
 
@@ -37,16 +39,16 @@ def test_reading_changes_nothing(old):
     before = Path("runs.db").read_bytes()
     with opened(old.url, writing=False) as history:
         (state,) = history.states()
-        assert history.last_passing("fraud") == state.run
-    assert (state.name, state.verdict, state.owner, state.end.day) == ("fraud", "pass", None, 4)
-    assert [rule.severity for rule in state.broken] == ["warn"]
+        assert history.last_passing("fraud") == history.runs("fraud", 1)[0].id
+    # Its last run is of a window that was long past. The error before it does not say which window it was to judge.
+    assert (state.name, state.verdict, state.owner, state.passed_over) == ("fraud", "error", None, True)
     assert formats(old) == [1] and Path("runs.db").read_bytes() == before
 
 
 def test_a_new_run_upgrades_it_and_loses_nothing(old):
     tables = sa.inspect(old.engine).get_table_names()
     before = {table: set(old(f"SELECT * FROM {table}")) for table in tables}
-    result = check(4, history=old.url, owner="risk")
+    result = check(4, history=old.url, owner="risk", end=datetime.now(UTC))
     assert (result.exit_code, result.checks[1].reference, formats(old)) == (0, 0.8, [1, 2])
     assert all(rows < set(old(f"SELECT * FROM {table}")) for table, rows in before.items())
     with opened(old.url) as history:
@@ -54,9 +56,14 @@ def test_a_new_run_upgrades_it_and_loses_nothing(old):
 
 
 @pytest.mark.parametrize(("day", "untold"), [(4, set()), (2, {"a"})])
-def test_its_last_run_is_what_recipients_know(old, day, untold):
+def test_its_state_is_what_recipients_know(old, day, untold):
+    old("DELETE FROM pipeline_eval_runs WHERE verdict = 'error'")
     with opened(old.url) as history:
-        assert history.untold(check(day, history=old.url), ["a"]) == untold
+        (state,) = history.states()
+        assert (state.verdict, state.until.day, [rule.severity for rule in state.broken]) == ("pass", 4, ["warn"])
+        run = check(day, history=old.url, dry_run=True)
+        today = run.run._replace(end=datetime.now(UTC).isoformat())
+        assert history.untold(replace(run, run=today), ["a"]) == untold
 
 
 def test_threads_upgrade_it_at_once(old):

@@ -7,6 +7,8 @@ from itertools import takewhile
 import pytest
 import sqlalchemy as sa
 
+from pipeline_eval.history.timeline import Occasion, PlacedRun, state_of
+from pipeline_eval.query.window import Timing
 from tests.history.runs import judged, march, opened, run_of
 
 pytestmark = pytest.mark.xdist_group("history")
@@ -51,7 +53,7 @@ def test_a_state_says_who_why_and_since_when(db):
     assert (state.as_of, state.since) == (march(5, 6), march(4, 6))
     assert state.started.isoformat() == "2026-03-05T15:00:00+09:00"
     assert state.trend == ["fail", "pass", "fail", "fail"]
-    assert (other.trend, other.since, other.main_reason) == (["pass"] * 10, march(2), "3 of 3 checks passed")
+    assert (other.trend, other.since, other.main_reason) == (["pass"] * 10, march(3), "3 of 3 checks passed")
 
 
 def test_a_backfill_hides_no_state_and_freshens_none(history):
@@ -60,42 +62,52 @@ def test_a_backfill_hides_no_state_and_freshens_none(history):
     state = state_after(history)
     assert (state.verdict, state.as_of, state.trend[-3:]) == ("fail", march(42, 6), ["pass", "pass", "fail"])
     history.append_many([run_of("pass", day, march(60, 1)) for day in (42, 43)])
-    state = state_after(history)
-    assert (state.verdict, state.as_of, state.since) == ("pass", march(44, 6), march(43, 6))
+    assert state_after(history) == state
+    state_after(history, run_of("pass", 42))
+    history.append_many([run_of("fail", 1, march(61))])
+    assert state_after(history).verdict == "pass"
+    history.append_many([run_of("fail", 44, march(61))])
+    assert state_after(history).verdict == "fail"
 
 
 def test_a_gate_that_was_only_backfilled_is_as_old_as_its_data(history):
     history.append_many([run_of("pass", day, march(60)) for day in (1, 2)])
-    assert state_after(history).as_of == march(3)
+    assert state_after(history).as_of == march(4)
 
 
 @pytest.mark.parametrize(
-    ("day", "verdict", "as_of"), [(1, "fail", march(4, 6)), (3, "pass", march(4, 6)), (5, "pass", march(6, 6))]
+    ("day", "verdict", "as_of"), [(1, "fail", march(4, 6)), (3, "pass", march(5)), (5, "pass", march(7))]
 )
-def test_a_late_run_counts_as_of_when_its_window_was_due(history, day, verdict, as_of):
+def test_a_late_run_counts_as_of_a_day_after_its_window(history, day, verdict, as_of):
     state = state_after(history, *days("pass pass fail"), run_of("pass", day, march(20)))
-    assert (state.verdict, state.as_of) == (verdict, as_of)
+    assert (state.verdict, state.as_of, state.passed_over) == (verdict, as_of, day == 1)
 
 
-def test_many_late_runs_do_not_become_the_usual_delay(history):
-    late = [run_of("pass", day, march(40, day / 60)) for day in range(4, 9)]
-    assert state_after(history, *days("pass pass pass"), *late).as_of == march(9, 6)
+def test_no_number_of_late_runs_is_fresh(history):
+    assert state_after(history, *[run_of("pass", day, march(40 + day)) for day in range(1, 15)]).as_of == march(16)
 
 
 @pytest.mark.parametrize("delay", [0, 30])
 def test_an_error_stands_until_its_window_is_judged(history, delay):
-    def at(day, hour):
-        return march(day + delay, hour)
+    occasion = Occasion(timing=Timing("at", window=timedelta(1), matures_after=timedelta(delay)))
 
-    passes = [run_of("pass", day, at(day + 1, 6)) for day in (1, 2, 3)]
-    errors = [run_of("error", None, at(5, 6 + attempt / 60)) for attempt in range(15)]
-    state = state_after(history, *passes, *errors)
-    assert (state.verdict, state.main_reason, state.since) == ("error", "It broke.", at(5, 6))
-    history.append_many([run_of("pass", day, at(5, 7)) for day in range(-20, 1)])
-    assert state_after(history, run_of("pass", 3, at(5, 8))).verdict == "error"
-    assert state_after(history, run_of("pass", 4, at(5, 9))).verdict == "pass"
-    assert state_after(history, run_of("error", None, at(5, 10))).verdict == "error"
-    assert state_after(history, run_of("pass", 4, at(5, 11))).verdict == "pass"
+    def after(verdict, day, today, hour):
+        history.append(run_of(verdict, day, march(today + delay, hour)), occasion)
+        return state_after(history)
+
+    for day in (1, 2, 3):
+        assert after("pass", day, day + 1, 6).as_of == march(day + 1 + delay, 6)
+    for attempt in range(15):
+        state = after("error", None, 9, 6 + attempt / 60)
+    assert (state.verdict, state.main_reason, state.trend) == ("error", "It broke.", ["pass"] * 3 + ["error"])
+    assert [after("pass", day, 9, 7).verdict for day in (3, 7, 8)] == ["error", "error", "pass"]
+    assert after("error", None, 9, 10).verdict == "error"
+    assert after("pass", 8, 12, 11).verdict == "pass"
+
+
+def test_an_error_without_a_window_stands_until_a_current_one_is_judged(history):
+    state_after(history, *days("pass pass"), run_of("error", None, march(9, 6)))
+    assert [state_after(history, run_of("pass", day, march(9, 7))).verdict for day in (7, 8)] == ["error", "pass"]
 
 
 @pytest.mark.parametrize("window", [{}, {"end": march(300).isoformat()}])
@@ -106,9 +118,25 @@ def test_a_run_without_an_end_hides_no_later_one(history, window):
 
 
 def test_a_longer_maturity_hides_no_new_run(history):
-    later = run_of("fail", 11, march(42, 6), settings={"matures_after": str(timedelta(30))})
-    state = state_after(history, *[run_of("pass", day) for day in range(25, 41)], later)
+    state_after(history, *[run_of("pass", day) for day in range(25, 41)])
+    history.append(run_of("fail", 11, march(42, 6)), Occasion(timing=Timing(matures_after=timedelta(30))))
+    state = state_after(history)
     assert (state.verdict, state.as_of) == ("fail", march(42, 6))
+
+
+def test_no_other_run_makes_a_state_better_or_fresher():
+    draw, verdicts = random.Random(2), ["pass", "inconclusive", "error", "fail"]
+
+    def drawn(kind):
+        started = march(draw.uniform(1, 9))
+        due = draw.choice([started, march(started.day - draw.randrange(3))])
+        return PlacedRun(str(draw.random()), draw.choice(verdicts), started, due, kind, None)
+
+    for _ in range(2000):
+        before = state_of(own := [drawn("own") for _ in range(3)])
+        after = state_of([*own, drawn("altered"), drawn("altered"), drawn("backfill")])
+        assert verdicts.index(after.verdict) >= verdicts.index(before.verdict)
+        assert after.verdict != "pass" or after == before
 
 
 def test_the_state_is_that_of_the_newest_day_in_whatever_order_days_are_run(history):
@@ -119,7 +147,7 @@ def test_the_state_is_that_of_the_newest_day_in_whatever_order_days_are_run(hist
         for turn, day in enumerate(order):
             history.append_many([run_of(verdicts[day], day, march(50, turn), name)])
         spell = len(list(takewhile(verdicts[-1].__eq__, reversed(verdicts))))
-        expected.append((verdicts[-10:], march(26 - spell), march(25)))
+        expected.append((verdicts[-10:], march(27 - spell), march(26)))
     assert [(state.trend, state.since, state.as_of) for state in history.states()] == expected
 
 

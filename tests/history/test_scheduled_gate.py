@@ -1,0 +1,127 @@
+"""What `status` shows and what `when: changed` tells, as a daily gate is also run by hand."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+import pipeline_eval as pe
+
+GATE = """
+source: {}
+where: model = :model
+vars: {{model: {}}}
+actual: y
+predicted: p
+time: at
+window: 1d
+rules: [accuracy >= 70%]
+history: {}
+notify: [{{url: "json://127.0.0.1/hook", when: changed}}]
+"""
+
+
+def day(ago):
+    return str(datetime.now(UTC).date() - timedelta(ago))
+
+
+def write_gate(file, model):
+    Path(file).parent.mkdir(exist_ok=True)
+    Path(file).write_text(GATE.format(Path("p.csv").absolute(), model, Path("runs.db").absolute()))
+
+
+def verdict(target="runs.db"):
+    return pe.status(target, stale_after="26h").verdict
+
+
+@pytest.fixture
+def told(folder, monkeypatch):
+    """The verdicts that were sent. The model of a.yaml is wrong on yesterday's rows alone."""
+    rows = [
+        f"{model},{y},{1 - y if (model, ago) == ('bad', 1) else y},{day(ago)}"
+        for model in ("good", "bad")
+        for ago in range(1, 30)
+        for y in (0, 1)
+    ]
+    Path("p.csv").write_text("\n".join(["model,y,p,at", *rows]))
+    write_gate("a.yaml", "bad")
+    monkeypatch.setattr("pipeline_eval.notify.send", lambda *message: sent.append(message[-1]))
+    return (sent := [])
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"start": day(4), "end": day(3)},
+        {"as_of": day(3)},
+        {"start": day(9), "end": day(0)},
+        {"start": day(9), "end": day(-20)},
+        {"window": "7d"},
+        {"window": None},
+        {"vars": {"model": "good"}},
+        {"where": "model <> :model"},
+    ],
+)
+def test_a_pass_by_hand_ends_no_failure(told, keys):
+    assert not pe.check("a.yaml") and pe.check("a.yaml", **keys)
+    assert (verdict(), verdict("a.yaml"), told) == ("fail", "fail", ["fail"])
+    assert "A later pass does not count" in str(pe.status("runs.db"))
+
+
+@pytest.mark.parametrize("keys", [{}, {"start": day(1), "end": day(0)}, {"rules": ["rows >= 1"], "meta": {"by": "me"}}])
+def test_a_pass_of_the_mended_gate_ends_it(told, keys):
+    pe.check("a.yaml")
+    write_gate("a.yaml", "good")
+    pe.check("a.yaml", **keys)
+    assert (verdict(), told) == ("pass", ["fail", "pass"])
+
+
+def test_an_altered_run_can_raise_an_alarm_and_end_it(told):
+    write_gate("a.yaml", "good")
+    pe.check("a.yaml")
+    pe.check("a.yaml", vars={"model": "bad"})
+    assert verdict() == "fail"
+    pe.check("a.yaml", window="7d")
+    assert (verdict(), told) == ("pass", ["fail", "pass"])
+
+
+def test_a_gate_that_is_always_altered_goes_by_those_runs(told):
+    pe.check("a.yaml", window="2d")
+    pe.backfill("a.yaml", start=day(7), end=day(0), step="7d")
+    assert verdict() == "fail"
+    pe.check("a.yaml", window="2d", vars={"model": "good"})
+    assert (verdict(), told) == ("pass", ["fail", "pass"])
+
+
+def test_a_backfill_up_to_today_ends_no_failure(told):
+    pe.check("a.yaml")
+    assert all(pe.backfill("a.yaml", start=day(14), end=day(0), step="7d"))
+    assert verdict() == "fail"
+
+
+def test_an_old_window_ends_no_error(told):
+    pe.backfill("a.yaml", start=day(9), end=day(6))
+    Path("p.csv").rename("away.csv")
+    with pytest.raises(pe.SourceError):
+        pe.check("a.yaml")
+    Path("away.csv").rename("p.csv")
+    assert pe.check("a.yaml", start=day(6), end=day(5))
+    assert (verdict(), told) == ("error", ["error"])
+
+
+def test_a_namesake_hides_no_failure_until_they_are_named(told):
+    write_gate("other/a.yaml", "good")
+    assert not pe.check("a.yaml") and pe.check("other/a.yaml")
+    assert (verdict(), verdict("a.yaml"), told) == ("fail", "fail", ["fail"])
+    assert "Give each its own `name`" in str(pe.status("runs.db"))
+    pe.check("other/a.yaml", name="a")
+    assert [(gate.verdict, gate.notes) for gate in pe.status("runs.db").gates] == [("pass", [])]
+
+
+def test_a_gate_that_is_stuck_on_one_window_is_stale_and_shows_its_date(told):
+    Path("a.yaml").write_text(f"{Path('a.yaml').read_text()}as_of: {day(8)}\n")
+    checked = [pe.check_all("a.yaml") for _ in range(2)]
+    last, digest = datetime.fromisoformat(day(9)), pe.status("runs.db", stale_after="26h")
+    assert all(checked) and digest.gates[0].state == "stale"
+    for text in (str(checked[0]), str(digest), digest.to_html()):
+        assert f"data to {last.day} {last:%b %Y}" in text
