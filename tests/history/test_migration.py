@@ -96,7 +96,7 @@ def test_an_account_that_may_only_read_or_add_rows_goes_on(old):
     old(f"CREATE ROLE adder LOGIN PASSWORD '{PASSWORD}'; GRANT SELECT ON ALL TABLES IN SCHEMA public TO adder")
     url = sa.make_url(old.url).set(username="adder").render_as_string(hide_password=False)
     with opened(url, writing=False) as history:
-        assert [state.verdict for state in history.states()] == ["pass"]
+        assert [state.verdict for state in history.states()] == ["error"]
     old("GRANT INSERT ON ALL TABLES IN SCHEMA public TO adder")
     result = check(4, history=url)
     assert (result.exit_code, old.count("runs"), formats(old)) == (0, 6, [1])
