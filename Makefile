@@ -4,13 +4,17 @@ BIN := $(VENV)/bin
 # Further extras for `make test`. With `make test EXTRAS=test-all`, the tests of every engine and adapter run too.
 EXTRAS ?= test
 
-.PHONY: example test lowest lint bench clean
+.PHONY: example test test-warehouse lowest lint bench clean
 
 example: $(VENV)/.installed
 	$(BIN)/pipeline-eval check examples/animals/gate.yaml
 
 test: $(VENV)/.installed-$(EXTRAS)
 	$(BIN)/pytest $(ARGS)
+
+# The engine suite on the warehouse in WAREHOUSE_URL, in a scratch schema. Give its driver as in EXTRAS=test,snowflake.
+test-warehouse: $(VENV)/.installed-$(EXTRAS)
+	$(BIN)/pytest -p tests.engines.own_warehouse --tb=short tests/engines $(ARGS)
 
 # With each required library at its lower bound, in an environment of its own.
 lowest: | $(BIN)/python

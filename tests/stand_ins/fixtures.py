@@ -1,6 +1,6 @@
 """The cloud warehouses' stand-ins, on loopback and with dummy credentials. None is the real service.
 
-Each fixture gives the `url` and the `connect_args` of an empty schema.
+Each warehouse's fixture gives the `url` and the `connect_args` of an empty schema.
 """
 
 import json
@@ -54,11 +54,20 @@ def _stand_in(name, command, ready, folder, **environment):
 
 
 @pytest.fixture(scope="session")
+def clickhouse_readonly(clickhouse):
+    """The URL of ClickHouse over HTTP, for a user who may change no setting."""
+    from tests.stand_ins.clickhouse_http import clickhouse_server
+
+    with clickhouse_server(session_timezone="UTC", readonly=1) as server:
+        yield f"clickhouse://gate:{PASSWORD}@127.0.0.1:{server.server_port}/default"
+
+
+@pytest.fixture(scope="session")
 def snowflake(tmp_path_factory):
     """Snowflake's real connector against fakesnow."""
     pytest.importorskip("snowflake.sqlalchemy")
     folder, port = tmp_path_factory.mktemp("snowflake"), free_port()
-    command = [_their_python(), HERE / "snowflake_server.py", port]
+    command = [_their_python(), "-E", HERE / "snowflake_server.py", port]
     environment = {"SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true", "SNOWFLAKE_HOME": folder}
     no_telemetry = {"CLIENT_TELEMETRY_ENABLED": False, "CLIENT_OUT_OF_BAND_TELEMETRY_ENABLED": False}
     with _stand_in("snowflake", command, "Uvicorn running", folder, **environment):
@@ -83,7 +92,7 @@ def bigquery(tmp_path_factory):
         "GOOGLE_SDK_EXPERIMENTAL_PYTHON_REGIONAL_ACCESS_BOUNDARY_LOOKUP_ENABLED": "false",
     }
     with _stand_in(
-        "bigquery", [_their_python(), HERE / "bigquery_server.py", port], "Listening", folder, **environment
+        "bigquery", [_their_python(), "-E", HERE / "bigquery_server.py", port], "Listening", folder, **environment
     ):
         yield {"url": "bigquery://dummy/gate", "connect_args": {}}
 
@@ -111,9 +120,13 @@ def databricks(spark):
     pytest.importorskip("databricks.sqlalchemy")
     from tests.stand_ins.databricks_driver import Connection
 
-    spark[0].sql("CREATE SCHEMA databricks")
+    session = spark[0].newSession()  # All connections share it, since each new one would compile its code again.
+    quick = ["SET spark.sql.adaptive.enabled = false", "SET spark.sql.shuffle.partitions = 1"]
+    quick += ["SET spark.sql.leafNodeDefaultParallelism = 1", "SET spark.sql.codegen.wholeStage = false"]
+    for statement in ("CREATE SCHEMA databricks", "USE databricks", *quick):
+        session.sql(statement)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("databricks.sql.connect", partial(Connection, spark[0], _IN_PROCESS["databricks"]))
+        patch.setattr("databricks.sql.connect", partial(Connection, session, _IN_PROCESS["databricks"]))
         yield {
             "url": f"databricks://token:{PASSWORD}@127.0.0.1?http_path=/sql&catalog=spark_catalog&schema=databricks",
             "connect_args": {"enable_telemetry": False},

@@ -15,6 +15,8 @@ from threading import Thread
 WORDS = {
     b"COLLATE(": b"redshift_collate(",
     b"REGEXP_SUBSTR(": b"redshift_substr(",
+    b"LOWER(": b"redshift_lower(",
+    b"VARCHAR(MAX)": b"TEXT",
     b"SHOW query_group": b"SELECT COALESCE(current_setting('redshift.query_group', true), 'default')",
     b"SET query_group": b"SET redshift.query_group",
 }
@@ -25,6 +27,10 @@ SETUP = [
     "ALTER DATABASE redshift SET standard_conforming_strings = off",
     "ALTER DATABASE redshift SET escape_string_warning = off",
     "CREATE FUNCTION redshift_collate(value TEXT, name TEXT) RETURNS TEXT IMMUTABLE RETURN value",
+    # It knows É, though text sorts by its bytes.
+    'CREATE FUNCTION redshift_lower(value TEXT) RETURNS TEXT IMMUTABLE RETURN LOWER(value COLLATE "und-x-icu")',
+    "CREATE FUNCTION strtol(digits TEXT, base INT) RETURNS BIGINT IMMUTABLE"
+    " RETURN CASE base WHEN 16 THEN ('x' || LPAD(digits, 16, '0'))::BIT(64)::BIGINT END",
     "CREATE FUNCTION redshift_substr(value TEXT, pattern TEXT, start INT, nth INT, flags TEXT) RETURNS TEXT IMMUTABLE"
     " RETURN COALESCE(SUBSTRING(value FROM pattern), '')",
 ]

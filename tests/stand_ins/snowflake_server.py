@@ -70,19 +70,21 @@ def for_fakesnow(sql, token):
         return "SELECT 'Statement executed successfully.' AS status"
     if sql == "SELECT CURRENT_SESSION()":
         return "SELECT '1' AS id"
+    if not re.search("COLLATE|EPOCH_SECOND|XXXXXXX", sql):
+        return sql
     # fakesnow would round the seconds.
     sql = re.sub(r"DATE_PART\(EPOCH_SECOND, ([^()]+)\)", r"DATE_PART(EPOCH_SECOND, DATE_TRUNC(SECOND, \1))", sql)
-    if "COLLATE" in sql and (statement := parse_one(sql, "snowflake")):
-        for collate in reversed(list(statement.find_all(exp.Collate))):
-            # Of the collations that the gate names, only a language's makes different texts equal.
-            composed = collate.expression.name == "en"
-            collate.replace(
-                exp.Anonymous(this="NFC_NORMALIZE", expressions=[collate.this]) if composed else collate.this
-            )
-        for constraint in list(statement.find_all(exp.CollateColumnConstraint)):
-            constraint.parent.pop()
-        return statement.sql("snowflake")
-    return sql
+    statement = parse_one(sql, "snowflake")
+    for node in reversed(list(statement.find_all(exp.Collate, exp.CollateColumnConstraint, exp.ToNumber))):
+        if isinstance(node, exp.CollateColumnConstraint):
+            node.parent.pop()
+        elif isinstance(node, exp.ToNumber):  # Of hexadecimal digits.
+            node.replace(exp.cast(exp.DPipe(this=exp.convert("0x"), expression=node.this), "BIGINT"))
+        elif node.expression.name == "en":  # Of the gate's collations, only this makes different texts equal.
+            node.replace(exp.Anonymous(this="NFC_NORMALIZE", expressions=[node.this]))
+        else:
+            node.replace(node.this)
+    return statement.sql("snowflake")
 
 
 if __name__ == "__main__":
