@@ -127,7 +127,7 @@ def _line_of_state(state: "GateState") -> GateLine:
     since, as_of = state.since.isoformat(), state.as_of.isoformat()
     reason = re.sub(r"(?<=[.?])\\n", "\n", state.main_reason)  # A history escapes the breaks between sentences.
     line = GateLine(state.name, verdict, reason, state.owner, False, since, as_of, state.trend, state.run)
-    notes = [note for note, holds in ((_SHARED, state.shared), (_PASSED_OVER, state.passed_over)) if holds]
+    notes = tuple(note for note, holds in ((_SHARED, state.shared), (_PASSED_OVER, state.passed_over)) if holds)
     return line._replace(until=state.until and state.until.isoformat(), notes=notes)
 
 

@@ -18,3 +18,8 @@ def as_dry_run(raw: RawSettings, flags: Collection[str] = ()) -> RawSettings:
     if not any(rule.bound.reference == "baseline" for rule in raw.rules):
         unused += [key for key in ("history", "baseline") if raw.unset.get(key)]
     return replace(raw.taken_out(*unused), dry=True)
+
+
+def with_mistakes_of_command(raw: RawSettings, mistakes: Collection[str]) -> RawSettings:
+    """They say nothing of the gate, so they are not kept or told. Its files get the error, so that no `pass` stays."""
+    return replace(raw.taken_out(*MESSAGE_KEYS), dry=True).with_mistakes(*mistakes) if mistakes else raw

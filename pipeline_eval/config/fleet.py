@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_eval.config.delivery import delivery_settings
-from pipeline_eval.config.dry_run import MESSAGE_KEYS, as_dry_run
+from pipeline_eval.config.dry_run import MESSAGE_KEYS, as_dry_run, with_mistakes_of_command
 from pipeline_eval.config.fleet_clashes import with_clashes_refused
 from pipeline_eval.config.notify import message_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
@@ -91,7 +91,7 @@ def read_fleet(
     if for_gates.pop("name", None):
         found.append("`name` would give every gate the same name. Put it in each gate's file.")
     found += mistakes
-    gates = [raw.with_keywords(for_gates).with_mistakes(*found) for raw in load_gates(targets)]
+    gates = [with_mistakes_of_command(raw.with_keywords(for_gates), found) for raw in load_gates(targets)]
     if dry_run:
         gates = [as_dry_run(raw, for_gates) for raw in gates]
     return Fleet(*with_clashes_refused(gates, digest, accept=accept))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline_eval.config.delivery import delivery_settings
+from pipeline_eval.config.dry_run import with_mistakes_of_command
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.errors import listed
 from pipeline_eval.outputs.clashes import clashes, reads
@@ -38,7 +39,7 @@ def with_clashes_refused(
     own = [_Clash(_DIGEST, key, mistake, spares_file=True) for key, mistake in clashes(digest, ())]
     for at, key, mistake, spares_file in [*own, *_Search(gates, digest, accept).clashes()]:
         if at == _DIGEST:
-            refused = [raw.with_mistakes(mistake) for raw in refused]
+            refused = [with_mistakes_of_command(raw, [mistake]) for raw in refused]
             files = {name: place for name, place in files.items() if name != key or not spares_file}
         else:
             raw = refused[at].with_mistakes(refused[at].placed(key, mistake))

@@ -12,6 +12,7 @@ from pipeline_eval.config.shapes import INVALID, Location
 from pipeline_eval.errors import GateError
 
 MOST_FILES = 20
+_UNKNOWN = "A history, an output or a recipient that only that file names does not get this error."
 
 
 class GateFile(NamedTuple):
@@ -39,7 +40,8 @@ def read_with_bases(path: Path, *, skip_unset_rules: bool = False) -> list[GateF
             files.append(_read(base, skip_unset_rules=skip_unset_rules))
         except GateError as error:
             place = f"{files[-1].places.get('extends', paths[-1])}: " if files else ""
-            return [*files, GateFile(mistakes=(f"{place}{error}",), readable=False)]
+            mistake = f"{place}{error} {_UNKNOWN}" if files else str(error)
+            return [*files, GateFile(mistakes=(mistake,), readable=False)]
         paths.append(base)
         if (base := files[-1].values.get("extends")) is INVALID:
             return [*files, GateFile(readable=False)]

@@ -37,7 +37,7 @@ def open_history(
             if must_exist:
                 raise SourceError(f"There is no history file {file}. Check the path, or run `check` to start one.")
             url = url.set(database=":memory:")
-        with _connect(url, location.connect_args, label) as connection:
+        with _connect(url, location.connect_args) as connection:
             yield History(connection, label)
     except PipelineEvalError:
         raise
@@ -58,13 +58,14 @@ def _url(location: HistoryLocation) -> URL:
     return url.set(database=str(file.absolute() if file.name == ":memory:" else file)) if file else url
 
 
-def _connect(url: URL, arguments: Mapping[str, Any], label: str) -> Connection:
+def _connect(url: URL, arguments: Mapping[str, Any]) -> Connection:
+    """A URL without a driver is not shown. It may be no database's, and any part of a webhook's may be its token."""
     try:
         options = {key: n for key, n in _TIMEOUTS.get(url.get_driver_name(), {}).items() if key not in url.query}
         return sqlalchemy_engine(url, {**options, **arguments}, "history").connect()
     except (ImportError, NoSuchModuleError) as error:
         refuse_other_driver(url, "history")
         raise SourceError(
-            f"The history {label} needs a driver that is not installed ({error}). The extra with the database's"
-            " name, such as `postgres` or `snowflake`, brings it."
+            f"The history's URL starts with {url.drivername}://, for which no database driver is installed ({error})."
+            " The extra with the database's name, such as `postgres` or `snowflake`, brings one."
         ) from None

@@ -1,6 +1,7 @@
 """Logs a gate's result to an MLflow run."""
 
 import hashlib
+import math
 import re
 import time
 
@@ -28,7 +29,10 @@ def log_result(result: Result, run_id: str | None = None) -> None:
     # The verdict goes first, so that an earlier `pass` does not stay if the rest cannot be logged.
     tags = [RunTag(f"{gate}/{name}", text[:_LONGEST_TAG]) for name, text in _tags(result).items()]
     client.log_batch(run_id, tags=tags, synchronous=True)
-    metrics = [Metric(f"{gate}/{_name(name)}", value, now, step=0) for name, value in _figures(result).items()]
+    # MLflow deletes no metric, so those of the gate's earlier result that this one lacks become NaN.
+    values = {name: math.nan for name in client.get_run(run_id).data.metrics if name.startswith(f"{gate}/")}
+    values |= {f"{gate}/{_name(name)}": value for name, value in _figures(result).items()}
+    metrics = [Metric(name, value, now, step=0) for name, value in values.items()]
     client.log_batch(run_id, metrics=metrics, synchronous=True)
     client.log_text(run_id, result.to_html(), f"{gate}/report.html")
     client.log_dict(run_id, result.to_dict(), f"{gate}/result.json")

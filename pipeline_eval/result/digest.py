@@ -87,9 +87,11 @@ class Overview:
         return self.error or ": ".join(filter(None, [self.headline, self.tally]))
 
     def as_evaluation(self) -> Evaluation:
-        """As one run whose reason names the gates that need attention, for an output that takes a few lines."""
+        """As one run whose reason names the gates that need attention and their errors, for a short message."""
         names = ", ".join(f"{gate.name} ({gate.state})" for gate in self.needing_attention)
-        return Evaluation(self.headline, self.verdict, self.error or names or "No gate needs attention.", self.run)
+        causes = dict.fromkeys(gate.reason.partition("\n")[0] for gate in self.gates if gate.verdict == "error")
+        reason = f"{names}. {' '.join(causes)}" if causes else names
+        return Evaluation(self.headline, self.verdict, self.error or reason or "No gate needs attention.", self.run)
 
 
 def gravest_first(gates: Sequence[GateLine]) -> list[GateLine]:

@@ -18,6 +18,7 @@ import pipeline_eval as pe
 from tests.servers import wait_for
 from tests.test_mail import serve  # noqa: F401
 
+HOOK = "json://127.0.0.1:9/hook"
 KEYS = "actual: a\npredicted: p\n"
 GATES = {
     "pass": "source: p.csv\nrules: [fnr <= 50%]\n",
@@ -105,6 +106,46 @@ def test_a_mistake_in_the_command_leaves_no_pass_in_place(gate, command, flags):
     assert command("check", *files, "--json", "d.json", *flags.split()).code == 2
     assert read("a.json")["verdict"] == read("d.json")["verdict"] == "error"
     assert Path("p.csv").read_text().startswith("a,p")
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """The text of each notification."""
+    texts = []
+    monkeypatch.setattr(
+        "pipeline_eval.notify.send", lambda url, title, body, _: texts.append(body.replace("\u2060", ""))
+    )
+    return texts
+
+
+@pytest.mark.parametrize("keys", [{"jobs": 0}, {"html": "p.csv"}, {"notify": [{"url": HOOK, "when": "changed"}]}])
+def test_a_mistake_in_the_command_is_no_run_of_a_gate(gate, sent, keys):
+    files = [gate(name, f"history: runs.db\nnotify: [{{url: '{HOOK}', when: not_pass}}]\n") for name in "ab"]
+    assert pe.check_all(files) and pe.check_all(files, **keys).exit_code == 2
+    assert pe.status("runs.db") and len(sent) == ("notify" in keys)  # The digest's own message.
+
+
+def test_a_digests_notification_says_why_a_gate_is_in_error(gate, sent):
+    digest = pe.check_all("absent/*.yaml", notify=HOOK)
+    assert "absent/*.yaml" in digest.gates[0].reason and digest.gates[0].reason in sent[0]
+
+
+@pytest.mark.parametrize("own", ["", "history: runs.db\n"])
+def test_a_base_that_is_gone_shows_wherever_it_can(gate, sent, own):
+    Path("base.yaml").write_text("history: runs.db\n")
+    assert pe.check_all(file := gate("a", f"extends: base.yaml\n{own}"))
+    Path("base.yaml").unlink()
+    assert pe.check_all(file, notify=HOOK).exit_code == 2 and "does not get this error" in sent[0]
+    assert (pe.status(file).verdict, pe.status("runs.db").verdict) == ("error", "error" if own else "pass")
+
+
+@pytest.mark.parametrize(
+    "url", ["json://127.0.0.1:9/dummytok?retry=0", "slack://dummytok/dummytok", "https://127.0.0.1:9/dummytok"]
+)
+def test_a_webhook_that_is_taken_for_a_history_is_not_shown(gate, command, url):
+    pe.check(gate("a", "history: runs.db\n"))
+    run = command("status", "runs.db", url, "--json", "s.json")
+    assert run.code == 2 and "dummytok" not in run.text + Path("s.json").read_text()
 
 
 @pytest.mark.parametrize(

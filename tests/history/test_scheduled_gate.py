@@ -115,7 +115,7 @@ def test_a_namesake_hides_no_failure_until_they_are_named(told):
     assert (verdict(), verdict("a.yaml"), told) == ("fail", "fail", ["fail"])
     assert "Give each its own `name`" in str(pe.status("runs.db"))
     pe.check("other/a.yaml", name="a")
-    assert [(gate.verdict, gate.notes) for gate in pe.status("runs.db").gates] == [("pass", [])]
+    assert [(gate.verdict, gate.notes) for gate in pe.status("runs.db").gates] == [("pass", ())]
 
 
 def test_a_gate_that_is_stuck_on_one_window_is_stale_and_shows_its_date(told):

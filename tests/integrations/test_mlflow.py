@@ -66,6 +66,18 @@ def test_gates_that_share_a_run_keep_their_own_verdicts(client, new_run):
     ]
 
 
+def test_an_error_leaves_no_figure_of_an_earlier_pass(client, new_run):
+    run = new_run()
+    for name in ("spam", "spam-2"):
+        log_result(pe.check(**SPAM, name=name, rules="fnr <= 50%"), run)
+    with pytest.raises(pe.PipelineEvalError) as raised:
+        pe.check(**SPAM | {"actual": "absent"}, name="spam", rules="fnr <= 50%")
+    log_result(raised.value.result, run)
+    logged = client.get_run(run).data
+    assert (logged.tags["spam/verdict"], logged.metrics["spam-2/accuracy"]) == ("error", 0.94)
+    assert {str(value) for name, value in logged.metrics.items() if name.startswith("spam/")} == {"nan"}
+
+
 def test_any_labels_are_logged_apart_and_an_undefined_figure_is_left_out(client, new_run):
     rows = {"a": ["a+b", "a+b", "a/b", "../x"], "p": ["a+b", "a/b", "a/b", "a/b"]}
     run = new_run()
