@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -26,7 +27,8 @@ class Gate:
     """A gate's settings, which are checked at once. Keywords are the gate file's keys."""
 
     def __init__(self, source: Any = None, **keys: Any) -> None:
-        self.raw = read_settings(source, keys)
+        raw = read_settings(source, keys)
+        self.raw = replace(raw, defined=raw.defined or raw.values)
         try:
             validate(self.raw, judging=False, reading=False)
         except GateError:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from pipeline_eval.history.states import GateState
 
 _SHARED = "Gates in several places have this name by default, and the worst is shown. Give each its own `name`."
-_PASSED_OVER = "A later pass does not count, since it was of an older window or replaced what the gate's file says."
+_PASSED_OVER = "A later pass does not count, since it was of an older window or a flag altered the gate."
 
 
 def read_status(
@@ -128,7 +128,7 @@ def _line_of_state(state: "GateState") -> GateLine:
     reason = re.sub(r"(?<=[.?])\\n", "\n", state.main_reason)  # A history escapes the breaks between sentences.
     line = GateLine(state.name, verdict, reason, state.owner, False, since, as_of, state.trend, state.run)
     notes = tuple(note for note, holds in ((_SHARED, state.shared), (_PASSED_OVER, state.passed_over)) if holds)
-    return line._replace(until=state.until and state.until.isoformat(), notes=notes)
+    return line._replace(until=state.until.isoformat() if state.until else None, notes=notes)
 
 
 def lines_of_results(results: Sequence[Result], gates: Sequence[DeliverySettings]) -> list[GateLine]:

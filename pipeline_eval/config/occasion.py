@@ -1,8 +1,8 @@
-"""Tells a gate's own run from one in which a flag or a keyword takes the place of what its file says."""
+"""Tells a gate's own run from one in which a flag or a keyword changes how it counts or judges."""
 
 from contextlib import suppress
 from dataclasses import fields
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pipeline_eval.config.audit import deciding_keys
@@ -13,23 +13,31 @@ from pipeline_eval.history.timeline import ALTERED, OWN, Occasion
 from pipeline_eval.query.window import Timing
 
 _TIME_KEYS = [field.name for field in fields(Timing)]
+_OPEN = {"source", "vars", "rules", "slices"}  # A file may leave these to its caller.
+_HARMLESS = {"timeout", "explain", "preview", "max_errors"}  # They cannot make a gate pass.
 
 
 def occasion_of(raw: RawSettings) -> Occasion:
     """Never raises. A gate whose time keys cannot all be read has no window."""
     known = raw.readable and not any(raw.values.get(key) is INVALID for key in _TIME_KEYS)
     timing = Timing(**raw.given(*_TIME_KEYS)) if known else Timing()
-    given = {**raw.values, "window": _length(timing)}
+    return Occasion(ALTERED if known and _is_altered(raw, timing) else OWN, timing)
+
+
+def _is_altered(raw: RawSettings, timing: Timing) -> bool:
+    """A gate of flags or keywords alone has nothing to differ from."""
     defined = RawSettings(raw.defined)
-    kept = all(_keeps(given.get(key), value) for key, value in defined.given(*deciding_keys(defined)).items())
-    return Occasion(OWN if kept or not known else ALTERED, timing)
+    given = {**raw.values, "window": _length(timing)} if defined.get("window") else raw.values
+    keys = (deciding_keys(defined) | deciding_keys(raw)) - (_OPEN - defined.values.keys()) - _HARMLESS
+    return bool(raw.defined) and not all(_keeps(given.get(key), defined.get(key)) for key in keys)
 
 
-def _length(timing: Timing) -> Any:
-    """`start` and `end` that are as far apart as `window` only say which of the gate's windows is meant."""
+def _length(timing: Timing) -> timedelta | None:
+    """Of the part of the window that is over and mature. If it is `window`, that is one of the gate's own windows."""
     with suppress(GateError, OverflowError):
-        window = timing.resolve(datetime.now(UTC))
-        return window.start and window.end and window.end - window.start
+        window = timing.resolve(now := datetime.now(UTC))
+        if window.start and window.end:
+            return min(window.end, window.mature_until or now, now) - window.start
     return None
 
 
@@ -38,5 +46,5 @@ def _keeps(given: Any, defined: Any) -> bool:
     if isinstance(defined, dict) and isinstance(given, dict):
         return all(_keeps(given.get(name), value) for name, value in defined.items())
     if isinstance(defined, list | tuple) and type(given) in (list, tuple):
-        return given[: len(defined)] == defined
+        return bool(given[: len(defined)] == defined)
     return given is defined or bool(given == defined)

@@ -46,7 +46,7 @@ class RawSettings:
     written: tuple[WrittenValue, ...] = ()  # The files' texts, with what each took from the environment.
     unset: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # By key, the mistakes of unset variables.
     readable: bool = True  # False if a file could not be read whole, so that nothing can be said to be missing.
-    defined: Mapping[str, Any] = field(default_factory=dict)  # The values of its file, before any flag or keyword.
+    defined: Mapping[str, Any] = field(default_factory=dict)  # The values of its file or `Gate`, before any on top.
     dry: bool = False  # Whether the run is a trial, which is not kept.
 
     @classmethod

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pipeline_eval.query.window import Timing
 
-# The kinds of run: as the gate's file defines it; with something else in place of what the file says; backfilled.
+# The kinds of run: as the gate's file defines it; with flags that change how it counts or judges; backfilled.
 # A gate that has no run of one kind goes by the next.
 KINDS = OWN, ALTERED, BACKFILL = "own", "altered", "backfill"
 _MILDEST_FIRST = ("pass", "inconclusive", "error", "fail")  # No error may hide a failure that is known.

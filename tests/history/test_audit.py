@@ -18,23 +18,24 @@ def test_a_run_keeps_its_owner_meta_digest_and_durations(db):
     ((*kept, meta, total, count),) = db(
         "SELECT run_id, kind, owner, gate_digest, meta, total_seconds, count_seconds FROM pipeline_eval_audit"
     )
-    assert (kept, json.loads(meta)) == ([run.id, "given", "risk", run.gate_digest], {"commit": "é\n1"})
+    assert (kept, json.loads(meta)) == ([run.id, "own", "risk", run.gate_digest], {"commit": "é\n1"})
     assert {"total": total, "count": count} == run.durations
 
 
 @pytest.mark.parametrize(
-    ("keys", "kind"),
+    ("keys", "due"),
     [
-        ({"window": "7d"}, "clock"),
-        ({"window": "1d", "matures_after": "36h", "timezone": "Asia/Tokyo"}, "clock"),
-        ({"matures_after": "30d", "timezone": "Europe/Berlin"}, "clock"),
-        ({"window": "7d", "as_of": "2026-03-05"}, "given"),
-        ({"start": "2026-03-01", "end": "2026-03-02"}, "given"),
+        ({"window": "7d", "as_of": "2026-03-05 09:00"}, "2026-03-05 00:00"),
+        ({"window": "1d", "as_of": "2026-03-05", "matures_after": "36h", "timezone": "Asia/Tokyo"}, "2026-03-04 03:00"),
+        ({"as_of": "2026-04-10", "matures_after": "30d", "timezone": "Europe/Berlin"}, "2026-04-09 22:00"),
+        ({"start": "2026-03-01", "end": "2026-03-02"}, "2026-03-02 00:00"),
     ],
 )
-def test_a_run_is_known_to_follow_the_clock(db, keys, kind):
+def test_a_run_is_due_when_its_window_has_matured_even_if_it_errs(db, keys, due):
     pe.check("gate.yaml", time="at", **keys)
-    assert db("SELECT kind FROM pipeline_eval_audit") == [(kind,)]
+    with pytest.raises(pe.PipelineEvalError):
+        pe.check("gate.yaml", time="absent", **keys)
+    assert [str(at)[:16] for (at,) in db("SELECT due_at FROM pipeline_eval_audit")] == [due] * 2
 
 
 def edit(path, change):

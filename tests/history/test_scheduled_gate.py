@@ -40,7 +40,7 @@ def told(folder, monkeypatch):
     rows = [
         f"{model},{y},{1 - y if (model, ago) == ('bad', 1) else y},{day(ago)}"
         for model in ("good", "bad")
-        for ago in range(1, 30)
+        for ago in range(30)
         for y in (0, 1)
     ]
     Path("p.csv").write_text("\n".join(["model,y,p,at", *rows]))
@@ -58,6 +58,8 @@ def told(folder, monkeypatch):
         {"start": day(9), "end": day(-20)},
         {"window": "7d"},
         {"window": None},
+        {"start": day(0), "end": day(-1)},
+        {"matures_after": "1d"},
         {"vars": {"model": "good"}},
         {"where": "model <> :model"},
     ],
@@ -74,6 +76,14 @@ def test_a_pass_of_the_mended_gate_ends_it(told, keys):
     write_gate("a.yaml", "good")
     pe.check("a.yaml", **keys)
     assert (verdict(), told) == ("pass", ["fail", "pass"])
+
+
+def test_a_gate_in_python_is_altered_by_a_filter_that_it_lacks(told):
+    keys = {"actual": "y", "predicted": "p", "rules": "accuracy == 100%", "name": "a", "history": "runs.db"}
+    gate = pe.Gate(**keys)
+    assert not gate.check("p.csv") and gate.check("p.csv", where="model = 'good'")
+    assert verdict() == "fail"
+    assert gate.check({"y": [0, 1], "p": [0, 1]}) and verdict() == "pass"
 
 
 def test_an_altered_run_can_raise_an_alarm_and_end_it(told):
