@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
-from pipeline_eval.api.baseline import acceptable, is_baseline, require_place
+from pipeline_eval.api.baseline import acceptable, is_baseline, origin_of, require_place
 from pipeline_eval.api.evaluate import Counter, count_source, evaluate
 from pipeline_eval.api.stopwatch import Stopwatch
 from pipeline_eval.config.audit import audited
@@ -100,7 +100,7 @@ def _failure(cause: BaseException, raw: RawSettings, run: Run) -> tuple[Evaluati
     run = run._replace(source=delivery.hide(str(delivery.source or "")), timezone=str(delivery.timezone))
     if isinstance(cause, PipelineEvalError) and cause.statement:
         run = run._replace(query=delivery.hide(cause.statement))
-    return Evaluation(delivery.name, "error", reason, run), error
+    return Evaluation(delivery.name, "error", reason, run._replace(origin=origin_of(delivery))), error
 
 
 def as_product_error(cause: BaseException, raw: RawSettings) -> BaseException:
