@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pipeline_eval.counts.tally import Amount, SumName
+from pipeline_eval.counts.tally import SumName
 from pipeline_eval.counts.views import TOP_K
+from pipeline_eval.explain.significance import Sums
 from pipeline_eval.metrics.catalog import METRICS, find_metric
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.slice_counts import SliceCounts
@@ -22,11 +23,10 @@ class Aim(NamedTuple):
     counts_errors: bool  # True where its numerator is the errors, as for fnr, and False where it is the rest.
     rule: Rule | None = None  # The rule on this very metric that did not pass, if there is one.
 
-    def sums(self, counts: SliceCounts) -> list[Sequence[Amount]]:
-        """The rows, weights and squared weights of the rows that are fine, and then those of the errors."""
+    def sums(self, counts: SliceCounts) -> Sums:
         ratios = [self.term.ratio(counts, of=of) for of in _SUMS]
         events, others = [part for part, _ in ratios], [max(whole - part, 0) for part, whole in ratios]
-        return [others, events] if self.counts_errors else [events, others]
+        return Sums._make(map(float, others + events if self.counts_errors else events + others))
 
     def value(self, error_rate: float) -> float:
         """The metric's value at this share of errors."""

@@ -11,7 +11,7 @@ from pipeline_eval.counts.slices import ByValue, Slice
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.engines.base import ColumnRef, ParsedColumn, Row
 from pipeline_eval.errors import DataError, nearest
-from pipeline_eval.explain.rows import JudgedRows
+from pipeline_eval.explain.rows import MOST_AT_ONCE, JudgedRows
 from pipeline_eval.explain.scales import Scale
 from pipeline_eval.query.dialects import double
 from pipeline_eval.query.scan import render
@@ -21,7 +21,8 @@ GIVES_AWAY = "it gives away the label or the prediction"
 FEW_VALUES = 12  # Up to so many numbers are values, and more are ranges.
 MOST_COLUMNS = 500
 _FIRST_ROWS = 10_000
-_MOST_AT_ONCE = 20  # Counting distinct values takes megabytes for each column.
+_LIKE_A_TIME = "LENGTH({0}) >= 6 AND ({0} LIKE '%1%' OR {0} LIKE '%2%')"  # At least as much as 3/4/26.
+_MEASURES = "COUNT({})", "COUNT(DISTINCT {})", "AVG(LENGTH({}) * 1e0)", f"COUNT(CASE WHEN {_LIKE_A_TIME} THEN 1 END)"
 _LONGEST = 100  # The mean length past which values are free text.
 _CODE = re.compile(r"(?i:(\b|_)(id|code|zip|sku|key))$|[a-z](Id|ID|Code)$")  # Its numbers are names, and have no order.
 _TIMES = ("date", "naive", "instant")
@@ -40,6 +41,24 @@ class Reading(NamedTuple):
     @property
     def name(self) -> str:
         return self.ref.column.name.strip()
+
+
+class _Texts(NamedTuple):
+    """A column's values in the first rows, as `_MEASURES` has them."""
+
+    rows: int
+    distinct: int
+    mean_length: float | None
+    like_times: int
+
+    @property
+    def are_names(self) -> bool:
+        return self.distinct <= max(FEW_VALUES, self.rows / 2) and (self.mean_length or 0) <= _LONGEST
+
+    @property
+    def may_be_times(self) -> bool:
+        """Trying to read them as times can take a scan."""
+        return self.distinct > FEW_VALUES and self.like_times > 0
 
 
 class ColumnChoice:
@@ -83,21 +102,20 @@ class ColumnChoice:
         )
 
     def _readings(self, refs: Sequence[ColumnRef]) -> Iterator[Reading]:
-        texts = list(map(self._text, refs))
-        sizes = self._look(texts, "COUNT({})", "COUNT(DISTINCT {})", "AVG(LENGTH({}) * 1e0)")
         numbers = self._parsed([ref for ref in refs if self._may_be_numbers(ref)], self._rows.tables.number)
-        varied = [ref for ref, (_, distinct, _) in zip(refs, sizes, strict=True) if distinct > FEW_VALUES]
-        maybe_times = [ref for ref in refs if ref.column.kind in _TIMES or (ref in varied and ref.sql not in numbers)]
+        others = {ref.sql: self._text(ref) for ref in refs if ref.sql not in numbers}
+        texts = dict(zip(others, map(_Texts._make, self._look(list(others.values()), *_MEASURES)), strict=True))
+        maybe_times = [r for r in refs if r.column.kind in _TIMES or (r.sql in texts and texts[r.sql].may_be_times)]
         times = self._parsed(maybe_times, self._engine.as_time)
-        for ref, text, (rows, distinct, length) in zip(refs, texts, sizes, strict=True):
+        for ref in refs:
             part = self._slices.get(column_key(ref.column.name))
             if (time := times.get(ref.sql)) and not (isinstance(part, ByValue) and ref.column.kind == "text"):
                 zone = self._rows.request.window.zone if time.kind == "instant" else UTC
                 yield Reading(ref, self._hours(time), Scale(1, zone, time.kind == "instant"), bool(part))
             elif number := numbers.get(ref.sql):
                 yield Reading(ref, _within(number, -_LARGEST, _LARGEST), Scale(), bool(part))
-            elif part or (distinct <= max(FEW_VALUES, rows / 2) and (length or 0) <= _LONGEST):
-                yield Reading(ref, ParsedColumn(text, "text"), None, bool(part))
+            elif part or texts[ref.sql].are_names:
+                yield Reading(ref, ParsedColumn(others[ref.sql], "text"), None, bool(part))
             else:
                 self.left_out[ref.column.name] = IDS
 
@@ -137,8 +155,8 @@ class ColumnChoice:
     def _look(self, values: Sequence[str], *measures: str) -> list[Row]:
         """Some measures of each value in the first rows."""
         found: Row = ()
-        for at in range(0, len(values), _MOST_AT_ONCE):
-            some = values[at : at + _MOST_AT_ONCE]
+        for at in range(0, len(values), MOST_AT_ONCE):
+            some = values[at : at + MOST_AT_ONCE]
             found += self._engine.fetch_one(
                 render("look", scan=self._rows.scan, values=some, measures=measures, rows=_FIRST_ROWS)
             )

@@ -5,32 +5,29 @@ Its `cost` is minus the logarithm of that share, so a simple condition needs les
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, combinations, pairwise
 from typing import NamedTuple
 
-import numpy as np
-
-from pipeline_eval.arrays import Array
 from pipeline_eval.counts.clusters import BUCKETS, CLUSTER, NO_CLUSTER
 from pipeline_eval.counts.slices import ByBins, ByPeriod, quoted_column
 from pipeline_eval.counts.values import sort_key
 from pipeline_eval.explain.scales import MOST_STEPS, Scale
-from pipeline_eval.explain.significance import ERROR, WEIGHT
+from pipeline_eval.explain.significance import Sums
 from pipeline_eval.result.causes import Between, Condition, OneOf
 
 MOST_VALUES = 24  # Of a column's values, only the most suspicious get a level of their own.
 _OPEN_END, _MAIN_END, _FINE_END, _MISSING = 1 / 3, 1 / 2, 1 / 6, 1 / 9  # Missing has the share of empty ranges.
 
 
-class Choices(NamedTuple):
-    """The conditions on one column that are worth a test, given the sums of its levels."""
+class Choice(NamedTuple):
+    """A condition on one column that is worth a test."""
 
-    sums: Array  # Of the rows that meet each.
-    costs: Array
-    levels: Callable[[int], Sequence[int]]  # Those of the condition at a position.
+    levels: Sequence[int]
+    cost: float
+    sums: Sums  # Of the rows that meet it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +40,10 @@ class Categories:
     slice: str  # How a rule slices by it.
 
     @classmethod
-    def of(cls, column: str, sizes: Mapping[str | None, Array], slice: str = "") -> "Categories":
-        """From how many of each value's rows are fine, and how many are errors."""
-        values = sorted(sizes, key=sort_key)
-        chosen = np.sort(_by_excess(np.array([sizes[value] for value in values], float))[:MOST_VALUES])
+    def of(cls, column: str, sums: Mapping[str | None, Sums], slice: str = "") -> "Categories":
+        """From the sums of each value's rows."""
+        values = sorted(sums, key=sort_key)
+        chosen = sorted(_by_excess([sums[value] for value in values])[:MOST_VALUES])
         return cls(column, [values[at] for at in chosen], len(values), slice or quoted_column(column))
 
     @property
@@ -54,13 +51,15 @@ class Categories:
         return len(self.values) + 1
 
     @cached_property
-    def _costs(self) -> Array:
+    def _costs(self) -> list[float]:
         """Sets of n values have the share 1/(n(n + 1)) between them."""
-        return np.array([math.log(n * (n + 1) * math.comb(self.distinct, n)) for n in range(1, self.size)])
+        return [math.log(n * (n + 1) * math.comb(self.distinct, n)) for n in range(1, self.size)]
 
-    def choices(self, sums: Array) -> Choices:
-        order = _by_excess(sums[:-1, :, WEIGHT])
-        return Choices(sums[order].cumsum(0), self._costs, lambda at: sorted(order[: at + 1].tolist()))
+    def choices(self, sums: Sequence[Sums]) -> Iterator[Choice]:
+        """Given the sums of each level: the worst value, the worst two, and so on."""
+        order = _by_excess(sums[:-1])
+        for at, inside in enumerate(accumulate((sums[level] for level in order), Sums.plus)):
+            yield Choice(sorted(order[: at + 1]), self._costs[at], inside)
 
     def finer(self, levels: Sequence[int]) -> "Categories":
         return self
@@ -91,19 +90,18 @@ class Ranges:
         return len(self.edges) + 2
 
     @cached_property
-    def _ranges(self) -> tuple[Array, Array, Array]:
-        """For each range its first level, the level after its last, and its cost. The missing level is the last."""
+    def _costs(self) -> list[float]:
+        """Of each end that a range can have, from the lowest up."""
         main = len(self.main_edges)
         inner = [_MAIN_END / main if e in self.main_edges else _FINE_END / (main + 1) / MOST_STEPS for e in self.edges]
-        ends = -np.log([_OPEN_END, *inner, _OPEN_END])
-        starts, stops = np.triu_indices(len(ends), 1)
-        costs = np.append(ends[starts] + ends[stops], -math.log(_MISSING))
-        return np.append(starts, self.size - 1), np.append(stops, self.size), costs
+        return [-math.log(share) for share in (_OPEN_END, *inner, _OPEN_END)]
 
-    def choices(self, sums: Array) -> Choices:
-        starts, stops, costs = self._ranges
-        before = np.concatenate([np.zeros_like(sums[:1]), sums.cumsum(0)])
-        return Choices(before[stops] - before[starts], costs, lambda at: range(starts[at], stops[at]))
+    def choices(self, sums: Sequence[Sums]) -> Iterator[Choice]:
+        """Given the sums of each level: every range, and the missing values."""
+        before, costs = list(accumulate(sums, Sums.plus, initial=Sums())), self._costs
+        for start, stop in combinations(range(self.size), 2):
+            yield Choice(range(start, stop), costs[start] + costs[stop], before[stop].minus(before[start]))
+        yield Choice([self.size - 1], -math.log(_MISSING), sums[-1])
 
     def finer(self, levels: Sequence[int]) -> "Ranges":
         """With more edges on both sides of each end of a range."""
@@ -145,8 +143,7 @@ class Part(NamedTuple):
     cost: float
 
 
-def _by_excess(sizes: Array) -> Array:
+def _by_excess(sums: Sequence[Sums]) -> list[int]:
     """The positions of some levels, from the one whose errors lie furthest above their share. Empty ones are last."""
-    totals = sizes.sum(1)
-    excess = sizes[:, ERROR] - totals * sizes[:, ERROR].sum() / (totals.sum() or 1)
-    return np.argsort(np.where(totals > 0, -excess / np.sqrt(np.where(totals > 0, totals, 1)), np.inf), kind="stable")
+    rate = Sums.total(sums).error_rate
+    return sorted(range(len(sums)), key=lambda at: -sums[at].excess(rate))

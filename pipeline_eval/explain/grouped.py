@@ -1,7 +1,7 @@
 """Count for the search with one GROUP BY in the source's engine, however many tables are wanted."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise, permutations
 from math import prod
 
@@ -13,13 +13,15 @@ from pipeline_eval.counting.bind_models import cutoff_sql
 from pipeline_eval.counts.clusters import CLUSTER
 from pipeline_eval.explain.aims import Aim
 from pipeline_eval.explain.dimensions import CLUSTERS, Categories, Dimension, Part
-from pipeline_eval.explain.rows import MOST_SETS, JudgedRows, among, outcomes, position_among
-from pipeline_eval.explain.search import Cut, Parts
+from pipeline_eval.explain.rows import MOST_AT_ONCE, JudgedRows, among, outcomes, position_among
+from pipeline_eval.explain.search import Cut, Parts, Table
+from pipeline_eval.explain.significance import Sums
 from pipeline_eval.explain.survey import Survey
 from pipeline_eval.query.columns import Columns
 from pipeline_eval.query.scan import render
 
 _MANY_ROWS = 100_000
+_MOST_TABLES = 40  # In one query. Spark takes 64 columns in GROUPING SETS.
 _MOST_SHARED_CELLS = 1_200  # Of a table that is counted in place of several smaller ones.
 
 
@@ -28,30 +30,41 @@ class GroupedRows:
 
     def __init__(self, rows: JudgedRows, survey: Survey, aim: Aim) -> None:
         self._rows, self._survey, self._aim = rows, survey, aim
-        self.dimensions = survey.dimensions(aim)
+        surveyed = survey.dimensions(aim)
+        self.dimensions = list(surveyed)
         readings = enumerate(survey.readings.items())
         self._values = {column: reading.value._replace(sql=f"pe_x_{at}") for at, (column, reading) in readings}
         self.is_large = aim.term.support(rows.evidence.whole) > _MANY_ROWS
-        self._of_all_rows: dict[Cut, Array] = {}
+        # For the segments that are left out, the tables that have been counted.
+        self._known: dict[tuple[Parts, ...], dict[Cut, Table]] = {
+            (): {Cut((each,)): table for each, table in surveyed.items() if table}
+        }
         self._measures = list(dict.fromkeys(Columns(rows.scan, several_sets=False).tally[:3]))
 
-    def count(self, cuts: Sequence[Cut], without: Sequence[Parts]) -> dict[Cut, Array]:
-        taken = " OR ".join(f"({self._meets(parts)})" for parts in without)
-        if not taken:
-            tables = self._count(cuts, "1 = 1")
-            self._of_all_rows |= tables
-            return tables
-        # Segments have few rows, so it is quicker to count those and subtract. Only whole numbers subtract exactly.
-        if not self._rows.scan.weight and all(cut in self._of_all_rows for cut in cuts):
-            return {cut: self._of_all_rows[cut] - table for cut, table in self._count(cuts, f"({taken})").items()}
-        return self._count(cuts, f"CASE WHEN {taken} THEN 1 ELSE 0 END = 0")
+    def count(self, cuts: Sequence[Cut], without: Sequence[Parts]) -> dict[Cut, Table]:
+        known = self._known.setdefault(tuple(without), {})
+        if new := [cut for cut in cuts if cut not in known]:
+            known |= self._subtracted(new, without) or self._counted(new, without)
+        return {cut: known[cut] for cut in cuts}
 
-    def _count(self, cuts: Sequence[Cut], condition: str) -> dict[Cut, Array]:
+    def _subtracted(self, cuts: Sequence[Cut], without: Sequence[Parts]) -> dict[Cut, Table] | None:
+        """Earlier tables less the latest segment, which has few rows to count. Only whole numbers subtract exactly."""
+        before = self._known.get(tuple(without[:-1]), {})
+        if not without or self._rows.scan.weight or not all(cut in before for cut in cuts):
+            return None
+        insides = self.count([Cut(cut.by, (*without[-1], *cut.within)) for cut in cuts], without[:-1])
+        return {
+            cut: {cell: sums.minus(inside.get(cell, Sums())) for cell, sums in before[cut].items()}
+            for cut, inside in zip(cuts, insides.values(), strict=True)
+        }
+
+    def _counted(self, cuts: Sequence[Cut], without: Sequence[Parts]) -> dict[Cut, Table]:
         covering = _covering(cuts)
-        counted = list(dict.fromkeys(covering.values()))
         tables: dict[Cut, Array] = {}
-        for at in range(0, len(counted), MOST_SETS):
-            tables |= self._tables(counted[at : at + MOST_SETS], condition)
+        for some in _batches(dict.fromkeys(covering.values())):
+            conditions = [self._meets_any(dict.fromkeys(cut.within for cut in some))]
+            conditions += [f"CASE WHEN {self._meets_any(without)} THEN 1 ELSE 0 END = 0"] if without else []
+            tables |= self._tables(some, " AND ".join(conditions))
         return {cut: _margin(tables[covering[cut]], covering[cut].by, cut.by) for cut in cuts}
 
     def _tables(self, cuts: Sequence[Cut], condition: str) -> dict[Cut, Array]:
@@ -68,7 +81,8 @@ class GroupedRows:
     def _query(self, cuts: Sequence[Cut], starts: Sequence[int], condition: str) -> str:
         axes = dict.fromkeys((each, cut.within) for cut in cuts for each in cut.by)
         names = {axis: f"pe_level_{at}" for at, axis in enumerate(axes)}
-        levels = {name: self._level(*axis) for axis, name in names.items()}
+        are_alike = len({cut.within for cut in cuts}) == 1  # Then `condition` has left only the rows that count.
+        levels = {name: self._level(each, () if are_alike else within) for (each, within), name in names.items()}
         used = set(re.findall(r"pe_x_[0-9]+", " ".join([*levels.values(), condition])))
         read = {value.sql: self._survey.readings[c].value.sql for c, value in self._values.items() if value.sql in used}
         if any(dimension is CLUSTERS for dimension, _ in axes):
@@ -106,7 +120,10 @@ class GroupedRows:
         return f"CASE WHEN {self._meets(within)} THEN {level} END" if within else level
 
     def _meets(self, parts: Parts) -> str:
-        return " AND ".join(test for part in parts for test in self._tests(part))
+        return " AND ".join(test for part in parts for test in self._tests(part)) or "1 = 1"
+
+    def _meets_any(self, segments: Iterable[Parts]) -> str:
+        return f"({' OR '.join(f'({self._meets(parts)})' for parts in segments)})"
 
     def _tests(self, part: Part) -> Iterator[str]:
         dimension, value = part.dimension, self._values[part.dimension.column]
@@ -121,6 +138,18 @@ class GroupedRows:
 
 def _cells(by: Sequence[Dimension]) -> int:
     return prod(each.size for each in by)
+
+
+def _batches(cuts: Iterable[Cut]) -> Iterator[list[Cut]]:
+    """As many cuts at a time as one query may count."""
+    some: list[Cut] = []
+    for cut in cuts:
+        columns = {each.column for one in (*some, cut) for each in one.by}
+        if len(some) == _MOST_TABLES or len(columns) > MOST_AT_ONCE:
+            yield some
+            some = []
+        some.append(cut)
+    yield some
 
 
 def _covering(cuts: Sequence[Cut]) -> dict[Cut, Cut]:
@@ -143,7 +172,8 @@ def _subsets(by: Sequence[Dimension]) -> list[tuple[Dimension, ...]]:
     return [each for n in (1, 2) for each in permutations(by, n)]
 
 
-def _margin(table: Array, by: Sequence[Dimension], kept: Sequence[Dimension]) -> Array:
+def _margin(table: Array, by: Sequence[Dimension], kept: Sequence[Dimension]) -> Table:
     """A table by some of its columns, in their given order."""
     axes = list(range(table.ndim))
-    return np.asarray(np.einsum(table, axes, [*map(by.index, kept), *axes[-2:]]))
+    margin = np.einsum(table, axes, [*map(by.index, kept), *axes[-2:]])
+    return dict(zip(np.ndindex(margin.shape[:-2]), map(Sums._make, margin.reshape(-1, 6).tolist()), strict=True))

@@ -32,7 +32,7 @@ from pipeline_eval.query.scan import NO_WEIGHT, USABLE, Field, render
 # A row's outcome is the sum of those that hold. For a metric on all classes, the first two mean every other class.
 IS_CLASS, IS_PREDICTED, IS_WRONG = 4, 2, 1
 OUTCOMES = range(8)
-MOST_SETS = 40  # Of columns or tables in one query. Spark takes 64 columns in GROUPING SETS.
+MOST_AT_ONCE = 16  # Of the columns that one query reads. Each takes megabytes.
 
 
 class _WideTables(Tables):
@@ -195,7 +195,8 @@ def is_error(aim: Aim, outcome: int) -> bool | None:
 
 def outcomes(aim: Aim, *errors: bool, of: str = "pe_outcome") -> str:
     """The condition that a row is in an aim's denominator, and is an error or is none."""
-    return _one_of(of, [outcome for outcome in OUTCOMES if is_error(aim, outcome) in errors])
+    chosen = [outcome for outcome in OUTCOMES if is_error(aim, outcome) in errors]
+    return "1 = 1" if len(chosen) == len(OUTCOMES) else _one_of(of, chosen)
 
 
 def _one_of(sql: str, numbers: Sequence[int]) -> str:

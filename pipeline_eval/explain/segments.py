@@ -4,14 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from heapq import merge
 
-from pipeline_eval.arrays import Array, np
 from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.explain.aims import Aim
 from pipeline_eval.explain.counted import CountedSlices
 from pipeline_eval.explain.dimensions import Ranges
 from pipeline_eval.explain.scales import Scale
 from pipeline_eval.explain.search import Counter, Found, segments
-from pipeline_eval.explain.significance import ERROR, ROWS, WEIGHT
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.result.causes import Search, Segment
 
@@ -30,7 +28,7 @@ def search(
     """Search with a counter for each aim."""
     by_aim = []
     for aim, counter in zip(aims, counters, strict=True):
-        whole = np.array(aim.sums(evidence.whole), float)
+        whole = aim.sums(evidence.whole)
         of_aim = segments(counter, whole, ERROR_RATE / len(aims), clustered=evidence.context.clustered)
         by_aim.append(list(_shown(aim, of_aim, len(aims))))
     # A segment's figures leave out the earlier ones of its metric, so merging keeps their order.
@@ -43,27 +41,23 @@ def search(
 def _shown(aim: Aim, found: Sequence[Found], aims: int) -> Iterator[tuple[float, Segment]]:
     """Each segment with its strength."""
     for strength, parts, inside, outside in found:
-        all_errors = (found[0].inside + found[0].outside)[ERROR, WEIGHT]
+        all_errors = found[0].inside.errors + found[0].outside.errors
         parts = tuple(sorted(parts, key=lambda part: (isinstance(part.dimension, Ranges), part.dimension.column)))
-        value, rest = aim.value(_error_rate(inside)), aim.value(_error_rate(outside))
+        value, rest = aim.value(inside.error_rate), aim.value(outside.error_rate)
         by = ", ".join(part.dimension.slice_for(part.levels) for part in parts)
         segment = Segment(
             metric=str(aim.term),
             where=[part.dimension.condition(part.levels) for part in parts],
-            rows=int(inside[:, ROWS].sum()),
+            rows=int(inside.rows),
             value=value,
             rest=rest,
-            errors=int(inside[ERROR, ROWS]),
-            error_share=float(inside[ERROR, WEIGHT] / all_errors),
+            errors=int(inside.error_rows),
+            error_share=inside.errors / all_errors,
             p_value=aims * math.exp(-strength),
             rule=f"{aim.term._replace(shown_as='')} {_limit(aim, value, rest)} by {by}",
             term=aim.term,
         )
         yield strength, segment
-
-
-def _error_rate(sums: Array) -> float:
-    return float(sums[ERROR, WEIGHT] / sums[:, WEIGHT].sum())
 
 
 def _limit(aim: Aim, value: float, rest: float) -> str:

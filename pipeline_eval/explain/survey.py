@@ -16,9 +16,10 @@ from pipeline_eval.explain.aims import Aim
 from pipeline_eval.explain.columns import FEW_VALUES, GIVES_AWAY, IDS, Reading
 from pipeline_eval.explain.dimensions import Categories, Dimension, Ranges
 from pipeline_eval.explain.leaks import Bins, gives_away
-from pipeline_eval.explain.rows import MOST_SETS, OUTCOMES, JudgedRows, is_error
+from pipeline_eval.explain.rows import MOST_AT_ONCE, OUTCOMES, JudgedRows, is_error
 from pipeline_eval.explain.scales import DAY, Scale
-from pipeline_eval.explain.search import CHANGED
+from pipeline_eval.explain.search import CHANGED, Table
+from pipeline_eval.explain.significance import Sums
 from pipeline_eval.query.dialects import double
 from pipeline_eval.query.scan import render
 
@@ -36,25 +37,29 @@ class Survey:
         self._bins: dict[str, Bins] = {}
         texts, numbers = [each for each in readings if not each.scale], [each for each in readings if each.scale]
         for alike, count in ((texts, self._texts), (numbers, self._numbers)):
-            for at in range(0, len(alike), MOST_SETS):
-                self._bins |= count(alike[at : at + MOST_SETS])
+            for at in range(0, len(alike), MOST_AT_ONCE):
+                self._bins |= count(alike[at : at + MOST_AT_ONCE])
         whys = {each.name: self._why_not(each) for each in readings}
         self.left_out = {name: why for name, why in whys.items() if why}
         self.readings = {each.name: each for each in readings if each.name not in self.left_out}
 
-    def dimensions(self, aim: Aim) -> list[Dimension]:
-        """The columns that have more than one level among the rows in an aim's denominator."""
+    def dimensions(self, aim: Aim) -> dict[Dimension, Table | None]:
+        """The columns that have more than one level in an aim's denominator, each with its table if that is known."""
         counted = np.array([[is_error(aim, outcome) is error for error in (False, True)] for outcome in OUTCOMES])
-        found: list[Dimension] = []
+        found: dict[Dimension, Table | None] = {}
         for name, reading in self.readings.items():
             bins = self._bins[name]
             sizes = bins.rows @ counted
-            if (used := sizes.any(1)).sum() < 2:
+            if sizes.any(1).sum() < 2:
                 continue
             if reading.scale and (reading.scale.zone or not bins.are_few_values(FEW_VALUES)):
-                found.append(_ranges(name, reading.scale, bins, sizes.sum(1)))
-            else:
-                found.append(Categories.of(name, {bins.names[at]: sizes[at] for at in np.flatnonzero(used).tolist()}))
+                found[_ranges(name, reading.scale, bins, sizes.sum(1))] = None
+                continue
+            by_value = zip(bins.names, sizes.repeat(3, axis=1).tolist(), strict=True)  # The survey has no weights.
+            sums = {value: Sums(*each) for value, each in by_value if any(each)}
+            dimension = Categories.of(name, sums)
+            levels = [*map(sums.pop, dimension.values), Sums.total(sums.values())]
+            found[dimension] = None if self._rows.scan.weight else {(at,): each for at, each in enumerate(levels)}
         return found
 
     def spellings(self, column: str, value: str | None) -> Sequence[Any]:

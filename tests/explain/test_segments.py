@@ -13,7 +13,7 @@ from benchmarks import segments as simulation
 from pipeline_eval.explain.columns import GIVES_AWAY, IDS
 from pipeline_eval.explain.dimensions import Categories, Ranges
 from pipeline_eval.explain.scales import Scale
-from pipeline_eval.explain.significance import surprise
+from pipeline_eval.explain.significance import Sums, surprise
 from pipeline_eval.result.causes import Between, OneOf
 
 N = 4000
@@ -41,7 +41,13 @@ ANDROID = [OneOf("device", ["android"]), Between("amount", 100, None)]
 
 
 def unweighted(fine, errors):
-    return np.array([[fine] * 3, [errors] * 3], float)
+    return weighted(fine, errors, 1, 1)
+
+
+def weighted(fine, errors, fine_weight, error_weight):
+    return Sums(
+        *(fine * fine_weight**power for power in range(3)), *(errors * error_weight**power for power in range(3))
+    )
 
 
 def test_the_p_value_is_fishers_or_a_little_more(draw):
@@ -55,20 +61,18 @@ def test_the_p_value_is_fishers_or_a_little_more(draw):
 
 def test_weights_bring_no_evidence_of_their_own():
     inside, outside = unweighted(20, 20), unweighted(500, 30)
-    heavy, light, by_outcome = (np.array(each)[:, None] ** np.arange(3) for each in ([1e3, 1e3], [0.1, 0.1], [1, 50]))
-    assert surprise(inside * heavy, outside * light) == pytest.approx(surprise(inside, outside))
-    assert (
-        surprise(inside, outside) / 2 < surprise(inside * by_outcome, outside * by_outcome) <= surprise(inside, outside)
-    )
-    one_heavy_error = np.array([[20, 20, 20], [1, 1000, 1e6]])
+    plain = surprise(inside, outside)
+    assert surprise(weighted(20, 20, 1e3, 1e3), weighted(500, 30, 0.1, 0.1)) == pytest.approx(plain)
+    assert plain / 2 < surprise(weighted(20, 20, 1, 50), weighted(500, 30, 1, 50)) <= plain
+    one_heavy_error = Sums(20, 20, 20, 1, 1000, 1e6)
     assert surprise(one_heavy_error, outside) == pytest.approx(-np.log(31 / 531), abs=0.2)
 
 
 def test_the_shares_of_a_columns_conditions_add_up_to_at_most_one():
     ranges = Ranges("x", (10, 20, 30), Scale(), (0, 40))
     finest = ranges.finer([1, 2])
-    assert len(finest.edges) > 30 and np.exp(-finest.choices(np.zeros((finest.size, 2, 3))).costs).sum() <= 1
-    costs = Categories("x", list("abcd"), 4, "x").choices(np.ones((5, 2, 3))).costs
+    assert len(finest.edges) > 30 and sum(np.exp(-each.cost) for each in finest.choices([Sums()] * finest.size)) <= 1
+    costs = np.array([each.cost for each in Categories("x", list("abcd"), 4, "x").choices([unweighted(1, 1)] * 5)])
     assert np.exp(-costs) @ [4, 6, 4, 1] == pytest.approx(4 / 5)
 
 
