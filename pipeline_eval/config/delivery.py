@@ -24,9 +24,15 @@ def delivery_settings(raw: RawSettings) -> DeliverySettings:
         gate_file=raw.file,
         truth_source=raw.truth_source,
         has_source="source" in raw.values,
+        sql=_sql(raw),
         hide=redactor.hide,
         **raw.given("source", "timezone", "email", "notify", "history", "baseline"),
     )
+
+
+def _sql(raw: RawSettings) -> tuple[str, ...]:
+    texts = raw.get("where"), *raw.get("vars", {}).values()
+    return tuple(text for text in texts if isinstance(text, str))
 
 
 def validate_for_listing(raw: RawSettings) -> DeliverySettings:

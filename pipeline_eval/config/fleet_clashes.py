@@ -83,7 +83,7 @@ class _Search:
         for at, (raw, settings) in enumerate(zip(gates, map(delivery_settings, gates), strict=True)):
             self._writes[at] = raw.given(*raw.file_keys, *(["baseline"] if accept else []))
             inputs = [raw.file, raw.get("extends"), settings.baseline, settings.history and settings.history.file]
-            for source in raw.sources:
+            for source in settings.sources:
                 if source.path and os.path.isfile(file := source.folder / source.path):  # noqa: PTH113
                     inputs.append(file)
                 else:

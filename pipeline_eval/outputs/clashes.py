@@ -1,6 +1,7 @@
 """Finds the output files that would overwrite an input or one another."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -10,18 +11,19 @@ from pipeline_eval.engines.embedded.files.globs import is_data
 from pipeline_eval.engines.embedded.files.locate import format_of, would_read
 from pipeline_eval.outputs.files import is_ordinary
 from pipeline_eval.outputs.settings import DeliverySettings
-from pipeline_eval.outputs.wrong_rows import ENDINGS, ending_of
+from pipeline_eval.outputs.wrong_rows import RUN_COLUMN
 from pipeline_eval.paths import STDOUT, Place, database_in, identity, is_gate_file
 from pipeline_eval.query.request import Source
 from pipeline_eval.storage.objects import ObjectPath, address_of
 
 _DATABASE_ENDINGS = (".db", ".sqlite", ".sqlite3", ".duckdb")
+_END_BYTES = 2**20
 
 
 def clashes(settings: DeliverySettings, stored: Sequence[Place]) -> Iterator[tuple[str, str]]:
     """The key of each output file that must not be written, and why. `stored` are the results that the run adds up."""
     inputs = [settings.gate_file, settings.baseline, settings.history and settings.history.file, *stored]
-    sources = [source for source in (settings.source, settings.truth_source) if source]
+    sources, sourceless = settings.sources, not (settings.has_source or settings.gate_file or stored)
     taken: dict[str, str] = {}
     for key, path in settings.files.items():
         real = identity(path)
@@ -31,9 +33,7 @@ def clashes(settings: DeliverySettings, stored: Sequence[Place]) -> Iterator[tup
             any(other and _same(path, other) for other in inputs) or any(reads(source, path) for source in sources)
         ):
             yield key, f"`{key}` would be written to {path}, which the gate reads. Write it elsewhere."
-        elif key == "errors" and ending_of(path) in ENDINGS and (settings.source or stored):
-            pass  # An earlier run's wrong rows look like data, and all that this run reads is known.
-        elif _holds_input(path, sourceless=not (settings.has_source or settings.gate_file or stored)):
+        elif _holds_input(path, sourceless=sourceless) and (sourceless or key != "errors" or not _is_export(path)):
             yield key, f"`{key}` is a file to write, and {path} looks like an input. Give `{key}` a path of its own."
         taken[real] = key
 
@@ -58,6 +58,21 @@ def _holds_input(path: Place, *, sourceless: bool) -> bool:
     return data or is_gate_file(path.name) or b"\0" in head[:32]
 
 
+def _is_export(path: Place) -> bool:
+    """Whether data is an earlier run's wrong rows. Parquet names its columns at its end, and the others first."""
+    at_end = path.suffix.lower() == ".parquet"
+    try:
+        if isinstance(path, ObjectPath):
+            names = path.last_bytes() if at_end else path.first_bytes()
+        else:
+            with path.open("rb") as file:
+                file.seek(max(path.stat().st_size - _END_BYTES, 0) if at_end else 0)
+                names = file.read(_END_BYTES)
+    except OSError:
+        return False
+    return RUN_COLUMN.encode() in names
+
+
 def _same(one: Place, other: Place) -> bool:
     if isinstance(one, ObjectPath) or isinstance(other, ObjectPath):
         if not (isinstance(one, ObjectPath) and isinstance(other, ObjectPath)):
@@ -75,7 +90,7 @@ def reads(source: Source, output: Place) -> bool:
         return _reads_object(source, output)
     if source.path == "-":
         return _same(output, Path("/dev/stdin"))
-    quoted = filter(format_of, (source.query or "").split("'")[1::2])
+    quoted = filter(format_of, re.split("['\"]", source.query or ""))
     return any(
         _same(output, source.folder / name) or would_read(replace(source, path=name), output)
         for name in filter(None, [source.path, database_in(source.url or ""), *quoted])

@@ -48,8 +48,15 @@ class DeliverySettings:
     truth_source: Source | None
     has_source: bool  # True for a source with a mistake, too.
     source: Source | None = None
+    sql: tuple[str, ...] = ()  # Its `where` and the texts in its `vars`, which may name files to read.
     timezone: tzinfo = UTC
     email: Email | None = None
     notify: tuple[Notify, ...] = ()
     history: HistoryLocation | None = None
     baseline: Place | None = None
+
+    @property
+    def sources(self) -> list[Source]:
+        """Its source and its truth's, and its other SQL as if that were their query."""
+        own = [source for source in (self.source, self.truth_source) if source]
+        return own + [Source(query=sql, folder=source.folder) for source in own for sql in self.sql]

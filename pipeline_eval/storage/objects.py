@@ -1,6 +1,7 @@
 """One object in a store, which is read and written much as a local file is."""
 
 import re
+from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
 from glob import has_magic
@@ -78,6 +79,9 @@ class ObjectPath:
 
     def first_bytes(self) -> bytes:
         return next(self._bucket.pieces(self.key), b"")
+
+    def last_bytes(self) -> bytes:
+        return b"".join(deque(self._bucket.pieces(self.key), maxlen=2))
 
     def write_bytes(self, data: bytes) -> None:
         """Replace it in one step. Browsers are told to ask for it each time, so that they show no earlier verdict."""
