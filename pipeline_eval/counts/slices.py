@@ -106,7 +106,10 @@ def quoted_column(name: str) -> str:
 
 def value_order(part: Slice) -> Callable[[str | None], Any]:
     """The sort key for the values of a slice. The missing value is last."""
-    return [*part.names, None].index if isinstance(part, ByBins) else sort_key
+    if not isinstance(part, ByBins):
+        return sort_key
+    positions: dict[str | None, int] = {name: at for at, name in enumerate(part.names)}
+    return lambda value: positions.get(value, len(positions))
 
 
 def slice_key(part: Slice) -> Slice:

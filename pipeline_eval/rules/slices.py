@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from pipeline_eval.counts.slices import ByPeriod, ByValue, Grouping, Slice, SliceValues, slice_key
+from pipeline_eval.counts.slices import ByBins, ByPeriod, ByValue, Grouping, Slice, SliceValues, slice_key
 from pipeline_eval.counts.values import label_key, loose_label_key
 from pipeline_eval.metrics.evidence import Evidence, Slices
 from pipeline_eval.metrics.slice_counts import SliceCounts, combined
 from pipeline_eval.query.window import Periods
 from pipeline_eval.rules.rule import Rule
 
-_ANY = "(any)"  # The value of the other columns in a period that has no rows.
+_ANY = "(any)"  # The value of the other columns in a period or a range that has no rows.
 
 
 class Spellings(str):
@@ -41,7 +41,11 @@ class Expected(NamedTuple):
     def slices(self, rule: Rule, evidence: Evidence, baseline: Evidence | None) -> Slices:
         """Each slice of a rule. One that should have rows and has none gets empty counts."""
         present = evidence.slices(rule.by)
-        absent = [*self.absent_required(rule.by, present), *self._empty_periods(rule, present)]
+        absent = [
+            *self.absent_required(rule.by, present),
+            *self._empty_periods(rule, present),
+            *_empty_ranges(rule, present),
+        ]
         # A baseline's own days are not expected again.
         if baseline and rule.bound.reference == "baseline" and not any(isinstance(part, ByPeriod) for part in rule.by):
             absent += [values for values in baseline.slices(rule.by) if values not in present]
@@ -73,6 +77,8 @@ class Expected(NamedTuple):
             return ""
         if any(part in self.periods for part in rule.by):
             return ", although the window has this period. To skip such periods, set `min_support`"
+        if rule.bound.reference != "baseline" and any(isinstance(part, ByBins) for part in rule.by):
+            return ", since no row has a number to put in a range"
         return ", although the baseline has this slice. Waive it or, if it was small there, set `min_support`"
 
     def _empty_periods(self, rule: Rule, present: Slices) -> Iterator[SliceValues]:
@@ -90,6 +96,15 @@ class Expected(NamedTuple):
                 for other in always if name in seen else [(_ANY,) * len(other_parts)]:
                     if (values := (*other[:at], name, *other[at:])) not in present:
                         yield values
+
+
+def _empty_ranges(rule: Rule, present: Slices) -> Iterator[SliceValues]:
+    """A rule on `rows` expects every range of `bins`. So does any other if the column has no number at all."""
+    for at, part in enumerate(rule.by):
+        if isinstance(part, ByBins):
+            seen, others = {values[at] for values in present}, (_ANY,) * (len(rule.by) - 1)
+            if rule.metric.name == "rows" or seen == {None}:
+                yield from ((*others[:at], name, *others[at:]) for name in part.names if name not in seen)
 
 
 def in_run(run: Evidence, grouping: Grouping, values: SliceValues) -> SliceCounts | None:

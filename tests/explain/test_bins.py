@@ -53,3 +53,15 @@ def test_text_that_is_no_number_is_an_error():
 def test_mistakes(text):
     with pytest.raises(pe.GateError, match="The slice"):
         parse_slice(text)
+
+
+def test_a_rule_on_rows_expects_every_range():
+    result = pe.check(ROWS, **KEYS, rules='rows >= 1 by bins("price, net", 1000)')
+    assert ("1000 and over", "fail") in values(result)
+
+
+@pytest.mark.parametrize("by", ["bins(x, 5)", "r, bins(x, 5)", "bins(x, 5), bins(x, 9)"])
+def test_a_column_without_any_number_does_not_pass(by, tmp_path):
+    rows = {"a": [1, 0], "p": [1, 0], "r": ["x", "y"], "x": [float("nan")] * 2}
+    result = pe.check(rows, **KEYS, rules=f"accuracy >= 95% by {by}", html=tmp_path / "r.html")
+    assert result.exit_code == 3 and any("no row has a number" in check.reason for check in result.checks)
