@@ -59,7 +59,9 @@ class _Explainer:
             self._note(f"`errors` was not written. {why}")
             return
         try:
-            wrong = wrong_rows(self._request, self._evidence, checks, settings.rules, settings.max_errors)
+            wrong = wrong_rows(
+                self._request, self._evidence, checks, settings.rules, settings.max_errors, self.found.run.id
+            )
         except Exception as error:
             wrong = WrongRows(problem=self._cause(error))
         matrix = self._evidence.whole.matrix(of="rows")
@@ -75,7 +77,7 @@ class _Explainer:
         if self._settings.explain:
             problem = self.attempt("The columns of `explain` were not searched", lambda: self._search_columns(aims))
         if self.found.search is None:
-            segments, search = in_slices(aims, self._evidence, self.groupings)
+            segments, search = in_slices(aims, self._evidence, self.groupings, self._settings.counting)
             self.found = replace(self.found, segments=segments, search=search._replace(problem=problem))
 
     def _search_columns(self, aims: Sequence[Aim]) -> None:

@@ -16,14 +16,14 @@ def bind_bins(tables: Tables, part: ByBins, name: str, ref: ColumnRef) -> Field:
     return field._replace(decode=lambda at: None if at is None else names[int(at)])
 
 
-def range_position(number: ParsedColumn, edges: Sequence[float], first: int = 0) -> str:
+def range_position(number: ParsedColumn, edges: Sequence[float]) -> str:
     """How many of some rising edges a number reaches, or NULL for NULL. Each comparison halves the edges left."""
-    if not edges:
-        return str(first)
-    middle = len(edges) // 2
-    edge = cutoff_sql(edges[middle], number)
-    under, over = (
-        range_position(number, edges[:middle], first),
-        range_position(number, edges[middle + 1 :], first + middle + 1),
-    )
-    return f"CASE WHEN {number.sql} < {edge} THEN {under} WHEN {number.sql} >= {edge} THEN {over} END"
+
+    def between(least: int, most: int) -> str:
+        if least == most:
+            return str(least)
+        middle = (least + most) // 2
+        is_under = f"{number.sql} < {cutoff_sql(edges[middle], number)}"
+        return f"CASE WHEN {is_under} THEN {between(least, middle)} ELSE {between(middle + 1, most)} END"
+
+    return f"CASE WHEN {number.sql} IS NOT NULL THEN {between(0, len(edges))} END"

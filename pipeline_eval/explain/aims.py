@@ -1,6 +1,6 @@
 """Choose the metrics to explain. Each is a proportion, so that a row is an error, is fine, or does not count."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from pipeline_eval.counts.tally import SumName
@@ -8,11 +8,15 @@ from pipeline_eval.counts.views import TOP_K
 from pipeline_eval.explain.significance import Sums
 from pipeline_eval.metrics.catalog import METRICS, find_metric
 from pipeline_eval.metrics.evidence import Evidence
+from pipeline_eval.metrics.matrix import Binary
 from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.rules.rule import UNMET, Check, Rule
 
 MOST_AIMS = 3
+# A row's outcome is the sum of those that hold. For a metric on all classes, the first two mean every other class.
+IS_CLASS, IS_PREDICTED, IS_WRONG = 4, 2, 1
+OUTCOMES = range(8)
 _SUMS: tuple[SumName, ...] = ("rows", "weight", "square")
 
 
@@ -27,6 +31,20 @@ class Aim(NamedTuple):
         ratios = [self.term.ratio(counts, of=of) for of in _SUMS]
         events, others = [part for part, _ in ratios], [max(whole - part, 0) for part, whole in ratios]
         return Sums._make(map(float, others + events if self.counts_errors else events + others))
+
+    def is_error(self, outcome: int) -> bool | None:
+        """Whether a row with this outcome counts against it. None if the row is not in its denominator."""
+        actual, predicted = bool(outcome & IS_CLASS), bool(outcome & IS_PREDICTED)
+        if self.term.metric.scope == "right":
+            actual, predicted = True, not outcome & IS_WRONG
+        cells = [(actual, predicted) == cell for cell in ((True, True), (True, False), (False, True), (False, False))]
+        event, counted = self.term.metric.formula(Binary(*map(int, cells)))
+        return bool(event) == self.counts_errors if counted else None
+
+    @property
+    def key(self) -> Hashable:
+        """What aims with the same errors among the same rows share, such as fnr and recall."""
+        return self.term.args, self.term.levels, self.term.metric.view, *map(self.is_error, OUTCOMES)
 
     def value(self, error_rate: float) -> float:
         """The metric's value at this share of errors."""
@@ -45,11 +63,11 @@ def unmet(checks: Sequence[Check]) -> list[Check]:
 
 def aims_of(checks: Sequence[Check], rules: Sequence[Rule], evidence: Evidence) -> list[Aim]:
     """The aims for some checks, in their order. Without checks, the usual ones."""
-    aims: dict[str, Aim] = {}
+    aims: dict[Hashable, Aim] = {}
     wanted = (aim for check in checks for aim in _for_check(check, rules, evidence)) if checks else _usual(evidence)
     for aim in wanted:
         if aim.term.ratio(evidence.whole)[1]:
-            aims.setdefault(str(aim.term), aim)
+            aims.setdefault(aim.key, aim)
         if len(aims) == MOST_AIMS:
             break
     return list(aims.values())

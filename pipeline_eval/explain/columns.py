@@ -4,25 +4,27 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from pipeline_eval.counts.slices import ByValue, Slice
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.engines.base import ColumnRef, ParsedColumn, Row
 from pipeline_eval.errors import DataError, nearest
+from pipeline_eval.explain.labels import GIVES_AWAY, is_among, label_columns
 from pipeline_eval.explain.rows import MOST_AT_ONCE, JudgedRows
 from pipeline_eval.explain.scales import Scale
 from pipeline_eval.query.dialects import double
 from pipeline_eval.query.scan import render
 
 IDS = "it holds ids or free text"
-GIVES_AWAY = "it gives away the label or the prediction"
 FEW_VALUES = 12  # Up to so many numbers are values, and more are ranges.
 MOST_COLUMNS = 500
 _FIRST_ROWS = 10_000
 _LIKE_A_TIME = "LENGTH({0}) >= 6 AND ({0} LIKE '%1%' OR {0} LIKE '%2%')"  # At least as much as 3/4/26.
-_MEASURES = "COUNT({})", "COUNT(DISTINCT {})", "AVG(LENGTH({}) * 1e0)", f"COUNT(CASE WHEN {_LIKE_A_TIME} THEN 1 END)"
+_LIKE_AN_ADDRESS = "{0} LIKE '%_@_%._%'"
+_MEASURES = ["COUNT({})", "COUNT(DISTINCT {})", "AVG(LENGTH({}) * 1e0)"]
+_MEASURES += [f"COUNT(CASE WHEN {test} THEN 1 END)" for test in (_LIKE_A_TIME, _LIKE_AN_ADDRESS)]
+_MOST_UNREADABLE = 0.05  # For each number or time. Such values, as `unknown` among amounts, count as missing.
 _LONGEST = 100  # The mean length past which values are free text.
 _CODE = re.compile(r"(?i:(\b|_)(id|code|zip|sku|key))$|[a-z](Id|ID|Code)$")  # Its numbers are names, and have no order.
 _TIMES = ("date", "naive", "instant")
@@ -50,10 +52,12 @@ class _Texts(NamedTuple):
     distinct: int
     mean_length: float | None
     like_times: int
+    email_addresses: int
 
     @property
     def are_names(self) -> bool:
-        return self.distinct <= max(FEW_VALUES, self.rows / 2) and (self.mean_length or 0) <= _LONGEST
+        are_ids = self.distinct > max(FEW_VALUES, self.rows / 2) or self.email_addresses > 0
+        return not are_ids and (self.mean_length or 0) <= _LONGEST
 
     @property
     def may_be_times(self) -> bool:
@@ -74,11 +78,11 @@ class ColumnChoice:
 
     def _refs(self, named: Sequence[str] | None) -> Iterator[ColumnRef]:
         tables, request = self._rows.tables, self._rows.request
-        labels = [request.actual, *(column for model in request.models for column in model.columns)]
+        labels = label_columns(request)
         known = [column.name for column in tables.source.table.columns if column.name.strip()]
         if named is None:
             own = [*labels, *request.key, request.id, request.design.cluster, request.count, request.weight]
-            named = [name for name in known if not self._is_among(name, own)]
+            named = [name for name in known if not is_among(name, own, tables.is_pattern)]
         for name in [*(part.column for part in self._slices.values()), *named]:
             try:
                 ref = tables.find(name)
@@ -87,19 +91,12 @@ class ColumnChoice:
                 absent = f"there is no such column. {nearest(name, known).rstrip('.')}"
                 self.left_out[name] = "several columns have this name" if is_known else absent
                 continue
-            if self._is_among(name, labels):
+            if is_among(name, labels, tables.is_pattern):
                 self.left_out[name] = GIVES_AWAY
             elif ref.column.kind in ("nested", "other"):
                 self.left_out[name] = "it holds no plain text, number or time"
             else:
                 yield ref
-
-    def _is_among(self, name: str, others: Sequence[str | None]) -> bool:
-        key, is_pattern = column_key(name), self._rows.tables.is_pattern
-        return any(
-            fnmatchcase(key, column_key(other)) if is_pattern(other) else key == column_key(other)
-            for other in filter(None, others)
-        )
 
     def _readings(self, refs: Sequence[ColumnRef]) -> Iterator[Reading]:
         numbers = self._parsed([ref for ref in refs if self._may_be_numbers(ref)], self._rows.tables.number)
@@ -133,14 +130,19 @@ class ColumnChoice:
         )
 
     def _parsed(self, refs: Sequence[ColumnRef], parse: Callable[[ColumnRef], ParsedColumn]) -> dict[str, ParsedColumn]:
-        """By their SQL, the columns that can be parsed in all of the first rows."""
+        """By their SQL, the columns that can be parsed in all of the first rows or, if they vary, in nearly all."""
         parsed = {}
         for ref in refs:
             with suppress(DataError):
                 parsed[ref.sql] = parse(ref)
-        doubtful = {sql: each.unreadable for sql, each in parsed.items() if each.unreadable}
-        faults = self._look([f"CASE WHEN {test} THEN 1 END" for test in doubtful.values()], "COUNT({})")
-        unreadable = {sql for sql, (rows,) in zip(doubtful, faults, strict=True) if rows}
+        doubtful = {sql: each for sql, each in parsed.items() if each.unreadable}
+        values = [v for each in doubtful.values() for v in (f"CASE WHEN {each.unreadable} THEN 1 END", each.sql)]
+        sizes = self._look(values, "COUNT({})", "COUNT(DISTINCT {})")
+        unreadable = {
+            sql
+            for sql, (faults, _), (rows, distinct) in zip(doubtful, sizes[::2], sizes[1::2], strict=True)
+            if faults > (_MOST_UNREADABLE * rows if distinct > FEW_VALUES else 0)
+        }
         return {sql: each for sql, each in parsed.items() if sql not in unreadable}
 
     def _hours(self, time: ParsedColumn) -> ParsedColumn:

@@ -1,7 +1,8 @@
 """Count for the search with one GROUP BY in the source's engine, however many tables are wanted."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise, permutations
 from math import prod
 
@@ -61,11 +62,18 @@ class GroupedRows:
     def _counted(self, cuts: Sequence[Cut], without: Sequence[Parts]) -> dict[Cut, Table]:
         covering = _covering(cuts)
         tables: dict[Cut, Array] = {}
-        for some in _batches(dict.fromkeys(covering.values())):
+        for some in (batch for group in self._groups(dict.fromkeys(covering.values())) for batch in _batches(group)):
             conditions = [self._meets_any(dict.fromkeys(cut.within for cut in some))]
             conditions += [f"CASE WHEN {self._meets_any(without)} THEN 1 ELSE 0 END = 0"] if without else []
             tables |= self._tables(some, " AND ".join(conditions))
         return {cut: _margin(tables[covering[cut]], covering[cut].by, cut.by) for cut in cuts}
+
+    def _groups(self, cuts: Collection[Cut]) -> Iterable[list[Cut]]:
+        """In many rows, cuts that share their conditions get a query of their own, which skips all other rows."""
+        sizes, groups = Counter(cut.within for cut in cuts), defaultdict(list)
+        for cut in cuts:
+            groups[cut.within if self.is_large and sizes[cut.within] > 1 else None].append(cut)
+        return groups.values()
 
     def _tables(self, cuts: Sequence[Cut], condition: str) -> dict[Cut, Array]:
         starts = list(accumulate((2 * _cells(cut.by) for cut in cuts), initial=1))

@@ -1,14 +1,18 @@
 """Tell from a column's counts whether it holds serial numbers, or gives away the label or the prediction."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pipeline_eval.arrays import Array
-from pipeline_eval.explain.rows import IS_CLASS, IS_PREDICTED, IS_WRONG, OUTCOMES
+from pipeline_eval.explain.aims import IS_CLASS, IS_PREDICTED, IS_WRONG, OUTCOMES
 
-_MOST_EXCEPTIONS = 0.05  # As a share of the rows that a guess without the column would get wrong.
+# The most exceptions, as a share of the rows that a guess without the column would get wrong. A true cause may well
+# tell most of the errors.
+_MOST_EXCEPTIONS = {IS_CLASS: 0.2, IS_PREDICTED: 0.2, IS_WRONG: 0.05}
+_MOST_GRADES = 12
 _GRADES = {"true", "false", "yes", "no", "y", "n", "0", "1", "tp", "fp", "fn", "tn", "ok", "error", "hit", "miss"}
 _GRADES |= {"right", "wrong", "correct", "incorrect"}
 _LEAST_ROWS = 20  # Fewer are parted from the others by chance.
@@ -46,18 +50,27 @@ class Bins(NamedTuple):
         return bool(rows.sum() >= max(_LEAST_SERIAL, room.sum() / 2) and (rows <= room).all() and self.are_multiples(1))
 
 
-def gives_away(bins: Bins) -> bool:
-    """Whether a column nearly tells the label, the prediction, or whether that is right.
-
-    A column of names that tells the last is kept, since it may be a channel in which every row is wrong.
-    """
-    is_grade = bins.ends is not None or all(name is None or name.lower() in _GRADES for name in bins.names)
-    bits = (IS_CLASS, IS_PREDICTED, IS_WRONG) if is_grade else (IS_CLASS, IS_PREDICTED)
-    return any(_tells(bins, np.array([bool(outcome & bit) for outcome in OUTCOMES])) for bit in bits)
+def gives_away(bins: Bins, *, only_labels: bool = False) -> bool:
+    """Whether a column nearly tells the label, the prediction, or whether that is right."""
+    bits = [IS_CLASS, IS_PREDICTED] + ([] if only_labels or not _may_be_grades(bins) else [IS_WRONG])
+    return any(_tells(bins, bit) for bit in bits)
 
 
-def _tells(bins: Bins, holds: Array) -> bool:
-    """Whether the bins part the outcomes in which something holds from the others, with few exceptions."""
+def _may_be_grades(bins: Bins) -> bool:
+    """Amounts may be a loss, and a few values grades. Other names may be a channel or a version that is all wrong."""
+    if bins.ends is not None and not bins.are_few_values(_MOST_GRADES):
+        return True
+    wrong, right = (bins.rows[:, side].sum(1) for side in (_with(IS_WRONG), ~_with(IS_WRONG)))
+    return all(name is None or name.lower() in _GRADES for name in compress(bins.names, right > wrong))
+
+
+def _with(bit: int) -> Array:
+    return np.array([bool(outcome & bit) for outcome in OUTCOMES])
+
+
+def _tells(bins: Bins, bit: int) -> bool:
+    """Whether the bins part the outcomes that have a bit from the others, with few exceptions."""
+    holds = _with(bit)
     yes, no = bins.rows[:, holds].sum(1), bins.rows[:, ~holds].sum(1)
     exceptions, rarer = np.minimum(yes, no), min(yes, no, key=np.sum)
     exceptions[(rarer == 1) & (yes + no == 1) & (bins.ends is None)] = 1  # One row proves nothing.
@@ -66,4 +79,4 @@ def _tells(bins: Bins, holds: Array) -> bool:
         highs = [np.fmax.reduce(bins.ends[:, side, 1], 1) for side in (holds, ~holds)]
         if (is_parted := (highs[0] < lows[1]) | (highs[1] < lows[0])).any():
             exceptions[np.argmax(exceptions * is_parted)] = 0
-    return bool(exceptions.sum() < _MOST_EXCEPTIONS * rarer.sum() and rarer.sum() >= _LEAST_ROWS)
+    return bool(exceptions.sum() < _MOST_EXCEPTIONS[bit] * rarer.sum() and rarer.sum() >= _LEAST_ROWS)

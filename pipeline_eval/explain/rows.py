@@ -17,10 +17,9 @@ from pipeline_eval.counts.views import ANSWERED, WITHIN
 from pipeline_eval.engines.base import ColumnRequest, Engine
 from pipeline_eval.engines.connect import connect
 from pipeline_eval.errors import DataError, SourceError
-from pipeline_eval.explain.aims import Aim
+from pipeline_eval.explain.aims import IS_CLASS, IS_PREDICTED, IS_WRONG, OUTCOMES, Aim
 from pipeline_eval.explain.search import CHANGED
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.metrics.matrix import Binary
 from pipeline_eval.metrics.sample import Sample
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.query.dialects import Dialect, double
@@ -29,9 +28,6 @@ from pipeline_eval.query.paths import roots
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import NO_WEIGHT, USABLE, Field, render
 
-# A row's outcome is the sum of those that hold. For a metric on all classes, the first two mean every other class.
-IS_CLASS, IS_PREDICTED, IS_WRONG = 4, 2, 1
-OUTCOMES = range(8)
 MOST_AT_ONCE = 16  # Of the columns that one query reads. Each takes megabytes.
 
 
@@ -98,10 +94,13 @@ class JudgedRows:
 
     def outcome(self, aim: Aim) -> str:
         """A row's outcome, as a value for `select` to derive."""
-        if aim.term.metric.scope == "right":
-            return self._outcome_in_all_classes(aim.term)
-        (actual, predicted), label, guess = self.labels, aim.term.args[0], aim.term.args[-1]
-        if self.request.multilabel:
+        term, (actual, predicted) = aim.term, self.labels
+        in_all_classes = term.metric.scope == "right"
+        if in_all_classes and (len(self.positions) != 2 or term.metric.view in (ANSWERED, WITHIN)):
+            return self._outcome_in_all_classes(term)
+        names = list(self.positions)[-1:] if in_all_classes else term.args  # Of two classes, either stands for both.
+        label, guess = names[0], names[-1]
+        if self.request.multilabel and not in_all_classes:
             has, gets = (f"pe_{side}_{self.positions[label]}" for side in ("has", "gets"))
             self._flags |= {has: self.scan.actual_flags[label], gets: self.scan.models[CANDIDATE].flags[label]}
             is_class, is_predicted = f"{has} = 1", f"{gets} = 1"
@@ -183,19 +182,9 @@ class JudgedRows:
         )
 
 
-def is_error(aim: Aim, outcome: int) -> bool | None:
-    """Whether a row with this outcome counts against an aim. None if it is not in its denominator."""
-    actual, predicted = bool(outcome & IS_CLASS), bool(outcome & IS_PREDICTED)
-    if aim.term.metric.scope == "right":
-        actual, predicted = True, not outcome & IS_WRONG
-    cells = [(actual, predicted) == cell for cell in ((True, True), (True, False), (False, True), (False, False))]
-    event, counted = aim.term.metric.formula(Binary(*map(int, cells)))
-    return bool(event) == aim.counts_errors if counted else None
-
-
 def outcomes(aim: Aim, *errors: bool, of: str = "pe_outcome") -> str:
     """The condition that a row is in an aim's denominator, and is an error or is none."""
-    chosen = [outcome for outcome in OUTCOMES if is_error(aim, outcome) in errors]
+    chosen = [outcome for outcome in OUTCOMES if aim.is_error(outcome) in errors]
     return "1 = 1" if len(chosen) == len(OUTCOMES) else _one_of(of, chosen)
 
 

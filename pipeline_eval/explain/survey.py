@@ -12,11 +12,12 @@ from pipeline_eval.arrays import Array
 from pipeline_eval.counts.model import MOST_SLICES
 from pipeline_eval.counts.values import as_printed, canonical_text
 from pipeline_eval.errors import SourceError
-from pipeline_eval.explain.aims import Aim
-from pipeline_eval.explain.columns import FEW_VALUES, GIVES_AWAY, IDS, Reading
+from pipeline_eval.explain.aims import OUTCOMES, Aim
+from pipeline_eval.explain.columns import FEW_VALUES, IDS, Reading
 from pipeline_eval.explain.dimensions import Categories, Dimension, Ranges
+from pipeline_eval.explain.labels import GIVES_AWAY
 from pipeline_eval.explain.leaks import Bins, gives_away
-from pipeline_eval.explain.rows import MOST_AT_ONCE, OUTCOMES, JudgedRows, is_error
+from pipeline_eval.explain.rows import MOST_AT_ONCE, JudgedRows
 from pipeline_eval.explain.scales import DAY, Scale
 from pipeline_eval.explain.search import CHANGED, Table
 from pipeline_eval.explain.significance import Sums
@@ -45,7 +46,7 @@ class Survey:
 
     def dimensions(self, aim: Aim) -> dict[Dimension, Table | None]:
         """The columns that have more than one level in an aim's denominator, each with its table if that is known."""
-        counted = np.array([[is_error(aim, outcome) is error for error in (False, True)] for outcome in OUTCOMES])
+        counted = np.array([[aim.is_error(outcome) is error for error in (False, True)] for outcome in OUTCOMES])
         found: dict[Dimension, Table | None] = {}
         for name, reading in self.readings.items():
             bins = self._bins[name]
@@ -69,8 +70,9 @@ class Survey:
 
     def _why_not(self, reading: Reading) -> str:
         bins = self._bins[reading.name]
-        if reading.is_slice:
-            return ""
+        if reading.is_slice:  # Slices may be fine, or stand for classes. Only a metric of one class is misled by that.
+            is_misled = self._aim.term.metric.scope != "right" and gives_away(bins, only_labels=True)
+            return GIVES_AWAY if is_misled else ""
         is_serial = reading.scale and not reading.scale.zone and bins.are_serial()
         if is_serial or sum(map(len, bins.raw)) > _MOST_VALUES:
             return IDS

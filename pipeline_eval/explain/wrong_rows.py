@@ -10,6 +10,7 @@ from pipeline_eval.explain.rows import JudgedRows, among, outcomes, reopened
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.term import Term
+from pipeline_eval.outputs.wrong_rows import RUN_COLUMN
 from pipeline_eval.query.expressions import first_where
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import render
@@ -23,14 +24,15 @@ _WRONG = Aim(Term(METRICS["error_rate"]), counts_errors=True)
 
 
 def wrong_rows(
-    request: Request, evidence: Evidence, checks: Sequence[Check], rules: Sequence[Rule], most: int
+    request: Request, evidence: Evidence, checks: Sequence[Check], rules: Sequence[Rule], most: int, run_id: str
 ) -> WrongRows:
     """`checks` are those that did not pass, the gravest first."""
     broken = [
         (check, aims_of([check], rules, evidence)) for check in sorted(checks, key=lambda c: not c.slice)[:_MOST_CHECKS]
     ]
     with reopened(request) as engine:
-        return start_over_after_repair(lambda: _fetch(JudgedRows(engine, request, evidence, None), broken, most))
+        found = start_over_after_repair(lambda: _fetch(JudgedRows(engine, request, evidence, None), broken, most))
+    return WrongRows(_distinct([*found.columns, RUN_COLUMN]), [(*row, run_id) for row in found.rows])
 
 
 def _fetch(rows: JudgedRows, broken: Sequence[tuple[Check, Sequence[Aim]]], most: int) -> WrongRows:
@@ -52,7 +54,7 @@ def _fetch(rows: JudgedRows, broken: Sequence[tuple[Check, Sequence[Aim]]], most
     )
     class_at, width = list(rows.positions), len(names)
     found = [(*row[:width], *(class_at[at] for at in row[width:])) for row in rows.engine.fetch_all(sql)]
-    return WrongRows(_distinct([*names, *classes]), found)
+    return WrongRows([*names, *classes], found)
 
 
 def _columns(rows: JudgedRows) -> Iterator[tuple[str, str]]:

@@ -10,8 +10,9 @@ from scipy.stats import hypergeom
 
 import pipeline_eval as pe
 from benchmarks import segments as simulation
-from pipeline_eval.explain.columns import GIVES_AWAY, IDS
+from pipeline_eval.explain.columns import IDS
 from pipeline_eval.explain.dimensions import Categories, Ranges
+from pipeline_eval.explain.labels import GIVES_AWAY
 from pipeline_eval.explain.scales import Scale
 from pipeline_eval.explain.significance import Sums, surprise
 from pipeline_eval.result.causes import Between, OneOf
@@ -258,3 +259,53 @@ def test_a_search_that_fails_leaves_the_verdict_and_searches_the_slices(rows, tm
         result = pe.check(path, **KEYS, slices="device")
         assert (result.exit_code, result.segments[0].where) == (1, ANDROID[:1])
         assert cause in result.search.problem and result.notes == [result.search.problem]
+
+
+def test_in_many_rows_a_small_segment_is_found_although_its_columns_alone_differ_little(draw):
+    n = 200_000
+    columns = {f"c{at}": draw.integers(0, 3 if at < 6 else 12, n) for at in range(8)}
+    weak = (columns["c6"] == 1) & (columns["c7"] == 2)
+    rows = pl.DataFrame({"a": np.ones(n, bool), "p": draw.random(n) > np.where(weak, 0.45, 0.15), **columns})
+    (segment,) = pe.check(rows, **KEYS).segments
+    assert (segment.title, segment.rows) == ("c6 is 1 and c7 is 2", weak.sum())
+
+
+def test_a_version_that_is_always_wrong_is_a_cause_and_a_cost_is_not(draw):
+    version, actual = draw.integers(1, 6, N), draw.random(N) < 0.5
+    columns = {"a": actual, "p": actual ^ (version == 5), "version": version, "cost": (version == 5) * (1 + 3 * actual)}
+    result = pe.check(columns, **KEYS)
+    assert (result.segments[0].title, result.search.left_out) == ("version is 5", {"cost": GIVES_AWAY})
+
+
+def test_columns_that_mostly_follow_the_prediction_do_not_hide_the_cause(rows, draw):
+    rows = rows.with_columns(
+        blocked=pl.col("p") & (draw.random(N) < 0.9), raw=pl.col("p") * 4 + draw.normal(0, 1, N), copy="p"
+    )
+    result = pe.check(rows, **KEYS, slices="copy")
+    assert result.search.left_out == dict.fromkeys(["blocked", "raw", "copy"], GIVES_AWAY)
+    assert [segment.where for segment in result.segments] == [ANDROID]
+
+
+def test_a_slice_by_the_score_is_no_cause(rows):
+    rows, rule = rows.with_columns(s=pl.col("p") * 0.8), "fnr <= 10% by device, bins(s, 0.5)"
+    assert [each.where for each in pe.check(rows, actual="a", score="s", rules=rule).segments] == [ANDROID[:1]]
+
+
+def test_a_few_words_among_numbers_are_missing_and_email_addresses_are_ids(rows, draw, tmp_path):
+    amount = pl.when(draw.random(N) < 0.01).then(pl.lit("unknown")).otherwise(pl.col("amount").cast(str))
+    rows.with_columns(amount=amount, user=pl.col("device") + "@example.com").write_csv(tmp_path / "p.csv")
+    result = pe.check(tmp_path / "p.csv", **KEYS)
+    assert (result.segments[0].where, result.search.left_out) == (ANDROID, {"user": IDS})
+
+
+def test_two_rules_on_the_same_errors_give_a_segment_once(rows):
+    result = pe.check(rows, **KEYS | {"rules": ["fnr <= 5%", "recall >= 95%", "precision >= 99%"]})
+    assert len(result.search.metrics) == len(result.segments) == 2
+
+
+@pytest.mark.parametrize("rules", ["error_rate <= 1%", None])
+def test_the_rule_for_a_few_bad_hours_fails_on_their_day(draw, rules):
+    hours = draw.integers(0, 96, N)
+    rows = table(draw, hours // 4 == 9, at=[datetime(2026, 1, 1) + timedelta(hours=int(each)) for each in hours])
+    segment = (pe.check if rules else pe.report)(rows, **KEYS | {"rules": rules}).segments[0]
+    assert "day(at)" in segment.rule and pe.check(rows, **KEYS | {"rules": segment.rule}).verdict == "fail"

@@ -34,7 +34,7 @@ def test_the_errors_that_broke_a_rule_come_first_and_each_run_replaces_the_file(
 def test_a_perfect_model_leaves_only_the_header_and_stored_counts_leave_no_file(tmp_path):
     keys = KEYS | {"errors": (path := tmp_path / "wrong.csv")}
     pe.check({"a": [1], "p": [1], "r": ["x"]}, **keys, json=tmp_path / "r.json")
-    assert path.read_text() == '"a","p","r","actual_class","predicted_class"\n'
+    assert path.read_text() == '"a","p","r","actual_class","predicted_class","pipeline_eval_run"\n'
     result = pe.check(counts=tmp_path / "r.json", **keys)
     assert (result.exit_code, path.exists()) == (0, False) and "`errors` was not written" in result.notes[0]
 
@@ -43,10 +43,10 @@ def test_rows_have_their_truth_and_the_classes_that_the_gate_read(tmp_path):
     truth = {"source": {"k": [1, 2], "a": ["chargeback", "fraud"], "by": ["desk", "bank"]}, "key": "k"}
     keys = {"truth": truth, "rename": {"chargeback": "fraud"}, "no_actual": "ok", "positive": "fraud"}
     rows, path = {"k": [1, 2, 3, 4], "s": [0.1, 0.9, 0.8, 0.2]}, tmp_path / "wrong.jsonl"
-    pe.check(rows, actual="a", score="s", **keys, rules="fnr <= 5%", errors=path)
+    result = pe.check(rows, actual="a", score="s", **keys, rules="fnr <= 5%", errors=path)
     assert [list(json.loads(line).values()) for line in path.read_text().splitlines()] == [
-        [1, 0.1, "chargeback", "desk", "fraud", "ok"],
-        [3, 0.8, None, None, "ok", "fraud"],
+        [1, 0.1, "chargeback", "desk", "fraud", "ok", result.run.id],
+        [3, 0.8, None, None, "ok", "fraud", result.run.id],
     ]
 
 
@@ -91,3 +91,28 @@ def test_values_of_any_type(kind):
     assert (
         list(map(str, found["u"])) == ["1", "b"] and float(found["x"][0]) == 1.1 and str(found["y"][0]) == "2026-03-01"
     )
+
+
+@pytest.mark.parametrize("kind", READERS)
+def test_only_an_earlier_runs_wrong_rows_are_replaced(kind, tmp_path):
+    (path := tmp_path / f"keep.{kind}").write_bytes(data := WRITERS[f".{kind}"](WrongRows(["actual_class"], [(1,)])))
+    with pytest.raises(pe.GateError, match="looks like an input"):
+        pe.check(ROWS, **KEYS, errors=path)
+    assert path.read_bytes() == data
+
+
+def test_a_gate_whose_source_has_a_mistake_leaves_no_earlier_wrong_rows(tmp_path):
+    (gate := tmp_path / "gate.yaml").write_text("source: ${NEVER_SET}\nactual: a\npredicted: p\nerrors: wrong.csv")
+    pe.check(ROWS, **KEYS, errors=tmp_path / "wrong.csv")
+    with pytest.raises(pe.GateError, match="NEVER_SET"):
+        pe.check(gate, rules="fnr <= 5%")
+    assert not (tmp_path / "wrong.csv").exists()
+
+
+@pytest.mark.parametrize("key", ["errors", "json"])
+@pytest.mark.parametrize("table", ["'{}'", '"{}"', "/* don't */ '{}'", "read_csv(:ids)"])
+def test_no_output_goes_where_the_gates_sql_reads(key, table, tmp_path):
+    pattern = str(tmp_path / "ids*.csv")
+    keys = {"where": f"k IN (SELECT k FROM {table.format(pattern)})", "vars": {"ids": pattern} if ":" in table else {}}
+    with pytest.raises(pe.GateError, match="which the gate reads"):
+        pe.check(ROWS, **KEYS, **keys, **{key: tmp_path / "ids2.csv"})
