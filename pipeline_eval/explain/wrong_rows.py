@@ -10,11 +10,10 @@ from pipeline_eval.explain.rows import JudgedRows, among, outcomes, reopened
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.term import Term
-from pipeline_eval.outputs.wrong_rows import RUN_COLUMN
 from pipeline_eval.query.expressions import first_where
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import render
-from pipeline_eval.result.causes import WrongRows
+from pipeline_eval.result.causes import RUN_COLUMN, WrongRows
 from pipeline_eval.rules.rule import Check, Rule
 from pipeline_eval.rules.slices import Spellings
 

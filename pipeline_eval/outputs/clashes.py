@@ -11,9 +11,9 @@ from pipeline_eval.engines.embedded.files.globs import is_data
 from pipeline_eval.engines.embedded.files.locate import format_of, would_read
 from pipeline_eval.outputs.files import is_ordinary
 from pipeline_eval.outputs.settings import DeliverySettings
-from pipeline_eval.outputs.wrong_rows import RUN_COLUMN
 from pipeline_eval.paths import STDOUT, Place, database_in, identity, is_gate_file
 from pipeline_eval.query.request import Source
+from pipeline_eval.result.causes import RUN_COLUMN
 from pipeline_eval.storage.objects import ObjectPath, address_of
 
 _DATABASE_ENDINGS = (".db", ".sqlite", ".sqlite3", ".duckdb")

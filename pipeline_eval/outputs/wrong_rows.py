@@ -6,7 +6,6 @@ from pipeline_eval.paths import STDOUT, Place
 
 DEFAULT_MOST, MOST = 10_000, 1_000_000  # Rows.
 ENDINGS = (".parquet", ".csv", ".jsonl")
-RUN_COLUMN = "pipeline_eval_run"  # The id of the run. A later run replaces only a file that has this column.
 
 
 def ending_of(place: Place) -> str:

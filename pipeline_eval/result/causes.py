@@ -94,6 +94,9 @@ class Shift(NamedTuple):
     term: Term | None = None  # What `metric` names. It is not in the JSON.
 
 
+RUN_COLUMN = "pipeline_eval_run"  # Of wrong rows: the run's id. A later run replaces only a file that has it.
+
+
 class WrongRows(NamedTuple):
     """The rows that `errors` asks for. They are in no other output."""
 

@@ -75,6 +75,15 @@ def test_outputs_are_written(command, store):
     assert store.kind("Zürich 1%/r.html") == "text/html; charset=utf-8"
 
 
+@pytest.mark.parametrize("name", ["wrong.csv", "wrong.parquet"])
+def test_wrong_rows_replace_only_earlier_ones(on_s3, name):
+    for _ in range(2):
+        assert pe.check("p.csv", errors=f"{on_s3.url}/{name}", **KEYS).exit_code == 0
+    on_s3.put(name, GOOD)
+    with pytest.raises(pe.GateError, match="looks like an input"):
+        pe.check("p.csv", errors=f"{on_s3.url}/{name}", **KEYS)
+
+
 def test_an_earlier_pass_is_gone_before_the_source_is_read(store, monkeypatch):
     assert pe.check("p.csv", json=f"{store.url}/r.json", **KEYS)
     seen = []
