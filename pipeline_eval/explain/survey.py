@@ -12,13 +12,15 @@ from pipeline_eval.arrays import Array
 from pipeline_eval.counts.model import MOST_SLICES
 from pipeline_eval.counts.values import as_printed, canonical_text
 from pipeline_eval.errors import SourceError
-from pipeline_eval.explain.aims import Aim
-from pipeline_eval.explain.columns import FEW_VALUES, GIVES_AWAY, IDS, Reading
+from pipeline_eval.explain.aims import OUTCOMES, Aim
+from pipeline_eval.explain.columns import FEW_VALUES, IDS, Reading
 from pipeline_eval.explain.dimensions import Categories, Dimension, Ranges
+from pipeline_eval.explain.labels import GIVES_AWAY
 from pipeline_eval.explain.leaks import Bins, gives_away
-from pipeline_eval.explain.rows import MOST_SETS, OUTCOMES, JudgedRows, is_error
+from pipeline_eval.explain.rows import MOST_AT_ONCE, JudgedRows
 from pipeline_eval.explain.scales import DAY, Scale
-from pipeline_eval.explain.search import CHANGED
+from pipeline_eval.explain.search import CHANGED, Table
+from pipeline_eval.explain.significance import Sums
 from pipeline_eval.query.dialects import double
 from pipeline_eval.query.scan import render
 
@@ -36,25 +38,29 @@ class Survey:
         self._bins: dict[str, Bins] = {}
         texts, numbers = [each for each in readings if not each.scale], [each for each in readings if each.scale]
         for alike, count in ((texts, self._texts), (numbers, self._numbers)):
-            for at in range(0, len(alike), MOST_SETS):
-                self._bins |= count(alike[at : at + MOST_SETS])
+            for at in range(0, len(alike), MOST_AT_ONCE):
+                self._bins |= count(alike[at : at + MOST_AT_ONCE])
         whys = {each.name: self._why_not(each) for each in readings}
         self.left_out = {name: why for name, why in whys.items() if why}
         self.readings = {each.name: each for each in readings if each.name not in self.left_out}
 
-    def dimensions(self, aim: Aim) -> list[Dimension]:
-        """The columns that have more than one level among the rows in an aim's denominator."""
-        counted = np.array([[is_error(aim, outcome) is error for error in (False, True)] for outcome in OUTCOMES])
-        found: list[Dimension] = []
+    def dimensions(self, aim: Aim) -> dict[Dimension, Table | None]:
+        """The columns that have more than one level in an aim's denominator, each with its table if that is known."""
+        counted = np.array([[aim.is_error(outcome) is error for error in (False, True)] for outcome in OUTCOMES])
+        found: dict[Dimension, Table | None] = {}
         for name, reading in self.readings.items():
             bins = self._bins[name]
             sizes = bins.rows @ counted
-            if (used := sizes.any(1)).sum() < 2:
+            if sizes.any(1).sum() < 2:
                 continue
             if reading.scale and (reading.scale.zone or not bins.are_few_values(FEW_VALUES)):
-                found.append(_ranges(name, reading.scale, bins, sizes.sum(1)))
-            else:
-                found.append(Categories.of(name, {bins.names[at]: sizes[at] for at in np.flatnonzero(used).tolist()}))
+                found[_ranges(name, reading.scale, bins, sizes.sum(1))] = None
+                continue
+            by_value = zip(bins.names, sizes.repeat(3, axis=1).tolist(), strict=True)  # The survey has no weights.
+            sums = {value: Sums(*each) for value, each in by_value if any(each)}
+            dimension = Categories.of(name, sums)
+            levels = [*map(sums.pop, dimension.values), Sums.total(sums.values())]
+            found[dimension] = None if self._rows.scan.weight else {(at,): each for at, each in enumerate(levels)}
         return found
 
     def spellings(self, column: str, value: str | None) -> Sequence[Any]:
@@ -64,8 +70,9 @@ class Survey:
 
     def _why_not(self, reading: Reading) -> str:
         bins = self._bins[reading.name]
-        if reading.is_slice:
-            return ""
+        if reading.is_slice:  # Slices may be fine, or stand for classes. Only a metric of one class is misled by that.
+            is_misled = self._aim.term.metric.scope != "right" and gives_away(bins, only_labels=True)
+            return GIVES_AWAY if is_misled else ""
         is_serial = reading.scale and not reading.scale.zone and bins.are_serial()
         if is_serial or sum(map(len, bins.raw)) > _MOST_VALUES:
             return IDS

@@ -13,7 +13,7 @@ from pipeline_eval.metrics.term import Term
 from pipeline_eval.query.expressions import first_where
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import render
-from pipeline_eval.result.causes import WrongRows
+from pipeline_eval.result.causes import RUN_COLUMN, WrongRows
 from pipeline_eval.rules.rule import Check, Rule
 from pipeline_eval.rules.slices import Spellings
 
@@ -23,14 +23,15 @@ _WRONG = Aim(Term(METRICS["error_rate"]), counts_errors=True)
 
 
 def wrong_rows(
-    request: Request, evidence: Evidence, checks: Sequence[Check], rules: Sequence[Rule], most: int
+    request: Request, evidence: Evidence, checks: Sequence[Check], rules: Sequence[Rule], most: int, run_id: str
 ) -> WrongRows:
     """`checks` are those that did not pass, the gravest first."""
     broken = [
         (check, aims_of([check], rules, evidence)) for check in sorted(checks, key=lambda c: not c.slice)[:_MOST_CHECKS]
     ]
     with reopened(request) as engine:
-        return start_over_after_repair(lambda: _fetch(JudgedRows(engine, request, evidence, None), broken, most))
+        found = start_over_after_repair(lambda: _fetch(JudgedRows(engine, request, evidence, None), broken, most))
+    return WrongRows(_distinct([*found.columns, RUN_COLUMN]), [(*row, run_id) for row in found.rows])
 
 
 def _fetch(rows: JudgedRows, broken: Sequence[tuple[Check, Sequence[Aim]]], most: int) -> WrongRows:
@@ -52,7 +53,7 @@ def _fetch(rows: JudgedRows, broken: Sequence[tuple[Check, Sequence[Aim]]], most
     )
     class_at, width = list(rows.positions), len(names)
     found = [(*row[:width], *(class_at[at] for at in row[width:])) for row in rows.engine.fetch_all(sql)]
-    return WrongRows(_distinct([*names, *classes]), found)
+    return WrongRows([*names, *classes], found)
 
 
 def _columns(rows: JudgedRows) -> Iterator[tuple[str, str]]:

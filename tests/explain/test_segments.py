@@ -10,10 +10,11 @@ from scipy.stats import hypergeom
 
 import pipeline_eval as pe
 from benchmarks import segments as simulation
-from pipeline_eval.explain.columns import GIVES_AWAY, IDS
+from pipeline_eval.explain.columns import IDS
 from pipeline_eval.explain.dimensions import Categories, Ranges
+from pipeline_eval.explain.labels import GIVES_AWAY
 from pipeline_eval.explain.scales import Scale
-from pipeline_eval.explain.significance import surprise
+from pipeline_eval.explain.significance import Sums, surprise
 from pipeline_eval.result.causes import Between, OneOf
 
 N = 4000
@@ -41,7 +42,13 @@ ANDROID = [OneOf("device", ["android"]), Between("amount", 100, None)]
 
 
 def unweighted(fine, errors):
-    return np.array([[fine] * 3, [errors] * 3], float)
+    return weighted(fine, errors, 1, 1)
+
+
+def weighted(fine, errors, fine_weight, error_weight):
+    return Sums(
+        *(fine * fine_weight**power for power in range(3)), *(errors * error_weight**power for power in range(3))
+    )
 
 
 def test_the_p_value_is_fishers_or_a_little_more(draw):
@@ -55,20 +62,18 @@ def test_the_p_value_is_fishers_or_a_little_more(draw):
 
 def test_weights_bring_no_evidence_of_their_own():
     inside, outside = unweighted(20, 20), unweighted(500, 30)
-    heavy, light, by_outcome = (np.array(each)[:, None] ** np.arange(3) for each in ([1e3, 1e3], [0.1, 0.1], [1, 50]))
-    assert surprise(inside * heavy, outside * light) == pytest.approx(surprise(inside, outside))
-    assert (
-        surprise(inside, outside) / 2 < surprise(inside * by_outcome, outside * by_outcome) <= surprise(inside, outside)
-    )
-    one_heavy_error = np.array([[20, 20, 20], [1, 1000, 1e6]])
+    plain = surprise(inside, outside)
+    assert surprise(weighted(20, 20, 1e3, 1e3), weighted(500, 30, 0.1, 0.1)) == pytest.approx(plain)
+    assert plain / 2 < surprise(weighted(20, 20, 1, 50), weighted(500, 30, 1, 50)) <= plain
+    one_heavy_error = Sums(20, 20, 20, 1, 1000, 1e6)
     assert surprise(one_heavy_error, outside) == pytest.approx(-np.log(31 / 531), abs=0.2)
 
 
 def test_the_shares_of_a_columns_conditions_add_up_to_at_most_one():
     ranges = Ranges("x", (10, 20, 30), Scale(), (0, 40))
     finest = ranges.finer([1, 2])
-    assert len(finest.edges) > 30 and np.exp(-finest.choices(np.zeros((finest.size, 2, 3))).costs).sum() <= 1
-    costs = Categories("x", list("abcd"), 4, "x").choices(np.ones((5, 2, 3))).costs
+    assert len(finest.edges) > 30 and sum(np.exp(-each.cost) for each in finest.choices([Sums()] * finest.size)) <= 1
+    costs = np.array([each.cost for each in Categories("x", list("abcd"), 4, "x").choices([unweighted(1, 1)] * 5)])
     assert np.exp(-costs) @ [4, 6, 4, 1] == pytest.approx(4 / 5)
 
 
@@ -254,3 +259,53 @@ def test_a_search_that_fails_leaves_the_verdict_and_searches_the_slices(rows, tm
         result = pe.check(path, **KEYS, slices="device")
         assert (result.exit_code, result.segments[0].where) == (1, ANDROID[:1])
         assert cause in result.search.problem and result.notes == [result.search.problem]
+
+
+def test_in_many_rows_a_small_segment_is_found_although_its_columns_alone_differ_little(draw):
+    n = 200_000
+    columns = {f"c{at}": draw.integers(0, 3 if at < 6 else 12, n) for at in range(8)}
+    weak = (columns["c6"] == 1) & (columns["c7"] == 2)
+    rows = pl.DataFrame({"a": np.ones(n, bool), "p": draw.random(n) > np.where(weak, 0.45, 0.15), **columns})
+    (segment,) = pe.check(rows, **KEYS).segments
+    assert (segment.title, segment.rows) == ("c6 is 1 and c7 is 2", weak.sum())
+
+
+def test_a_version_that_is_always_wrong_is_a_cause_and_a_cost_is_not(draw):
+    version, actual = draw.integers(1, 6, N), draw.random(N) < 0.5
+    columns = {"a": actual, "p": actual ^ (version == 5), "version": version, "cost": (version == 5) * (1 + 3 * actual)}
+    result = pe.check(columns, **KEYS)
+    assert (result.segments[0].title, result.search.left_out) == ("version is 5", {"cost": GIVES_AWAY})
+
+
+def test_columns_that_mostly_follow_the_prediction_do_not_hide_the_cause(rows, draw):
+    rows = rows.with_columns(
+        blocked=pl.col("p") & (draw.random(N) < 0.9), raw=pl.col("p") * 4 + draw.normal(0, 1, N), copy="p"
+    )
+    result = pe.check(rows, **KEYS, slices="copy")
+    assert result.search.left_out == dict.fromkeys(["blocked", "raw", "copy"], GIVES_AWAY)
+    assert [segment.where for segment in result.segments] == [ANDROID]
+
+
+def test_a_slice_by_the_score_is_no_cause(rows):
+    rows, rule = rows.with_columns(s=pl.col("p") * 0.8), "fnr <= 10% by device, bins(s, 0.5)"
+    assert [each.where for each in pe.check(rows, actual="a", score="s", rules=rule).segments] == [ANDROID[:1]]
+
+
+def test_a_few_words_among_numbers_are_missing_and_email_addresses_are_ids(rows, draw, tmp_path):
+    amount = pl.when(draw.random(N) < 0.01).then(pl.lit("unknown")).otherwise(pl.col("amount").cast(str))
+    rows.with_columns(amount=amount, user=pl.col("device") + "@example.com").write_csv(tmp_path / "p.csv")
+    result = pe.check(tmp_path / "p.csv", **KEYS)
+    assert (result.segments[0].where, result.search.left_out) == (ANDROID, {"user": IDS})
+
+
+def test_two_rules_on_the_same_errors_give_a_segment_once(rows):
+    result = pe.check(rows, **KEYS | {"rules": ["fnr <= 5%", "recall >= 95%", "precision >= 99%"]})
+    assert len(result.search.metrics) == len(result.segments) == 2
+
+
+@pytest.mark.parametrize("rules", ["error_rate <= 1%", None])
+def test_the_rule_for_a_few_bad_hours_fails_on_their_day(draw, rules):
+    hours = draw.integers(0, 96, N)
+    rows = table(draw, hours // 4 == 9, at=[datetime(2026, 1, 1) + timedelta(hours=int(each)) for each in hours])
+    segment = (pe.check if rules else pe.report)(rows, **KEYS | {"rules": rules}).segments[0]
+    assert "day(at)" in segment.rule and pe.check(rows, **KEYS | {"rules": segment.rule}).verdict == "fail"
