@@ -17,8 +17,9 @@ def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
     from sqlglot import exp, parse_one
     from sqlglot.errors import SqlglotError
 
+    sql = f"({where}\n)"  # Else SQLGlot would take a first word such as SHOW for a command, and print the filter.
     try:
-        columns = list(parse_one(where, dialect=dialect.name).find_all(exp.Column))
+        columns = list(parse_one(sql, dialect=dialect.name).find_all(exp.Column))
     except SqlglotError:
         return where  # The engine will say what is wrong with it.
     # Only these spans are rewritten, so that the rest stays in the user's words. A subquery has columns of its own.
@@ -31,5 +32,5 @@ def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
         )
     ]
     for start, end in sorted(set(spans), reverse=True):
-        where = f"{where[:start]}({dialect.unless_nan(where[start:end])}){where[end:]}"
-    return where
+        sql = f"{sql[:start]}({dialect.unless_nan(sql[start:end])}){sql[end:]}"
+    return sql[1:-2]

@@ -17,8 +17,9 @@ def with_values(sql: str, values: Mapping[str, object], dialect: Dialect) -> str
     from sqlglot import TokenType, tokenize
     from sqlglot.errors import TokenError
 
+    sql = f"({sql}"  # Else SQLGlot would take a first word such as REPLACE for a command, and the rest for a string.
     try:
-        tokens = tokenize(sql, dialect.name)
+        tokens = tokenize(sql.replace("\\", " ") if dialect.plain_backslashes else sql, dialect.name)
     except TokenError:
         raise GateError("`where` or `query` has an unclosed quote or comment.") from None
     for colon, word in reversed(list(pairwise(tokens))):
@@ -39,7 +40,7 @@ def with_values(sql: str, values: Mapping[str, object], dialect: Dialect) -> str
         value = values[name]
         literal = _time_literal(value.at, dialect) if isinstance(value, Moment) else dialect.literal(value)
         sql = sql[: colon.start] + (f"({literal})" if literal.startswith("-") else literal) + sql[word.end + 1 :]
-    return sql
+    return sql[1:]
 
 
 def _time_literal(moment: datetime, dialect: Dialect) -> str:
