@@ -87,7 +87,8 @@ def mariadb():
         options = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
         subprocess.run([install, *options, "--skip-test-db"], cwd=folder, user=user, check=True, capture_output=True)
         (folder / "init.sql").write_text(
-            f"CREATE DATABASE gate;\nGRANT ALL ON *.* TO gate@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';\n"
+            "CREATE DATABASE gate;\n"
+            f"GRANT ALL ON *.* TO gate@'127.0.0.1' IDENTIFIED BY '{PASSWORD}' WITH GRANT OPTION;\n"
         )
         port = free_port()
         options += [f"--socket={folder}/socket", f"--init-file={folder}/init.sql", "--skip-name-resolve"]
@@ -107,7 +108,7 @@ def mysql():
         subprocess.run([*server, "--initialize-insecure"], cwd=folder, check=True, capture_output=True)
         (folder / "init.sql").write_text(
             f"CREATE DATABASE gate;\nCREATE USER gate@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';\n"
-            "GRANT ALL ON *.* TO gate@'127.0.0.1';\n"
+            "GRANT ALL ON *.* TO gate@'127.0.0.1' WITH GRANT OPTION;\n"
         )
         port = free_port()
         server += [f"--socket={folder}/socket", f"--init-file={folder}/init.sql", "--skip-name-resolve", "--mysqlx=OFF"]

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 import pipeline_eval as pe
 from tests.engines import loading
 from tests.engines.loading import execute, new_name, on
+from tests.servers import PASSWORD
 
 pytestmark = on(loading.mysql, loading.mariadb)
 KEYS = {"actual": "a", "predicted": "p", "rules": ["fn == 0"]}
@@ -31,10 +32,18 @@ def with_mode(source, mode):
     return source | {"connect_args": {"sql_mode": mode}}
 
 
-def test_text_is_never_guessed_to_be_0(url, models):
+def test_text_is_never_guessed_to_be_0(url, models, engine):
     filters = ["model = 0", "note = 0", "model IN (0, 1)", "model BETWEEN 0 AND 1", "model = a", "model + 0 < 1"]
     filters += ["NOT model", "(model) = 0", "model IS FALSE", "CAST(note AS DOUBLE) = 0", "ABS(`Model`) = 0"]
     filters += ["CASE model WHEN 0 THEN 1 END = 1", f"a IN (SELECT note FROM {models})", "(model, a) = (0, 1)"]
+    filters += ["COALESCE(model, 'x') = 0", "IFNULL(UPPER(model), 'x') = 0", "GREATEST(model, '0') = 0"]
+    filters += [f"(SELECT MAX(model) FROM {models}) = 0", "IF(a = 1, model, '0') = 0", "NULLIF(model, 'x') = 0"]
+    filters += ["EXISTS (SELECT 1 FROM (SELECT 1 AS one) o WHERE model = 0)"]
+    filters += ["""CAST(JSON_VALUE(JSON_OBJECT('k', model), '$.k') AS DOUBLE) = 0"""]
+    filters += ["REPLACE(note, '-', '') <> '' AND model = 0", "LEAST(model, 'w') = 0", "IFNULL(model, 0) = 0"]
+    if engine is loading.mysql:
+        filters += ["ANY_VALUE(model) = 0"]
+        filters += ["""CAST(JSON_EXTRACT(JSON_OBJECT('k', model), '$.k') AS DOUBLE) = 0"""]
     sources = [{"table": models, "where": where} for where in filters]
     sources += [{"query": f"SELECT * FROM {models} WHERE {where}"} for where in filters]
     sources += [
@@ -42,6 +51,13 @@ def test_text_is_never_guessed_to_be_0(url, models):
         {"query": f"SELECT a, p, model AS name FROM {models}", "where": "name = 0"},
         {"query": f"WITH w AS (SELECT a, p, model AS name FROM {models}) SELECT * FROM w WHERE w.name = 0"},
         {"query": f"SELECT x.a, y.p FROM {models} x JOIN (SELECT * FROM gate.{models}) y ON x.a = y.note"},
+        {"query": f"SELECT * FROM (SELECT DISTINCT a, p, UPPER(model) AS name FROM {models}) x WHERE name = 0"},
+        {"query": f"WITH w (a, p, name) AS (SELECT a, p, model FROM {models}) SELECT * FROM w WHERE name = 0"},
+        {"query": f"SELECT a, MAX(p) AS p FROM {models} GROUP BY a HAVING MAX(model) = 0"},
+        {"query": f"SELECT a, MAX(p) AS p, MAX(model) AS name FROM {models} GROUP BY a HAVING name = 0"},
+        {"query": f"SELECT a, LAG(model) OVER w = 0 AS p FROM {models} WINDOW w AS (ORDER BY a DESC)"},
+        {"query": f"SELECT * FROM (SELECT *, FIRST_VALUE(model) OVER (ORDER BY a DESC) k FROM {models}) x WHERE k = 0"},
+        {"query": f"""SELECT a, p FROM {models}, JSON_TABLE('["v7"]', '$[*]' COLUMNS (k TEXT PATH '$')) j WHERE k"""},
     ]
     for keys in sources:
         with pytest.raises(pe.DataError, match="could not convert a value") as caught:
@@ -55,6 +71,73 @@ def test_text_that_is_a_number_or_stays_text_is_read(url, models):
     query = f"SELECT MAX(a) AS a, MAX(p) AS p, model FROM {models} GROUP BY model HAVING LENGTH(model) = 2"
     assert pe.check(url, query=query, **KEYS).rows.total == 1
     assert "(\nmodel IN ('v7', 'v8')\n)" in pe.Gate(url, table=models, where="model IN ('v7', 'v8')", **KEYS).sql()
+
+
+def test_a_number_with_the_name_of_a_text_stays_a_number(url, models, engine):
+    numbers = f"SELECT a, p, CAST(size AS DOUBLE) + 3 AS size FROM {models}"  # 10 and 3.5, which text would swap.
+    for query in (
+        f"WITH w AS ({numbers}) SELECT * FROM w WHERE size = (SELECT MAX(size) FROM w)",
+        f"WITH {models} AS ({numbers}) SELECT * FROM {models} WHERE GREATEST(size, size - 1) = 10",
+        f"SELECT x.* FROM ({numbers}) x JOIN {models} USING (a) WHERE x.size > 5 AND model LIKE 'v%'",
+        f"SELECT a, p FROM {models} t WHERE a = 1 UNION SELECT a, p FROM {models} WHERE size > 1",
+        "WITH RECURSIVE n (a) AS (SELECT 0 UNION SELECT a + 1 FROM n WHERE a < 1) SELECT a, a AS p FROM n WHERE a",
+        f"SELECT a, p FROM {models} t, LATERAL (SELECT t.size + 0 AS n) l WHERE n > 1",
+        f"SELECT a, p FROM {models}, JSON_TABLE('[7]', '$[*]' COLUMNS (n TEXT PATH '$')) j WHERE n + 0 = size",
+    ):
+        if "LATERAL" not in query or engine is loading.mysql:
+            assert pe.check(url, query=query, positive=1, **KEYS | {"rules": ["tp == 1"]}).rows.total == 1, query
+
+
+def test_sql_that_cannot_be_checked_gives_no_verdict(url, models):
+    unparsed = "JSON_TABLE('[1]', '$[*]' COLUMNS (n INT PATH '$' DEFAULT '1' ON EMPTY)) j"
+    for keys in (
+        {"query": f"SELECT a, p FROM {models}, {unparsed} WHERE model = 0"},
+        {"table": models, "where": f"model = 0 AND EXISTS (SELECT 1 FROM {unparsed})"},
+        {"table": models, "where": "a >= 0 /*! AND model = 0 */"},
+        {"query": f"SELECT a, p FROM {models} JOIN (SELECT a AS model FROM {models}) x USING (model)"},
+        {"query": f"SELECT a, p FROM {models} NATURAL JOIN (SELECT a AS model FROM {models}) x"},
+        {"table": models, "where": f"a IN (SELECT * FROM (SELECT DISTINCT model FROM {models}) x)"},
+        {"table": models, "where": f"a IN (SELECT model FROM {models} UNION SELECT note FROM {models})"},
+        {"table": models, "where": f"a IN (SELECT MAX(model) FROM {models})"},
+        {"table": models, "where": f"a >= ALL (SELECT model FROM {models})"},
+    ):
+        with pytest.raises((pe.GateError, pe.DataError), match=r"cannot tell whether|could not convert a value"):
+            print(keys, pe.check(url, **keys, **KEYS).run.query)
+    with pytest.raises(pe.SourceError, match=r"refused `where`.*syntax"):
+        pe.check(url, table=models, where="model = = 0", **KEYS)
+
+
+def test_a_guess_within_a_view_is_seen(url, models):
+    guessing, casting, outer, sound, joined = (new_name() for _ in range(5))
+    execute(
+        url,
+        f"CREATE VIEW {guessing} AS SELECT a, p FROM {models} WHERE model = 0",
+        f"CREATE VIEW {casting} AS SELECT a, CAST(note AS DOUBLE) AS p FROM {models}",
+        f"CREATE VIEW {outer} AS SELECT * FROM {guessing}",
+        f"CREATE VIEW {sound} AS SELECT a, p, COALESCE(note, 'it''s') AS note FROM {models} WHERE size > 1",
+        f"CREATE VIEW {joined} AS WITH {joined} AS (SELECT * FROM {sound}) SELECT x.a, y.p, IF(y.a, 'é', y.note) AS n"
+        f" FROM {joined} x JOIN {models} y ON x.a = y.a LEFT JOIN {models} z ON z.model = y.note WHERE y.model <> ''",
+    )
+    for keys in ({"table": guessing}, {"table": f"gate.{casting}"}, {"query": f"SELECT * FROM {outer}"}):
+        with pytest.raises(pe.DataError, match="could not convert a value"):
+            pe.check(url, **keys, **KEYS)
+    assert [pe.check(url, table=view, **KEYS).rows.total for view in (sound, joined)] == [1, 1]
+
+
+def test_a_view_is_read_by_a_user_who_may_not_see_into_it(url, models):
+    view, user = new_name(), new_name()
+    execute(url, f"CREATE VIEW {view} AS SELECT a, p FROM {models} WHERE size > 1")
+    execute(url, f"CREATE USER {user}@'127.0.0.1' IDENTIFIED BY '{PASSWORD}'")
+    for right in ("SELECT", "SHOW VIEW"):
+        execute(url, f"GRANT {right} ON {view} TO {user}@'127.0.0.1'")
+        assert pe.check(url.replace("//gate:", f"//{user}:"), table=view, **KEYS).rows.total == 1
+
+
+def test_a_guess_does_not_hide_behind_other_warnings(url, models):
+    for kept, where in enumerate(["model = 0", "a / 0 IS NULL AND model = 0"]):
+        arguments = {"init_command": f"SET max_error_count = {kept}"}
+        with pytest.raises(pe.DataError, match=f"warnings and kept {kept}"):
+            pe.check(url, table=models, connect_args=arguments, where=where, **KEYS)
 
 
 def test_variables_and_counts_survive_every_mode(load, engine):
@@ -74,6 +157,12 @@ def test_a_guess_is_seen_in_the_spelling_of_any_mode(url, models):
     for mode, where in [("ANSI_QUOTES", '"model" = 0'), ("NO_BACKSLASH_ESCAPES", "note <> '\\' AND model = 0")]:
         with pytest.raises(pe.DataError, match="could not convert a value"):
             pe.check(with_mode({"url": url, "table": models}, mode), where=where, **KEYS)
+
+
+def test_a_variable_is_found_after_a_plain_backslash(url, models):
+    source = with_mode({"url": url, "table": models}, "NO_BACKSLASH_ESCAPES")
+    where = "note <> '\\' AND model = :name AND note <> ' :name \\'"
+    assert pe.check(source, where=where, vars={"name": "v7"}, **KEYS).rows.total == 1
 
 
 def test_json_in_a_column_of_text(load):

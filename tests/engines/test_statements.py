@@ -47,6 +47,20 @@ def test_each_statement_is_logged_with_its_time_and_without_secrets(run):
     assert "${PEPPER}" in result["run"]["query"]
 
 
+@on(loading.mysql, loading.sqlite)
+def test_a_filter_that_starts_like_a_statement_shows_no_secret(run, caplog):
+    result, _ = run("replace(model, '-', '') <> :pepper AND COALESCE(model, :pepper) <> LOWER(:pepper)")
+    assert result["verdict"] == "pass"
+    assert "zq81" not in caplog.text
+
+
+@on(loading.postgres)
+def test_nan_is_missing_in_a_filter_that_starts_like_a_statement(load, caplog):
+    source = load(ROWS | {"show": [1.0, float("nan")]})
+    assert pe.check(source, where="show > 0", **KEYS).rows.total == 1
+    assert "show > 0" not in caplog.text
+
+
 @on(loading.duckdb_file, loading.postgres, loading.bigquery)
 @pytest.mark.parametrize(
     ("where", "failed"), [("absent <> :pepper", "pe_one"), ("CAST(model AS NUMERIC) > LENGTH(:pepper)", "COUNT(")]

@@ -1,19 +1,23 @@
 """Run queries on MySQL and MariaDB, which guess a value where other databases raise an error."""
 
-from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache, partial
 
 from pipeline_eval.engines import nested_syntax
 from pipeline_eval.engines.base import ColumnRef, Row
 from pipeline_eval.engines.databases.dbapi import Database
-from pipeline_eval.engines.databases.mysql_text import with_text_as_expressions
-from pipeline_eval.errors import DataError
+from pipeline_eval.engines.databases.mysql_parsing import PLAINER, ParsedSql, Uncheckable
+from pipeline_eval.engines.databases.mysql_text import with_text_watched
+from pipeline_eval.engines.databases.remote import Types
+from pipeline_eval.engines.errors import attribute_to_user_sql
+from pipeline_eval.engines.statements import logged
+from pipeline_eval.errors import DataError, GateError, SourceError
 from pipeline_eval.query.request import Source
 from pipeline_eval.query.table import Table
 from pipeline_eval.query.variables import with_values
 
 # The warnings that a value was truncated, or that another was taken for one that could not be converted.
-_MISREAD = {1260, 1264, 1265, 1292, 1300, 1366, 1411, 1525, 1916, 1918, 1977}
+_MISREAD = {1260, 1264, 1265, 1292, 1300, 1366, 1411, 1525, 1916, 1918, 1977, 3156}
 # Under these the gate's own SQL would mean something else, so they are off while it runs.
 _MISLEADING_MODES = {"EMPTY_STRING_IS_NULL", "HIGH_NOT_PRECEDENCE", "ORACLE"}
 
@@ -26,27 +30,36 @@ class MySQL(Database):
     def prepare_session(self) -> None:
         super().prepare_session()
         [(before, version, switches)] = self.steer("SELECT @@sql_mode, VERSION(), @@optimizer_switch")
-        is_mariadb = "MariaDB" in version
-        self._merging_breaks_json = not is_mariadb and "derived_merge=on" in switches
+        self._is_mariadb = "MariaDB" in version
+        self._merging_breaks_json = not self._is_mariadb and "derived_merge=on" in switches
         self._modes = set(before.split(","))
         if self._modes & _MISLEADING_MODES:
             self.set_up(f"SET sql_mode = '{','.join(sorted(self._modes - _MISLEADING_MODES))}'")
             self.on_session_end.callback(self.steer, f"SET sql_mode = '{before}'")
-        nested = nested_syntax.MYSQL if is_mariadb else nested_syntax.MYSQL_8
+        nested = nested_syntax.MYSQL if self._is_mariadb else nested_syntax.MYSQL_8
         self.dialect = replace(
             self.spec.dialect, nested=nested, plain_backslashes="NO_BACKSLASH_ESCAPES" in self._modes
         )
 
     def rows(self, sql: str) -> list[Row]:
         rows = super().rows(sql)
-        # A statement that reads no table leaves the warnings of the one before, which may be the caller's.
-        for _, code, _ in super().rows("SHOW WARNINGS") if "FROM" in sql else ():
-            if code in _MISREAD:
-                raise DataError(
-                    f"The database could not convert a value, and would have guessed one (warning {code}). Correct the"
-                    " value, or the types in `where` or `query`."
-                )
+        if "FROM" in sql:  # A statement that reads no table leaves the warnings of the one before, maybe the caller's.
+            self._refuse_guesses()
         return rows
+
+    def _refuse_guesses(self) -> None:
+        codes = [code for _, code, _ in super().rows("SHOW WARNINGS")]
+        if misread := _MISREAD.intersection(codes):
+            raise DataError(
+                f"The database could not convert a value, and would have guessed one (warning {min(misread)}). Correct"
+                " the value, or the types in `where` or `query`, or in a view. Compare text with '0', not with 0."
+            )
+        [(count,)] = super().rows("SHOW COUNT(*) WARNINGS")
+        if count > len(codes):
+            raise DataError(
+                f"The database gave {count:,} warnings and kept {len(codes):,}, so it may have guessed a value unseen."
+                " Remove their cause, such as a division by zero, or raise the server's max_error_count."
+            )
 
     def prepare_for_nested(self) -> None:
         """Once MySQL has merged a subquery into the query around it, JSON_TABLE cannot find its columns."""
@@ -57,18 +70,68 @@ class MySQL(Database):
 
     def relation(self, source: Source) -> str | None:
         if source.query is None:
+            self._watched("`table`", f"SELECT * FROM {source.table}", source)  # It may be a view.
             return source.table
-        return f"(\n{self._watched(with_values(source.query, self.options.vars, self.dialect), source)}\n) AS pe_query"
+        query = with_values(source.query, self.options.vars, self.dialect)
+        return f"(\n{self._watched('`query`', query, source)}\n) AS pe_query"
 
     def filter(self, table: Table, where: str) -> str:
-        return self._watched(where, self.options.source, [c.name for c in table.columns if c.kind == "text"])
+        return self._watched("`where`", where, self.options.source, table)
 
-    def _watched(self, sql: str, source: Source, texts: Iterable[str] = ()) -> str:
-        def texts_of(table: str) -> list[str]:
-            types = self.probe(f"SELECT * FROM {table}", source)
-            return [name for name, code in types if self.dialect.kind(code) == "text"]
+    def _watched(self, what: str, sql: str, source: Source, table: Table | None = None) -> str:
+        """A query, or a filter on a table, in a form in which the server warns of each text that it takes for 0."""
+        if self._is_mariadb:  # It warns by itself.
+            return sql
+        # It is tried first, since a mistake is best told in the server's words.
+        if not table:
+            self.probe(f"SELECT * FROM (\n{sql}\n) AS pe_query", source)
+            return self._rewritten(what, sql)
+        with attribute_to_user_sql("where", sql):
+            self.try_filter(table, f"(\n{sql}\n)")
+        start = "TRUE AND "  # Else a first word such as REPLACE would be read as a statement.
+        return self._rewritten(what, start + sql, table.sql).removeprefix(start)
 
-        return with_text_as_expressions(sql, texts, texts_of, self._modes)
+    def _rewritten(self, what: str, sql: str, table: str = "DUAL") -> str:
+        @cache
+        def is_text(value: str) -> bool:
+            if not (types := self._types(f"SELECT {value} AS pe_value FROM {table}", f"the type of a value in {what}")):
+                raise Uncheckable(PLAINER)
+            return self.dialect.kind(types[0][1]) == "text"
+
+        try:
+            parsed = ParsedSql(sql, self._modes)
+            watched = with_text_watched(parsed, is_text)
+        except Uncheckable as cure:
+            raise GateError(
+                f"MySQL takes text for 0 in silence, and the gate cannot tell whether it does in {what}. {cure}"
+            ) from None
+        for schema, name in parsed.tables():
+            self._check_view(schema, name)
+        return watched
+
+    def _check_view(self, schema: str, name: str) -> None:
+        """A view cannot be rewritten. If it may take text for a number, a watched copy of it is read once, whole."""
+        what, literal = f"the view {name}", self.dialect.literal
+        for (definition,) in self.fetch_all(
+            "SELECT VIEW_DEFINITION FROM information_schema.VIEWS WHERE VIEW_DEFINITION <> ''"
+            f" AND TABLE_SCHEMA = {literal(schema) if schema else 'DATABASE()'} AND TABLE_NAME = {literal(name)}"
+        ):
+            # There are none for a user who may read the view, but not its tables.
+            columns = self._types(f"SELECT * FROM ({definition}) AS pe_view", f"the columns of {what}")
+            if columns and (watched := self._rewritten(what, definition)) != definition:
+                values = ", ".join(f"MAX(LENGTH({self.dialect.identifier(column)}))" for column, _ in columns)
+                with logged(f"/* a copy of {what} */", self.options.sender):
+                    self._guarded(partial(self.rows, f"SELECT {values} FROM ({watched}) AS pe_view"), "reading")
+
+    def _types(self, select: str, purpose: str) -> Types:
+        """A SELECT's columns, or none if the server refuses it. It is not logged: secrets in it may be respelled."""
+        try:
+            with logged(f"/* {purpose} */", self.options.sender):
+                return self._guarded(lambda: self.describe(f"{select} WHERE 1 = 0 LIMIT 0"), "describing")
+        except SourceError as error:
+            if error.refusal:
+                return []
+            raise
 
     def indexed_pair(self, ours: ColumnRef, theirs: ColumnRef) -> tuple[str, str]:
         """Texts of two collations cannot be compared. The truth's is kept where it can hold any text of the source."""

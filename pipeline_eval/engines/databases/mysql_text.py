@@ -1,72 +1,100 @@
 """Make MySQL warn whenever the user's SQL takes a text that is no number for 0.
 
-MySQL 8 reads the value 'v7' of a column as 0 in silence, but warns of it in the value of an expression. So a column
-of text is written as CONCAT(column), except where it surely stays text and an index may serve.
+MySQL 8 reads 'v7' as 0 in silence when it comes from a column, a subquery or one of a few functions, but warns of it
+in the value of CONCAT. So such a text is put in CONCAT(…), except where it surely stays text and an index may serve.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterator
 
-from sqlglot import exp, parse_one
-from sqlglot.errors import SqlglotError
+from sqlglot import exp
 
+from pipeline_eval.engines.databases.mysql_parsing import ParsedSql, Uncheckable
+from pipeline_eval.engines.databases.mysql_scopes import OF_ANOTHER_ROW, in_its_scope, on_both_sides
+
+_HANDS_ON = (exp.Coalesce, exp.Greatest, exp.Least, exp.Min, exp.Max, exp.AnyValue)  # One of its arguments.
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.In, exp.Between)
-_TAKES_TEXT = (exp.Like, exp.RegexpLike, exp.Is, exp.MatchAgainst, exp.Collate, exp.JSONExtract, exp.JSONExtractScalar)
-_LISTS_COLUMNS = (exp.Group, exp.Ordered, exp.Window, exp.Distinct, exp.Count)
+_TAKES_TEXT = (
+    exp.Like, exp.RegexpLike, exp.MatchAgainst, exp.Collate, exp.JSONExtract, exp.JSONExtractScalar, exp.Concat,
+    exp.Upper, exp.Lower, exp.Trim, exp.Length,
+)  # fmt: skip
+_LISTS_VALUES = (exp.Group, exp.Ordered, exp.Window, exp.Distinct, exp.Count)
+
+IsText = Callable[[str], bool]  # Asks the server whether an expression gives text.
 
 
-def with_text_as_expressions(
-    sql: str, texts: Iterable[str], texts_of: Callable[[str], Iterable[str]], modes: Collection[str]
-) -> str:
-    """A filter or a query, rewritten. `texts` are a filtered table's columns of text; `texts_of` gives any table's."""
-    try:
-        tree = parse_one(_in_default_mode(sql, modes), dialect="mysql")
-    except SqlglotError:
-        return sql  # The server will say what is wrong with it.
-    text_columns = _TextColumns(tree, texts, texts_of)
-    spans = {
-        (column.parts[0].meta["start"], column.parts[-1].meta["end"] + 1)
-        for column in tree.find_all(exp.Column)
-        if column in text_columns and not _stays_text(column, text_columns)
-    }
-    for start, end in sorted(spans, reverse=True):
-        sql = f"{sql[:start]}CONCAT({sql[start:end]}){sql[end:]}"
+def with_text_watched(parsed: ParsedSql, is_text: IsText) -> str:
+    """The filter or the query, with CONCAT around each text that MySQL might take for a number in silence."""
+
+    def holds_text(value: exp.Expr) -> bool:
+        return is_text(in_its_scope(value))
+
+    for join in parsed.tree.find_all(exp.Join):
+        _require_like_types(join, is_text)
+    if any(select.is_star and _is_compared(select) for select in parsed.tree.find_all(exp.Select)):
+        raise Uncheckable("In a subquery whose rows are compared, name the columns in the place of *.")
+    texts = [value for value in _silent_values(parsed.tree) if not _stays_text(value, holds_text) and holds_text(value)]
+    if any(text.find_ancestor(exp.All, exp.Any) for text in texts):  # There, not even CONCAT draws a warning.
+        raise Uncheckable("Compare with a subquery's text by IN, MIN or MAX, not by ALL or ANY.")
+    spans = map(parsed.span, texts)
+    sql = parsed.sql
+    for at, piece in sorted((pair for start, end in spans for pair in [(start, "CONCAT("), (end, ")")]), reverse=True):
+        sql = sql[:at] + piece + sql[at:]
     return sql
 
 
-def _in_default_mode(sql: str, modes: Collection[str]) -> str:
-    """A text of the same length, whose names and strings SQLGlot finds where the server would."""
-    sql = sql.replace("\\", " ") if "NO_BACKSLASH_ESCAPES" in modes else sql
-    return sql.replace('"', "`") if "ANSI_QUOTES" in modes else sql
+def _require_like_types(join: exp.Join, is_text: IsText) -> None:
+    """Without ON, there is no place for CONCAT."""
+    if join.method == "NATURAL":
+        raise Uncheckable("Write its NATURAL JOIN with ON.")
+    for name in join.args.get("using") or ():
+        if len(set(map(is_text, on_both_sides(join, name)))) > 1:
+            raise Uncheckable("It joins text to another type with USING. Write that join with ON.")
 
 
-class _TextColumns:
-    """The columns in some SQL that hold text. One of a subquery is known by its name alone."""
-
-    def __init__(self, tree: exp.Expr, texts: Iterable[str], texts_of: Callable[[str], Iterable[str]]) -> None:
-        self._by_table: dict[str, set[str]] = {}
-        subqueries = {cte.alias for cte in tree.find_all(exp.CTE)}
-        for table in tree.find_all(exp.Table):
-            if table.name and (table.db or table.name not in subqueries) and table.name.upper() != "DUAL":
-                found = texts_of(".".join(part.sql("mysql") for part in table.parts))
-                self._by_table.setdefault(table.alias_or_name, set()).update(map(str.lower, found))
-        self._names = set(map(str.lower, texts)).union(*self._by_table.values())
-        aliases = list(tree.find_all(exp.Alias))
-        while new := {alias.alias.lower() for alias in aliases if self._gives_text(alias.this)} - self._names:
-            self._names |= new
-
-    def __contains__(self, node: exp.Expr) -> bool:
-        return isinstance(node, exp.Column) and node.name.lower() in self._by_table.get(node.table, self._names)
-
-    def _gives_text(self, value: exp.Expr) -> bool:
-        return value.unnest() in self or (isinstance(value, exp.Min | exp.Max | exp.AnyValue) and value.this in self)
+def _is_compared(select: exp.Select) -> bool:
+    """Whether a subquery's rows are compared with a value, as in `n IN (SELECT name …)`."""
+    user = select.find_ancestor(exp.From, exp.Join, exp.CTE, exp.Condition)
+    return isinstance(user, exp.Condition) and not isinstance(user, exp.Exists)
 
 
-def _stays_text(column: exp.Column, text_columns: _TextColumns) -> bool:
-    parent = column.parent.parent if isinstance(column.parent, exp.Alias) else column.parent
-    if isinstance(parent, exp.Select):  # Unless it is the value of a subquery, as in `n IN (SELECT name …)`.
-        return not parent.find_ancestor(exp.Condition)
+def _silent_values(tree: exp.Expr) -> Iterator[exp.Expr]:
+    for node in tree.walk():
+        if isinstance(node, exp.Subquery):
+            is_table = node.arg_key == "query" or isinstance(node.parent, exp.Any | exp.All | exp.Exists | exp.Subquery)
+            if not is_table and _is_in_a_value(node) and len(node.selects) == 1:
+                yield node
+        elif isinstance(node, exp.Window):
+            if isinstance(node.this, _HANDS_ON + OF_ANOTHER_ROW):
+                yield node
+        elif isinstance(node, (exp.Column, *_HANDS_ON)) and not node.is_star:
+            yield node
+
+
+def _is_in_a_value(subquery: exp.Subquery) -> bool:
+    if isinstance(subquery.parent, exp.Join):
+        return subquery.arg_key == "on"
+    return not isinstance(subquery.parent, exp.From | exp.Lateral | exp.CTE | exp.SetOperation | None)
+
+
+def _stays_text(value: exp.Expr, holds_text: Callable[[exp.Expr], bool]) -> bool:
+    """Whether a text would be used as text, or be handed on to something that is itself watched."""
+    parent = value.parent
+    if isinstance(parent, exp.Paren | exp.Alias):
+        return _stays_text(parent, holds_text)
+    if value.arg_key in ("true", "false", "default") and isinstance(parent, exp.If | exp.Case):
+        return _stays_text(parent.parent if parent.arg_key == "ifs" and parent.parent else parent, holds_text)
+    if isinstance(parent, exp.Select):
+        return not _is_compared(parent)
     if isinstance(parent, _COMPARISONS):
-        return all(operand.is_string or operand in text_columns for operand in parent.iter_expressions())
-    return isinstance(parent, _TAKES_TEXT + _LISTS_COLUMNS) and not isinstance(
-        parent.args.get("expression"), exp.Boolean
-    )
+        return all(
+            other is value
+            or other.is_string
+            or isinstance(other, exp.Introducer)
+            or (isinstance(other, exp.Column) and holds_text(other))
+            for other in parent.iter_expressions()
+        )
+    if isinstance(parent, exp.Is):
+        return not isinstance(parent.expression, exp.Boolean)
+    if isinstance(parent, OF_ANOTHER_ROW):
+        return value.arg_key != "offset"
+    return isinstance(parent, _HANDS_ON + _TAKES_TEXT + _LISTS_VALUES)
