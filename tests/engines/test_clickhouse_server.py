@@ -51,6 +51,47 @@ def test_a_user_who_would_get_part_of_an_answer_is_refused(load):
         pe.check(url_of(server), table=table, **KEYS)
 
 
+@pytest.mark.parametrize(
+    "profile",
+    [
+        {"limit": 1000},
+        {"limit": 2, "readonly": 1},
+        {"read_overflow_mode_leaf": "break", "readonly": 1},
+    ],
+)
+def test_other_settings_that_drop_counts_are_refused(load, profile):
+    table = load(ROWS)["table"]
+    with clickhouse_server(**profile) as server, pytest.raises(pe.SourceError, match="Under this user's setting"):
+        pe.check(url_of(server), table=table, **KEYS)
+
+
+@pytest.mark.parametrize("readonly", [0, 1])
+def test_a_limit_that_can_be_lifted_drops_no_count(load, readonly):
+    query = "SELECT number % 2 AS a, a AS p, number AS n FROM numbers(3000)"
+    with clickhouse_server(limit=2500, session_timezone="UTC", readonly=readonly) as server:
+        assert pe.check(url_of(server), query=query, slices=["n"], **KEYS).rows.total == 3000
+
+
+@pytest.mark.parametrize("kind", ["DateTime('UTC')", "Nullable(DateTime64(3, 'America/Lima'))", "DateTime"])
+def test_where_is_read_in_the_gates_zone_whatever_the_columns(load, kind):
+    source = load(ROWS)
+    source["query"] = f"SELECT a, p, CAST(t.ts AS {kind}) AS ts FROM {source.pop('table')} AS t"
+    for where in ("toDate(ts) = '2026-03-02'", "ts >= '2026-03-02 00:00:00'"):
+        result = pe.check(source, where=where, timezone="Asia/Tokyo", **KEYS)
+        assert (result.rows.total, result.checks[0].value) == (1, 1)
+
+
+def test_the_users_outer_join_never_takes_a_missing_label_for_0(load):
+    query = "SELECT p, a FROM (SELECT number AS p FROM numbers(2)) s LEFT JOIN (SELECT 1 AS p, 1 AS a) l USING p"
+    with (
+        clickhouse_server(session_timezone="UTC", readonly=1) as server,
+        pytest.raises(pe.SourceError, match="Set join_use_nulls to 1"),
+    ):
+        pe.check(url_of(server), query=query, **KEYS)
+    with clickhouse_server(session_timezone="UTC", join_use_nulls=1, readonly=1) as server:
+        assert pe.check(url_of(server), query=query, positive=1, **KEYS).rows.no_actual == 1
+
+
 def test_the_users_sql_is_never_read_in_another_zone(load):
     table, late = load(ROWS)["table"], "ts >= toDateTime('2026-03-02 00:00:00')"
     with clickhouse_server(session_timezone="Asia/Tokyo", readonly=1) as server:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
-from pipeline_eval.engines.base import Row
+from pipeline_eval.engines.base import ColumnRequest, Row
 from pipeline_eval.engines.databases.remote import RemoteEngine, Types
 from pipeline_eval.engines.libraries import packages_of
 from pipeline_eval.engines.urls import parse_url
@@ -17,7 +17,10 @@ from pipeline_eval.query.table import Table, mentions
 
 # A server can be set to return what it has so far when it reaches a limit.
 _LIMITS = ("read", "group_by", "join", "set", "distinct", "sort", "transfer", "timeout", "result")
-_WHOLE_ANSWERS = {f"{limit}_overflow_mode": "throw" for limit in _LIMITS} | {"skip_unavailable_shards": "0"}
+_MODES = (*(f"{limit}_overflow_mode" for limit in _LIMITS), "read_overflow_mode_leaf", "timeout_overflow_mode_leaf")
+_WHOLE_ANSWERS = dict.fromkeys(_MODES, "throw") | {"skip_unavailable_shards": "0", "limit": "0"}
+_NO_LIMIT = "SETTINGS limit = 0"  # Within a query, any user may ask for this.
+_OUTER_JOIN = re.compile(r"\b(LEFT|RIGHT|FULL)\s+((OUTER|ANY|ALL|ASOF|ANTI)\s+)*JOIN\b", re.IGNORECASE)
 
 _A_WEEK = 7 * 86_400
 _NEVER_NULL = re.compile(
@@ -51,19 +54,45 @@ class ClickHouse(RemoteEngine):
                 f"Under this user's setting {partial[0]}, ClickHouse may count only some of the rows. Set it to"
                 f" {_WHOLE_ANSWERS[partial[0]]} in the user's profile, or give the user `readonly = 2`."
             )
+        # The server shows `limit` as 0 whatever it is. A low one has cut the driver's list of settings short.
+        if self.rows(f"SELECT count() FROM system.settings {_NO_LIMIT}")[0][0] > len(known):
+            raise SourceError("Under this user's setting limit, ClickHouse would drop some counts. Set it to 0.")
         self._settings |= {"session_timezone": str(self.options.zone), "log_comment": self.options.sender.tag}
         if any(name in self.spec.dialect.suffix.split() for name in self._locked):
-            self.dialect = replace(self.spec.dialect, suffix="")
+            self.dialect = replace(self.spec.dialect, suffix=_NO_LIMIT)
+
+    def open(self, source: Source, needs: ColumnRequest) -> Table:
+        """A column may have a zone of its own, in which `where` would be read in the place of the gate's."""
+        table = super().open(source, needs)
+        filtered = {c.name for c in table.columns if c.kind == "instant" and mentions(needs.where or "", c.name)}
+        types = self.probe(f"SELECT * FROM {table.sql}", source) if filtered else []
+        zone = self.dialect.literal(str(self.options.zone))
+        moved = [
+            f"toTimeZone({self.dialect.identifier(name)}, {zone}) AS {self.dialect.identifier(name)}"
+            for name, kind in types
+            if name in filtered and "'" in str(kind) and zone not in str(kind)
+        ]
+        return replace(table, sql=f"(SELECT * REPLACE ({', '.join(moved)}) FROM {table.sql})") if moved else table
 
     def relation(self, source: Source) -> str | None:
         if source.query:
             self._require_zone("query")
+            self._require_nulls("query", source.query)
         return super().relation(source)
 
     def filter(self, table: Table, where: str) -> str:
         if any(column.kind in ("date", "instant") and mentions(where, column.name) for column in table.columns):
             self._require_zone("where")
+        self._require_nulls("where", where)
         return super().filter(table, where)
+
+    def _require_nulls(self, key: str, sql: str) -> None:
+        """The user's SQL cannot be given the gate's way around `join_use_nulls`."""
+        if self._locked.get("join_use_nulls") == "0" and _OUTER_JOIN.search(sql):
+            raise SourceError(
+                f"In the outer join in `{key}`, ClickHouse would give 0 or '' for a missing value. Set join_use_nulls"
+                " to 1 in the user's profile, give the user `readonly = 2`, or join the labels with `truth`."
+            )
 
     def _require_zone(self, key: str) -> None:
         """The user's SQL must be read in the gate's zone. The gate's own does not depend on it."""
@@ -78,7 +107,7 @@ class ClickHouse(RemoteEngine):
 
     def null_where_unjoined(self, relation: str, alias: str) -> str:
         """Without `join_use_nulls`, a row that joins nothing gets each column's default, and so the class 0."""
-        if self.dialect.suffix:
+        if "join_use_nulls" in self.dialect.suffix:
             return relation
         columns = []
         for name, kind in self.probe(f"SELECT * FROM {relation}", self.options.sources[-1]):
