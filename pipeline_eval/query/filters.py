@@ -3,6 +3,7 @@
 import re
 
 from pipeline_eval.counts.values import column_key
+from pipeline_eval.errors import GateError, listed
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.table import Table, mentions
 
@@ -21,7 +22,10 @@ def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
     try:
         columns = list(parse_one(sql, dialect=dialect.name).find_all(exp.Column))
     except SqlglotError:
-        return where  # The engine will say what is wrong with it.
+        raise GateError(
+            f"`where` could not be read as {dialect.name} SQL, so NaN in {listed(sorted(floats))} could not be made a"
+            " missing value. Correct it, or move it into a `query`."
+        ) from None
     # Only these spans are rewritten, so that the rest stays in the user's words. A subquery has columns of its own.
     spans = [
         (column.parts[0].meta["start"], column.parts[-1].meta["end"] + 1)
