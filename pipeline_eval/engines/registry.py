@@ -18,6 +18,7 @@ class SessionSql(NamedTuple):
     zone: tuple[str, ...] = ()  # To read the time zone, and to set it.
     kill: tuple[str, ...] = ()  # To read the session's number, and to stop its query from another session.
     tag: tuple[str, ...] = ()  # To read the tag that the session's queries get, and to set it.
+    row_cap: tuple[str, ...] = ()  # To read after how many rows an answer is cut off in silence, and to set that.
 
 
 class EngineSpec(NamedTuple):
@@ -232,6 +233,7 @@ SNOWFLAKE = EngineSpec(
         zone=("SHOW PARAMETERS LIKE 'TIMEZONE'", "ALTER SESSION SET TIMEZONE = {}"),
         kill=("SELECT CURRENT_SESSION()", "SELECT SYSTEM$CANCEL_ALL_QUERIES({})"),
         tag=("SHOW PARAMETERS LIKE 'QUERY_TAG'", "ALTER SESSION SET QUERY_TAG = {}"),
+        row_cap=("SHOW PARAMETERS LIKE 'ROWS_PER_RESULTSET'", "ALTER SESSION SET ROWS_PER_RESULTSET = {}"),
     ),
 )  # fmt: skip
 

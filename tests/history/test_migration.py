@@ -46,7 +46,7 @@ def test_reading_changes_nothing(old):
 
 
 def test_a_new_run_upgrades_it_and_loses_nothing(old):
-    tables = sa.inspect(old.engine).get_table_names()
+    tables = METADATA.tables.keys() & sa.inspect(old.engine).get_table_names()
     before = {table: set(old(f"SELECT * FROM {table}")) for table in tables}
     result = check(4, history=old.url, owner="risk", end=datetime.now(UTC))
     assert (result.exit_code, result.checks[1].reference, formats(old)) == (0, 0.8, [1, 2])

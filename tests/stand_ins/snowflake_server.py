@@ -19,7 +19,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-PARAMETERS = defaultdict(lambda: {"TIMEZONE": "America/Los_Angeles", "QUERY_TAG": ""})  # By the session's token.
+# By the session's token. As an account may, it cuts off an answer of counts after two rows.
+PARAMETERS = defaultdict(lambda: {"TIMEZONE": "America/Los_Angeles", "QUERY_TAG": "", "ROWS_PER_RESULTSET": "2"})
 _as_struct = arrow.timestamp_to_sf_struct
 
 
@@ -70,6 +71,8 @@ def for_fakesnow(sql, token):
         return "SELECT 'Statement executed successfully.' AS status"
     if sql == "SELECT CURRENT_SESSION()":
         return "SELECT '1' AS id"
+    if sql.startswith("WITH pe_rows") and (cap := int(parameters["ROWS_PER_RESULTSET"])):
+        sql = re.sub(r"LIMIT \d+\s*$", f"LIMIT {cap}", sql)
     if not re.search("COLLATE|EPOCH_SECOND|XXXXXXX", sql):
         return sql
     # fakesnow would round the seconds.

@@ -50,6 +50,11 @@ class Database(RemoteEngine):
             if (before := self._setting(read)) in _NO_TAG:  # The user's own tag may choose a queue or a budget.
                 self.steer(write.format(self.dialect.literal(self.options.sender.tag)))
                 self.on_session_end.callback(self.steer, write.format(self.dialect.literal(before)))
+        if statements.row_cap:
+            read, write = statements.row_cap
+            if before := int(self._setting(read)):
+                self.set_up(write.format(0))
+                self.on_session_end.callback(self.steer, write.format(before))
         if statements.kill and self._wrapper:
             read, kill = statements.kill
             self._kill = kill.format(int(self._setting(read)))
