@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline_eval.api.doubts import undeclared_codes
 from pipeline_eval.config.settings import LABEL_KEYS, Settings
+from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError, GateError, PipelineEvalError, redact
 from pipeline_eval.metrics.evidence import Evidence
@@ -76,6 +78,8 @@ def comparable(stored: Stored, run: Run, settings: Settings, *, uses_cutoff: boo
     scored = stored.run.scored_class
     if scored and (evidence.labels.find(scored) or scored) != evidence.labels.positive:
         return Baseline(why_none=f"the baseline's scores are for {scored!r}, which is not this gate's `positive`")
+    if codes := undeclared_codes(settings, evidence, CANDIDATE):
+        return Baseline(why_none=f"the baseline's scores include {codes}, which may need `missing_scores`")
     return Baseline(evidence, stored.run.id)
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from pipeline_eval.config.settings import Settings
+from pipeline_eval.counts.bins import ScoreBins
 from pipeline_eval.counts.model import CANDIDATE
+from pipeline_eval.counts.score_codes import score_codes
 from pipeline_eval.counts.values import label_key
 from pipeline_eval.counts.views import VIEW
 from pipeline_eval.errors import DataError, listed
@@ -46,6 +48,27 @@ def _span_without_cutoff(model: Model, evidence: Evidence, position: int) -> tup
         return None
     low, high = float(bins.low().min()), float(bins.high().max())
     return (low, high) if low < 0 or high > 1 else None
+
+
+def score_gaps(settings: Settings, evidence: Evidence) -> Iterator[str]:
+    """Why the gate cannot pass while a number that stands for no score may count as one."""
+    for position, model in enumerate(settings.counting.models):
+        rules = [rule for rule in settings.rules if position == CANDIDATE or rule.bound.reference == "champion"]
+        is_judged = any(rule.metric.on_scores or not model.predicted for rule in rules)
+        if is_judged and (codes := undeclared_codes(settings, evidence, position)):
+            yield (
+                f"the scores in {model.columns[0]!r} include {codes}, which may stand for no score; list that under"
+                " `missing_scores`, or set it to `none`"
+            )
+
+
+def undeclared_codes(settings: Settings, evidence: Evidence, position: int) -> str:
+    """In words, those of a model's scores in the evaluated rows that look like a code for no score."""
+    views = [evidence.whole, *(view for name, view in evidence.whole.views.items() if name in evidence.context.steps)]
+    tables = [bins for view in views for _, bins in view.bins.get((position,), ())]
+    if settings.counting.missing_scores == () or not tables:
+        return ""
+    return " and ".join(f"{code:.15g}" for code in score_codes(ScoreBins.join(tables)))
 
 
 def key_gaps(settings: Settings, evidence: Evidence) -> Iterator[str]:

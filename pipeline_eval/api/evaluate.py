@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from pipeline_eval.api.baseline import baseline_evidence, origin_of
-from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, which_predict
+from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, score_gaps, which_predict
 from pipeline_eval.api.explain import explained
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import CANDIDATE
@@ -51,7 +51,7 @@ def evaluate(
     # Waivers end by the clock, so that an earlier `as_of` cannot revive one.
     today = now.astimezone(settings.timing.timezone).date()
     periods = {part: names for rule in settings.rules for part in rule.by if (names := window.periods(part, now))}
-    gaps = [*gaps_in(evidence, settings.rules), *key_gaps(settings, evidence)]
+    gaps = [*gaps_in(evidence, settings.rules), *score_gaps(settings, evidence), *key_gaps(settings, evidence)]
     judge = Judge(evidence, today, Expected(settings.required, periods), baseline.evidence, baseline.why_none, gaps)
     name, groupings = settings.delivery.name, settings.counting.groupings
     predicts = which_predict(settings, evidence)

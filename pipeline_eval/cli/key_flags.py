@@ -8,7 +8,17 @@ from typing import Any, NamedTuple
 from pipeline_eval.config.keys import CHAMPION_OPTIONS, GATE, SOURCE_OPTIONS, TRUTH_OPTIONS
 from pipeline_eval.config.raw_settings import ADD_UP
 from pipeline_eval.config.scalars import SWITCH
-from pipeline_eval.config.shapes import Key, ListOf, ListOrMap, MapOf, OneOrEach, PythonObject, Scalar, Shape
+from pipeline_eval.config.shapes import (
+    Key,
+    ListOf,
+    ListOrMap,
+    ListOrNone,
+    MapOf,
+    OneOrEach,
+    PythonObject,
+    Scalar,
+    Shape,
+)
 from pipeline_eval.errors import GateError
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.query.request import MATRIX_COLUMNS
@@ -58,7 +68,7 @@ class KeyFlag(NamedTuple):
         shape = self.key.shape.value if isinstance(self.key.shape, OneOrEach) else self.key.shape
         if isinstance(shape, Scalar):
             return None if shape is SWITCH else shape.metavar
-        kinds: dict[type, str] = {ListOf: "A,B", ListOrMap: "A,B=OTHER", MapOf: "NAME=VALUE"}
+        kinds: dict[type, str] = {ListOf: "A,B", ListOrNone: "A,B|none", ListOrMap: "A,B=OTHER", MapOf: "NAME=VALUE"}
         return _METAVARS.get(self.name) or kinds.get(type(shape), "'{KEY: VALUE}'")
 
     def read(self, given: Any) -> Any:

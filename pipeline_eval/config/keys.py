@@ -8,7 +8,18 @@ from pipeline_eval.config import scalars as is_a
 from pipeline_eval.config.connect_args import CONNECT_ARGS
 from pipeline_eval.config.history import HISTORY
 from pipeline_eval.config.notify import NOTIFY, WHEN
-from pipeline_eval.config.shapes import Key, ListOf, ListOrMap, Location, MapOf, OneOrEach, PythonObject, Record, choice
+from pipeline_eval.config.shapes import (
+    Key,
+    ListOf,
+    ListOrMap,
+    ListOrNone,
+    Location,
+    MapOf,
+    OneOrEach,
+    PythonObject,
+    Record,
+    choice,
+)
 from pipeline_eval.counts.slices import parse_slice, slice_key
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.errors import GateError
@@ -170,6 +181,7 @@ GATE = Record(
         "positive": Key(is_a.LABEL, "the class that rules such as fnr <= 5% are about"),
         "classes": Key(ListOf(is_a.LABEL), "all classes, in order; any other label is an error"),
         "missing": Key(ListOf(is_a.MISSING), "spellings that mean that there is no label"),
+        "missing_scores": Key(ListOrNone(is_a.NUMBER), "numbers that stand for no score, such as -1; or none"),
         "rename": Key(MapOf(is_a.LABEL, is_a.LABEL, "{chargeback: fraud}"), "labels to read as other labels"),
         "no_actual": Key(is_a.LABEL, "for a row without a label: exclude, or the class to count it as"),
         "no_prediction": Key(is_a.LABEL, "likewise for a row without a prediction"),

@@ -80,6 +80,7 @@ class Settings:
             "scores": model.scores,
             "cutoff": _cutoff(model),
             "champion": _described(champion) if champion else None,
+            "missing_scores": sorted(request.missing_scores or ()) or None,
             "extract": request.extract,
             "multilabel": request.multilabel or None,
             "separator": request.separator,
@@ -177,7 +178,7 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
     independent = get("repeats") != "all" and any(rule.confidence for rule in rules)
     return Request(
         **raw.given("where", "vars", "count", "weight", "id", "repeats"),
-        **raw.given("extract", "separator"),
+        **raw.given("extract", "separator", "missing_scores"),
         labels=LabelPolicy(
             **raw.given(*(field.name for field in fields(LabelPolicy))),
             labels_have_columns="*" in get("actual") or any(m.scores or "*" in (m.predicted or "") for m in models),

@@ -105,6 +105,14 @@ class ListOf(NamedTuple):
         return {"anyOf": [{"type": "array", "items": self.item.schema()}, self.item.schema()]}
 
 
+class ListOrNone(ListOf):
+    """The shape of a list for which the word `none` says that it is empty."""
+
+    def read(self, value: Any, location: Location) -> Any:
+        items = list(value) if _is_list(value) else [value]
+        return () if list(map(str, items)) == ["none"] else super().read(items, location)
+
+
 class ListOrMap(ListOf):
     """The shape of names that may each go by another name elsewhere. It is read as a mapping."""
 

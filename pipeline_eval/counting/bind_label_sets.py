@@ -16,6 +16,7 @@ from pipeline_eval.counting.nested import (
     labels_in,
     scores_in,
 )
+from pipeline_eval.counting.score_codes import watch_for_codes
 from pipeline_eval.counting.tables import Subquery, Tables
 from pipeline_eval.counts.labels import read_columns
 from pipeline_eval.counts.model import MODEL_NAMES, MOST_SCORED_CLASSES
@@ -119,6 +120,8 @@ def _predicted(tables: Tables, model: Model, name: str) -> _Flags:
         outside = total([f"CASE WHEN {score} NOT BETWEEN 0 AND 1 THEN 1 ELSE 0 END" for score in scores.values()])
         message = f"The scores in {column!r} are no probabilities, so the default cutoff does not apply. Give `cutoff`."
         tables.faults.append(Fault(f"{outside} > 0", top, message.replace("{}", "{ }")))
+    elif not tables.request.views.score_keys:
+        watch_for_codes(tables, [*scores.values()], column)
     conditions = {label: f"{sql} >= {cutoff_sql(cutoffs[label], number)}" for label, (sql, number) in numbers.items()}
     return _Flags(conditions, f"{top} > {LOWEST}", column, complete=True, scores=scores)
 

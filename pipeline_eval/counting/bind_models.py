@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from pipeline_eval.counting.nested import scores_in
+from pipeline_eval.counting.score_codes import score_or_null, watch_for_codes
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.model import ABSTAINED, CANDIDATE, MODEL_NAMES, MOST_SCORED_CLASSES
 from pipeline_eval.counts.values import as_printed, canonical_text, float32
@@ -37,13 +38,15 @@ def _model(tables: Tables, model: Model, position: int) -> ModelFields:
     if model.score:
         ref = tables.source.require(model.score)
         number = tables.number(ref)
-        score = tables.field("score" if position == CANDIDATE else f"{name}_score", ref, tables.number_or_null(number))
+        score = tables.field("score" if position == CANDIDATE else f"{name}_score", ref, score_or_null(tables, number))
         return ModelFields(labels or _side_of_cutoff(name, score, model, number), score, by_cutoff=not labels)
     if not model.scores:
         assert labels
         return ModelFields(labels)
     numbers = class_scores(tables, model, name)
     scores, top = {label: sql for label, (sql, _) in numbers.items()}, top_score(tables, model, name, numbers)
+    if not labels:
+        watch_for_codes(tables, [top], model.columns[0])
     # Of equal scores the first wins, as with NumPy's argmax.
     highest, classes = first_where([(f"{score} = {top}", at) for at, score in enumerate(scores.values())]), list(scores)
     predicted = Field(name, highest, model.columns[0], lambda at: None if at is None else classes[int(at)])
@@ -102,7 +105,7 @@ def class_scores(tables: Tables, model: Model, name: str) -> dict[str, tuple[str
             " one class, use `score`."
         )
     numbers = [tables.number(ref) for ref in refs.values()]
-    added = source.add_columns(f"{name}_score", [tables.number_or_null(number) for number in numbers])
+    added = source.add_columns(f"{name}_score", [score_or_null(tables, number) for number in numbers])
     return dict(zip(refs, zip(added, numbers, strict=True), strict=True))
 
 

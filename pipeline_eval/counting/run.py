@@ -100,6 +100,8 @@ class CountRun:
                 self._keys = KeyCheck(self.engine, self.request, self.scan, self._lookups)
             elif self._keys.is_outdated(answer.rows_read()):
                 self.scan = self._keys.guarded_scan()
+            elif cleared := validate.without_false_alarms(self.engine, self.scan, _faults(answer)):
+                self.scan = cleared
             else:
                 evidence = read_labels(self._counts(answer))
                 if not refinements_left or not (finer := refinements(evidence, self.engine.dialect)):

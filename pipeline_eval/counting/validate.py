@@ -1,6 +1,8 @@
 """Refuse data that cannot be counted soundly, or that is past a limit."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NoReturn
 
 from pipeline_eval.arrays import np
@@ -46,6 +48,13 @@ def refuse_too_many_cells(columns: Columns) -> NoReturn:
         f"The columns {listed(key.column for key in columns.keys if key.column)} combine into more than"
         f" {MOST_CELLS:,} cells, the most that a gate takes. Use fewer or coarser slices."
     )
+
+
+def without_false_alarms(engine: Engine, scan: Scan, states: Sequence[int]) -> Scan | None:
+    """The scan to count again with, if other rows show that some of the faults that were met are none."""
+    met = (scan.faults[state - FIRST_FAULT] for state in states)
+    cleared = [f for f in met if f.unless and engine.fetch_all(render("any_row", scan=scan, condition=f.unless))]
+    return replace(scan, faults=[fault for fault in scan.faults if fault not in cleared]) if cleared else None
 
 
 def refuse_fault(engine: Engine, scan: Scan, state: int) -> NoReturn:

@@ -142,6 +142,7 @@ class Request:
     labels: LabelPolicy = field(default_factory=LabelPolicy)  # Values for each class are bound by their labels.
     extract: str | None = None  # A pattern whose group is the label within a predicted text.
     separator: str | None = None  # Between the labels of one row.
+    missing_scores: tuple[float, ...] | None = None  # Numbers that stand for no score. None if the gate does not say.
     where: str | None = None
     vars: Mapping[str, Any] = field(default_factory=dict)
     window: Window = field(default_factory=Window)

@@ -49,6 +49,7 @@ class Fault(NamedTuple):
     condition: str
     value: str
     message: str
+    unless: str | None = None  # It is no fault after all if any row meets this condition.
 
 
 class KeyColumn(NamedTuple):

@@ -1,0 +1,48 @@
+"""Tells the numbers that stand for no score, such as -1 or 9999, from real scores."""
+
+import re
+
+from pipeline_eval.arrays import Array, np
+from pipeline_eval.counts.bins import ScoreBins
+
+_MOST_CODES = 3
+_WIDE = 20  # A scale with so many steps, or that reaches so far, would not end at -1 by chance.
+_NINES = re.compile(r"-?9{2,}(\.9+|\.0)?")
+_INTEGER_LIMITS = {limit for bits in (15, 16, 31, 32, 63) for limit in (2.0**bits - 1, -(2.0**bits))}
+
+
+def score_codes(bins: ScoreBins) -> list[float]:
+    """The few scores that lie off the scale of all the others, and look like a code."""
+    if bins.low().min() >= 0 and bins.high().max() <= 1:
+        return []
+    scores = np.unique(bins.table[:, :2])
+    return _off_probabilities(scores) or _below_zero(scores) or _far_off(scores)
+
+
+def _off_probabilities(scores: Array) -> list[float]:
+    """Margins and logits have many values outside 0..1, and counts have no fractions within it."""
+    outside, fractions = scores[(scores < 0) | (scores > 1)], scores[(scores > 0) & (scores < 1)]
+    is_round = (outside == outside.round()) | (abs(outside) > 9)
+    return outside.tolist() if len(outside) <= min(_MOST_CODES, len(fractions)) and is_round.all() else []
+
+
+def _below_zero(scores: Array) -> list[float]:
+    """On a scale that starts at 0, such as percentages."""
+    negative, rest = scores[scores < 0], scores[scores >= 0]
+    if len(negative) > _MOST_CODES or not (len(rest) >= _WIDE or rest.max(initial=0) >= _WIDE):
+        return []
+    return negative.tolist() if all(score in (-1, -9) or _is_code(score) for score in negative.tolist()) else []
+
+
+def _far_off(scores: Array) -> list[float]:
+    """On any scale: farther from the other scores than those are from each other."""
+    ends = {*scores[:_MOST_CODES].tolist(), *scores[-_MOST_CODES:].tolist()}
+    codes = sorted(filter(_is_code, ends))
+    if not len(rest := scores[~np.isin(scores, codes)]):
+        return codes if len(codes) == 1 else []
+    low, high = float(rest[0]), float(rest[-1])
+    return [code for code in codes if max(low - code, code - high) > max(high - low, abs(code) / 2)]
+
+
+def _is_code(score: float) -> bool:
+    return score in _INTEGER_LIMITS or bool(_NINES.fullmatch(f"{score:.15g}"))
