@@ -5,14 +5,18 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
-from pipeline_eval.counts.values import canonical_text, column_key, is_number, sort_key
+from pipeline_eval.counts.values import canonical_text, column_key, is_number, loose_label_key, sort_key
 from pipeline_eval.errors import GateError
 
 _PERIOD = re.compile(r"(day|week|month)\s*\((.+)\)", re.DOTALL | re.IGNORECASE)
 _BINS_START = re.compile(r"bins\s*\(", re.IGNORECASE)
 _BINS = re.compile(r"""bins\s*\(\s*("(?:[^"]|"")+"|'(?:[^']|'')+'|[^,]+),(.*)\)""", re.DOTALL | re.IGNORECASE)
 _MOST_EDGES = 100
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_LEADING_ZEROS = re.compile(r"(?<![0-9])(?<![0-9][.,])0+(?=[0-9])")
+_SEPARATORS = re.compile(r"(?<=[^\W_])[\s_.,:/'\u2019\u2010-\u2015-]+(?=[^\W_])")
 
 
 class ByValue(NamedTuple):
@@ -115,3 +119,18 @@ def value_order(part: Slice) -> Callable[[str | None], Any]:
 def slice_key(part: Slice) -> Slice:
     """What two slices share if they differ only in how their column's name is spelled."""
     return part._replace(column=column_key(part.column))
+
+
+def loose_value_key(value: str) -> str:
+    """What values share that differ only in letter case, width, accents, leading zeros or the marks between words.
+
+    A sign at either end, as in -1 or A-, and the break between two numbers, as in 1.5, are part of a value.
+    """
+    text = loose_label_key(value)
+    if not text.isascii():
+        text = _ACCENTS.sub("", normalize("NFD", text))
+    return _SEPARATORS.sub(_between_numbers, _LEADING_ZEROS.sub("", text))
+
+
+def _between_numbers(marks: re.Match[str]) -> str:
+    return " " if marks.string[marks.start() - 1].isdigit() and marks.string[marks.end()].isdigit() else ""

@@ -3,8 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from pipeline_eval.counts.slices import ByBins, ByPeriod, ByValue, Grouping, Slice, SliceValues, slice_key
-from pipeline_eval.counts.values import label_key, loose_label_key
+from pipeline_eval.counts.slices import (
+    ByBins,
+    ByPeriod,
+    ByValue,
+    Grouping,
+    Slice,
+    SliceValues,
+    loose_value_key,
+    slice_key,
+)
+from pipeline_eval.counts.values import label_key
 from pipeline_eval.metrics.evidence import Evidence, Slices
 from pipeline_eval.metrics.slice_counts import SliceCounts, combined
 from pipeline_eval.query.window import Periods
@@ -118,11 +127,11 @@ def in_run(run: Evidence, grouping: Grouping, values: SliceValues) -> SliceCount
 
 
 def _loose(values: SliceValues) -> SliceValues:
-    return tuple([value and loose_label_key(value) for value in values])
+    return tuple([value and loose_value_key(value) for value in values])
 
 
 def _spelled_together(slices: Slices) -> Iterator[tuple[SliceValues, SliceCounts]]:
-    """Slices whose values differ only in letter case, width or a final full stop, as one."""
+    """Slices whose values differ only in their spelling, as one."""
     groups: dict[SliceValues, list[SliceValues]] = {}
     for values in slices:
         groups.setdefault(_loose(values), []).append(values)

@@ -162,6 +162,28 @@ def test_spellings_of_a_slice_are_judged_apart_and_together(other):
     assert len(result.slices) == 3
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "verdict"),
+    [
+        ("en-US", "en_US", "fail"),
+        ("New York", "NewYork", "fail"),
+        ("São Paulo", "sao-paulo", "fail"),
+        ("U.S.", "US", "fail"),
+        ("v1.2", "V1_2", "fail"),
+        ("store 07", "store-7", "fail"),
+        ("A+", "A-", "pass"),
+        ("-1", "1", "pass"),
+        ("1.5", "15", "pass"),
+        ("1.05", "1.5", "pass"),
+        ("<30", ">30", "pass"),
+        ("C++", "C", "pass"),
+    ],
+)
+def test_marks_between_words_split_no_slice_but_signs_do(one, other, verdict):
+    rows = [(1, 0, one, 20), (1, 0, other, 20), (1, 1, "South", 500)]
+    assert check(rows, {"rule": "fnr <= 10% by r", "min_support": 30}, columns="aprn").verdict == verdict
+
+
 def test_spellings_are_together_in_the_baseline_too(folder):
     check([(1, 1, "North", 40)], "rows >= 1 by r", columns="aprn", json="old.json")
     rule = {"rule": "recall >= baseline by r", "min_support": 30}
