@@ -167,6 +167,7 @@ GATE = Record(
         "timezone": Key(is_a.ZONE, "the zone of days, and of times that have none; default: UTC"),
         "truth": Key(TRUTH, "another table that holds the actual labels"),
         "repeats": Key(choice("latest", "first", "all"), "which of the predictions that share a key or an id count"),
+        "missing_ids": Key(ListOrNone(is_a.LABEL), "values of the key or id that stand for no case, as 0 may; or none"),
         "actual": Key(is_a.COLUMN, "the actual labels"),
         "predicted": Key(is_a.COLUMN, "the predicted labels"),
         "score": Key(is_a.COLUMN, "the scores of the positive class"),

@@ -93,6 +93,7 @@ class Settings:
             "truth.query": request.truth and request.truth.source.query,
             "truth.match": "loose" if request.truth and request.truth.match == "loose" else None,
             "repeats": f"{request.repeats} of each {', '.join(request.key)}" if request.keeps_one_per_key else None,
+            "missing_ids": sorted(request.missing_ids or ()) or None,
             "where": request.where,
             "vars": {name: str(value) for name, value in request.vars.items()} or None,
             "time": self.timing.time,
@@ -177,7 +178,7 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
     named = {rule.metric.name for rule in rules}
     independent = get("repeats") != "all" and any(rule.confidence for rule in rules)
     return Request(
-        **raw.given("where", "vars", "count", "weight", "id", "repeats"),
+        **raw.given("where", "vars", "count", "weight", "id", "repeats", "missing_ids"),
         **raw.given("extract", "separator", "missing_scores"),
         labels=LabelPolicy(
             **raw.given(*(field.name for field in fields(LabelPolicy))),

@@ -9,8 +9,9 @@ from pipeline_eval.counting.bind_bins import bind_bins
 from pipeline_eval.counting.bind_cluster import cluster_hash
 from pipeline_eval.counting.bind_label_sets import bind_label_sets
 from pipeline_eval.counting.bind_models import bind_models
-from pipeline_eval.counting.bind_truth import join_pairs, key_columns, with_truth_narrowed
+from pipeline_eval.counting.bind_truth import join_pairs, key_columns, with_truth_narrowed, without_missing_ids
 from pipeline_eval.counting.key_columns import id_key, is_placeholder
+from pipeline_eval.counting.placeholders import CURE
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.clusters import BUCKETS, CLUSTER
 from pipeline_eval.counts.design import PREDICTED
@@ -54,7 +55,7 @@ class ColumnBinder:
         weight, no_weight = self._weight()
         row_id = self._id()
         key, truth_key = key_columns(self.tables)
-        source, key = self.source.with_key(key)
+        source, key = self.source.with_key(without_missing_ids(self.tables, key))
         truth, truth_key = self.truth.with_key(truth_key) if self.truth else (None, [])
         truth = truth and self.engine.null_where_unjoined(truth, "t")
         other_id = request.id if request.needs_repeated_ids and not request.id_is_key else None
@@ -89,13 +90,12 @@ class ColumnBinder:
             return None
         unjudged = " OR ".join(filter(None, [scan.immature, scan.outside]))
         repeats = Repeats(str(request.repeats), [column.value for column in scan.key], scan.time, unjudged)
-        for ref in map(self.source.require, request.key):
+        for ref in map(self.source.require, request.key if request.missing_ids != () else ()):
             placeholder = is_placeholder(self.dialect, ref)
             self.tables.fault(
                 placeholder and f"{placeholder} AND {repeats.superseded()}",
                 ref,
-                "holds {} in several rows. It may stand for no key, and `repeats` would keep only one of them. Make it"
-                " NULL or another value in a `query`, or set `repeats` to `all`.",
+                f"holds {{}} in several rows. {CURE}",
             )
         outputs = [sql for model in scan.models for sql in (*model.scores.values(), *model.flags.values())]
         outputs += [] if self.truth else scan.actual_flags.values()

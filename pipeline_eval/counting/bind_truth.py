@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pipeline_eval.counting.key_columns import id_key, join_key
 from pipeline_eval.counting.tables import Tables
+from pipeline_eval.counts.values import is_number, label_key
 from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef
 from pipeline_eval.query.scan import KeyColumn, Scan, render
 
@@ -16,6 +17,21 @@ def key_columns(tables: Tables) -> tuple[list[KeyColumn], list[KeyColumn]]:
     options = {"loosely": truth.match == "loose", "composite": len(truth.key) > 1}
     pairs = [join_key(engine, ours, theirs, **options) for ours, theirs in _key_refs(tables)]
     return [ours for ours, _ in pairs], [theirs for _, theirs in pairs]
+
+
+def without_missing_ids(tables: Tables, key: list[KeyColumn]) -> list[KeyColumn]:
+    """The source's key, with NULL for the values under `missing_ids`."""
+    if not (ids := tables.request.missing_ids):
+        return key
+    dialect, columns = tables.dialect, []
+    for column, ref in zip(key, map(tables.source.require, tables.request.key), strict=True):
+        if ref.column.kind in ("number", "float", "float32"):
+            value, listed = ref.sql, [label_key(each).replace(",", ".") for each in ids if is_number(each)]
+        else:
+            value, listed = f"TRIM({tables.engine.key_text(ref)})", list(map(dialect.literal, ids))
+        kept = f"CASE WHEN {value} NOT IN ({', '.join(listed)}) THEN {column.value} END"
+        columns.append(column._replace(value=kept) if listed else column)
+    return columns
 
 
 def _key_refs(tables: Tables) -> list[tuple[ColumnRef, ColumnRef]]:

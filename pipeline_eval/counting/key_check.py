@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from pipeline_eval.counting.decode import RowsRead
 from pipeline_eval.counting.lookups import Lookup, Lookups
+from pipeline_eval.counting.placeholders import refuse_placeholders
 from pipeline_eval.counts.model import KeyCounts
 from pipeline_eval.engines.base import Engine
 from pipeline_eval.errors import DataError, listed
@@ -75,7 +76,8 @@ class KeyCheck:
             self._check()
         if self._source is None:
             return KeyCounts()
-        repeated = self._source.repeated
+        if repeated := self._source.repeated:
+            refuse_placeholders(self._engine, self._request, self._scan)
         unclustered = self._source.across_clusters if self._scan.cluster else repeated
         return KeyCounts(
             repeated_keys=repeated,

@@ -152,6 +152,7 @@ class Request:
     id: str | None = None
     design: Design = field(default_factory=Design)
     repeats: str | None = None  # Which of the predictions that share a key count: `latest`, `first` or `all`.
+    missing_ids: tuple[str, ...] | None = None  # Values that stand for no key. None if the gate does not say.
     # What the rules need to know of the keys.
     needs_repeated_ids: bool = False
     needs_near_keys: bool = False

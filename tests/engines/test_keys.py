@@ -264,3 +264,14 @@ def test_rows_that_share_a_placeholder_are_not_one_case(load, placeholder, real)
     assert run(placeholder, real, real).rows.superseded == 1
     with pytest.raises(pe.DataError, match="It may stand for no key"):
         run(placeholder, placeholder, real)
+
+
+@everywhere
+@pytest.mark.parametrize(("placeholder", "real"), [(0, [1, 2, 3]), ("n.a.", ["k1", "k2", "k3"])])
+def test_a_placeholder_that_no_list_has_is_seen_and_settled(load, placeholder, real):
+    times = pa.array([MARCH + timedelta(day) for day in range(6)], INSTANT)
+    source = load({"id": [placeholder] * 3 + real, "a": [1] * 6, "p": [0, 0, 1, 1, 1, 1], "at": times})
+    keys = {"actual": "a", "predicted": "p", "id": "id", "time": "at", "repeats": "latest", "rules": "fn == 0"}
+    with pytest.raises(pe.DataError, match=f"is '{placeholder}' in 3 rows.*missing_ids"):
+        pe.check(source, **keys)
+    assert pe.check(source, **keys, missing_ids=[placeholder]).checks[0].value == 2

@@ -1,0 +1,64 @@
+"""Refuse a key that many cases seem to share, since `repeats` would keep one row of them all.
+
+No list has every value that is written for no key. But such a value is one of few, and stands out from the real keys.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from pipeline_eval.counts.values import canonical_text
+from pipeline_eval.engines.base import Engine
+from pipeline_eval.errors import DataError, listed
+from pipeline_eval.query.request import Request
+from pipeline_eval.query.scan import Scan, render
+
+CURE = (
+    "It may stand for no key, and `repeats` would keep only one of them. List it under `missing_ids`, so that each row"
+    " is kept, or set that to `none` if it is one case."
+)
+_FEW = 5  # Keys. What more of them have in common is the habit of real keys.
+_TIMES_AS_MANY = 3
+_MANY_ROWS = 5
+
+
+class _Keys(NamedTuple):
+    """Keys that are alike: a row of `sql/key_sizes.sql`."""
+
+    rows: int  # Of each.
+    odd: int  # 0, or in which way they are written like no id.
+    mixed: bool  # Whether the rows of each differ in the actual label.
+    keys: int
+    example: str
+
+
+def refuse_placeholders(engine: Engine, request: Request, scan: Scan) -> None:
+    """To be called if some keys repeat."""
+    if not request.keeps_one_per_key or request.missing_ids == ():
+        return
+    label = None if scan.truth else scan.dialect.cast(scan.actual.sql, "TEXT")
+    sizes = [
+        _Keys(int(rows), int(odd), bool(mixed), int(keys), ", ".join(str(canonical_text(part)) for part in example))
+        for rows, odd, mixed, keys, *example in engine.fetch_all(render("key_sizes", scan=scan, label=label))
+    ]
+    sizes.sort(reverse=True)
+    if found := next(_standing_out(sizes), None):
+        raise DataError(f"The key {listed(request.key)} is {listed([found.example])} in {found.rows:,} rows. {CURE}")
+
+
+def _standing_out(sizes: Sequence[_Keys]) -> Iterator[_Keys]:
+    """From the keys with the most rows to those with the fewest."""
+    for at, (size, smaller) in enumerate(pairwise(sizes[: _FEW + 1]), 1):
+        is_gap = size.rows >= max(_MANY_ROWS, _TIMES_AS_MANY * smaller.rows)
+        if is_gap and _number(sizes[:at]) <= min(_FEW, _number(sizes[at:]) - 1):
+            yield sizes[0]
+    odd = ([size for size in sizes if size.odd == way] for way in (1, 2))
+    for marked in (*odd, [size for size in sizes if size.mixed]):
+        others = [size for size in sizes if size not in marked]
+        if _number(marked) <= min(_FEW, max(_number(others), 1)):
+            usual = sum(size.rows * size.keys for size in others) / _number(others) if others else 1
+            yield from (size for size in marked if size.rows >= _TIMES_AS_MANY * usual or (size.odd and size.mixed))
+
+
+def _number(sizes: Sequence[_Keys]) -> int:
+    return sum(size.keys for size in sizes)
