@@ -64,7 +64,7 @@ def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
         yield "truth", "`key` names no column. Name the columns to join on, as with --truth-key id."
     if get("repeats") in ("latest", "first") and "time" not in given:
         yield "repeats", f"`repeats: {get('repeats')}` needs `time`, the column that places a row in time."
-    if "repeats" in given and not given.keys() & {"truth", "id"}:
+    if get("repeats") in ("latest", "first") and not given.keys() & {"truth", "id"}:
         yield "repeats", "`repeats` needs `truth` or `id`, which say what rows are about the same case."
     if get("email") and not get("email").to:
         yield "email", "`to` names no recipient."

@@ -184,7 +184,7 @@ def _request(raw: RawSettings, groupings: tuple[Grouping, ...], rules: list[Rule
             **raw.given(*(field.name for field in fields(LabelPolicy))),
             labels_have_columns="*" in get("actual") or any(m.scores or "*" in (m.predicted or "") for m in models),
         ),
-        source=source,
+        source=replace(source, counts_copies=get("repeats") == "all"),
         actual=get("actual"),
         models=models,
         truth=truth,

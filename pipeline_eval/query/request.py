@@ -43,6 +43,7 @@ class Source:
     connect_args: Mapping[str, Any] = field(default_factory=dict)  # For the driver of the `url`.
     folder: Path = Path()  # What relative paths start from.
     paired: bool = False  # Whether it is one of two files that are joined on LINE.
+    counts_copies: bool = False  # Whether files that are the same byte for byte all count.
 
     def __post_init__(self) -> None:
         """Beside a table or a query, an object is a connection and a database file is a URL."""

@@ -103,7 +103,7 @@ def test_the_environment(gate, monkeypatch):
         ({"time": "t", "start": "2026-02-01", "end": "2026-01-01"}, "`start` must be before `end`"),
         ({"timezone": "Europe/Berlim"}, "Did you mean 'Europe/Berlin'"),
         ({"repeats": "latest", "id": "k"}, "`repeats: latest` needs `time`"),
-        ({"repeats": "all"}, "`repeats` needs `truth` or `id`"),
+        ({"repeats": "first", "time": "t"}, "`repeats` needs `truth` or `id`"),
         ({"rules": "repeated_keys == 0"}, "needs `truth` or `id`"),
         ({"rules": "unmatched_truth == 0", "id": "k"}, "needs `truth`,"),
         ({"rules": []}, "no rule"),

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline_eval.engines.embedded.files.commits import refuse_uncommitted
+from pipeline_eval.engines.embedded.files.copies import refuse_identical_files
 from pipeline_eval.engines.embedded.files.globs import data_files, is_data
 from pipeline_eval.engines.embedded.files.partitions import partition_folders
 from pipeline_eval.errors import DataError, SourceError, nearest
@@ -81,6 +82,8 @@ def locate(source: Source) -> list[File]:
         raise SourceError(_nothing_at(source))
     refuse_copies(map(str, paths))
     refuse_uncommitted(paths, _names_in, Path.read_bytes)
+    if not source.counts_copies:
+        refuse_identical_files(paths)
     files, here = [], Path.cwd()
     for path in paths:
         if not (given or format_of(path.name)):

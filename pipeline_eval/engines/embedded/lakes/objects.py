@@ -6,6 +6,7 @@ from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from pipeline_eval.engines.embedded.files.commits import refuse_uncommitted
+from pipeline_eval.engines.embedded.files.copies import refuse_identical
 from pipeline_eval.engines.embedded.files.globs import data_files, fixed_folder
 from pipeline_eval.engines.embedded.files.locate import refuse_copies
 from pipeline_eval.engines.embedded.snapshot import Snapshot, Versions
@@ -67,5 +68,8 @@ class SourceObjects:
         refuse_uncommitted(found, names_in.get, lambda marker: b"".join(self._bucket.pieces(str(marker))))
         # The marker of an empty folder is listed without its final slash, so the store has no object of that name.
         if keys := sorted(key for key in map(str, found) if listing[key].size or self._bucket.version(key)):
+            if not self._source.counts_copies:
+                sizes = {key: listing[key].size for key in keys}
+                refuse_identical(sizes, self._bucket.pieces, lambda key: listing[key].tag)
             return keys
         raise SourceError(f"There is no file at {self._source}. Check the path, and that the export has finished.")

@@ -1,0 +1,67 @@
+"""Refuse a source that holds a file twice, so that its rows would count twice."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path, PurePath
+
+from pipeline_eval.engines.embedded.files.partitions import partition_folders
+from pipeline_eval.errors import DataError
+
+_SMALL_PART = 16_384  # Bytes. Numbered parts of this size may be empty, or be alike by chance.
+_PIECE = 65_536
+_NUMBERING = re.compile(r"[0-9a-f-]*[0-9][0-9a-f]*")
+Pieces = Callable[[str], Iterator[bytes]]
+
+
+def refuse_identical(sizes: Mapping[str, int], pieces: Pieces, tag: Callable[[str], Hashable] | None = None) -> None:
+    """Only files of one size are read. A store's `tag` of an object spares the download of numbered parts."""
+    for alike in _groups(sizes, lambda path: sizes[path]):
+        for paths in _groups(alike, lambda path: partition_folders(PurePath(path))):
+            are_parts = len({_NUMBERING.sub("", path) for path in paths}) == 1
+            if are_parts and sizes[paths[0]] < _SMALL_PART:
+                continue
+            for same_start in _groups(paths, tag if tag and are_parts else partial(_start, pieces)):
+                _refuse_equal(same_start, pieces)
+
+
+def refuse_identical_files(paths: Sequence[Path]) -> None:
+    if len(paths) > 1:
+        refuse_identical({str(path): path.stat().st_size for path in paths}, _pieces_of_file)
+
+
+def _refuse_equal(paths: Sequence[str], pieces: Pieces) -> None:
+    start = _start(pieces, paths[0])
+    if len(start) < _PIECE and len(start.strip().splitlines()) <= 1 and not start.startswith((b"{", b"[{")):
+        return  # A header alone has no rows.
+    for first, second, *_ in _groups(paths, lambda path: _digest(pieces(path))):
+        raise DataError(
+            f"{first} and {second} are the same byte for byte, so their rows would count twice. Give a glob that"
+            " matches only one of them, or set `repeats` to `all`."
+        )
+
+
+def _groups(paths: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
+    """Those of two or more paths that agree in a key."""
+    groups = defaultdict(list)
+    for path in paths:
+        groups[hash(key(path))].append(path)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _start(pieces: Pieces, path: str) -> bytes:
+    return next(pieces(path), b"")[:_PIECE]
+
+
+def _digest(pieces: Iterable[bytes]) -> bytes:
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.digest()
+
+
+def _pieces_of_file(path: str) -> Iterator[bytes]:
+    with Path(path).open("rb") as file:
+        yield from iter(partial(file.read, _PIECE), b"")
