@@ -37,10 +37,11 @@ def evaluate(
     baseline = baseline_evidence(settings, run)
     request = settings.request(now)
     notes: list[str] = []
+    gaps: list[str] = []
     if stored:
         from pipeline_eval.api.stored_runs import refuse_other_source, sum_stored
 
-        evidence, run, window, notes = sum_stored(settings, run, stored, request.window, accept=accept)
+        evidence, run, window, notes, gaps = sum_stored(settings, run, stored, request.window, accept=accept)
         if accept:
             refuse_other_source(settings, run)
     else:
@@ -51,7 +52,7 @@ def evaluate(
     # Waivers end by the clock, so that an earlier `as_of` cannot revive one.
     today = now.astimezone(settings.timing.timezone).date()
     periods = {part: names for rule in settings.rules for part in rule.by if (names := window.periods(part, now))}
-    gaps = [*gaps_in(evidence, settings.rules), *score_gaps(settings, evidence), *key_gaps(settings, evidence)]
+    gaps += [*gaps_in(evidence, settings.rules), *score_gaps(settings, evidence), *key_gaps(settings, evidence)]
     judge = Judge(evidence, today, Expected(settings.required, periods), baseline.evidence, baseline.why_none, gaps)
     name, groupings = settings.delivery.name, settings.counting.groupings
     predicts = which_predict(settings, evidence)

@@ -1,7 +1,9 @@
 """Adds up stored results, so that a gate can judge them in place of its source."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
 
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.errors import DataError, listed, redact
@@ -11,14 +13,22 @@ from pipeline_eval.query.request import Request
 from pipeline_eval.query.window import Window
 from pipeline_eval.result.adding import add_up, refuse_outside, set_aside, uncovered
 from pipeline_eval.result.model import Run
+from pipeline_eval.result.overlap import CountedRun, alike, span_of
 from pipeline_eval.result.provenance import digest, source_digests, with_setting_of
 from pipeline_eval.result.stored import read_stored
 
 
-def sum_stored(
-    settings: Settings, run: Run, paths: Sequence[Place], window: Window, *, accept: bool
-) -> tuple[Evidence, Run, Window, list[str]]:
-    """The sum of stored runs, its provenance, the window that it should cover, and notes on it."""
+class Sum(NamedTuple):
+    """Stored runs, added up."""
+
+    evidence: Evidence
+    run: Run
+    window: Window  # The one that it should cover.
+    notes: list[str]
+    gaps: list[str]  # Why it cannot carry a pass.
+
+
+def sum_stored(settings: Settings, run: Run, paths: Sequence[Place], window: Window, *, accept: bool) -> Sum:
     runs, rolling = list(map(read_stored, expanded(paths))), settings.timing.window is not None
     unaudited = []
     if accept and settings.delivery.history:
@@ -37,6 +47,7 @@ def sum_stored(
             "The stored runs have labels for different shares of one stratum, so their sum would favour those that were"
             " reviewed most. Add the day to `sampled_by`, as in day(scored_at), and count them again."
         )
+    gaps = [*_time_left_out(run, window, rolling=rolling), *_rows_seen_twice(settings, run)]
     if rolling:
         notes = [*uncovered(run), *set_aside(run, window)]
     else:
@@ -49,7 +60,34 @@ def sum_stored(
     sources = dict.fromkeys(part["source"] for part in run.parts)
     if settings.delivery.source and (ours := settings.delivery.hide(str(settings.counting))) not in sources:
         notes.append(f"The stored runs are of {listed(sources, 3)}. The gate's source, {ours}, was not read.")
-    return evidence, run, window._replace(start=start, end=end, mature_until=None), [*notes, *unaudited]
+    return Sum(evidence, run, window._replace(start=start, end=end, mature_until=None), [*notes, *unaudited], gaps)
+
+
+def _time_left_out(run: Run, window: Window, *, rolling: bool) -> Iterator[str]:
+    """The source may have rows in a part of the gate's window that no stored run has counted."""
+    if not (window.start and window.end):
+        return
+    reached = window.start
+    end = min(window.end, window.mature_until or window.end, datetime.fromisoformat(run.started))
+    for since, until in sorted(span_of(part) for part in run.parts if part["end"]):
+        reached = max(reached, until) if since <= reached else reached
+    if reached < end:
+        cure = "set `as_of` to the day that they are for" if rolling else "narrow `start` and `end`"
+        yield f"no stored run covers the gate's window at {reached.isoformat()}; add that run, or {cure}"
+
+
+def _rows_seen_twice(settings: Settings, run: Run) -> Iterator[str]:
+    """Counts do not say which cases they are of."""
+    request = settings.counting
+    if request.repeats == "all" or len(run.parts) < 2:
+        return
+    cure = "count the source once, or set `repeats` to `all`"
+    needs_bounds = any(rule.confidence and rule.severity == "block" for rule in settings.rules)
+    if (request.truth or (request.id and needs_bounds)) and not request.design.cluster:
+        yield f"a sum of stored runs cannot show whether one case is in several of them; {cure}"
+    elif twins := next(alike([CountedRun.of(part["source"], part) for part in run.parts]), None):
+        sources = " and ".join(repr(each.label) for each in twins)
+        yield f"the stored runs of {sources} have the same counts, so one may be of a copy; {cure}"
 
 
 def refuse_other_source(settings: Settings, run: Run) -> None:

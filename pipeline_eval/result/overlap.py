@@ -46,6 +46,14 @@ def repeated(runs: Sequence[CountedRun]) -> Iterator[Pair]:
         by_id[run.id] = by_content[run.source, run.start, run.end, run.digest] = run
 
 
+def alike(runs: Sequence[CountedRun]) -> Iterator[Pair]:
+    """Pairs that have equal counts from the same window, whatever their sources are called."""
+    first: dict[tuple[Any, ...], CountedRun] = {}
+    for run in runs:
+        if (earlier := first.setdefault((run.start, run.end, run.digest), run)) is not run:
+            yield earlier, run
+
+
 def overlapping(runs: Sequence[CountedRun]) -> Iterator[Pair]:
     """Pairs whose windows overlap. A run without a start is taken to be apart from those of other sources."""
     in_order = sorted(runs, key=lambda run: (run.start, run.end))

@@ -183,3 +183,49 @@ def test_a_daily_gate_adds_days_and_says_that_its_window_is_set_aside():
 def test_rows_that_were_counted_before_they_matured_are_refused():
     with pytest.raises(pe.DataError, match="counted with `matures_after`"):
         pe.check("gate.yaml", counts=day(1), matures_after="30d")
+
+
+LENIENT = {"actual": "a", "predicted": "p", "rules": "fn(1) == 0"}
+
+
+def stored_day(day, **keys):
+    rows = {"id": [7], "a": [1], "p": [1], "t": [f"2026-03-0{day}"]}
+    window = {"start": f"2026-03-0{day}", "end": f"2026-03-0{day + 1}"}
+    pe.report(rows, actual="a", predicted="p", time="t", **window, **keys, json=f"day{day}.json")
+    return f"day{day}.json"
+
+
+@pytest.mark.parametrize(
+    ("window", "cure"),
+    [
+        ({"window": "1d"}, "`as_of`"),
+        ({"window": "1d", "as_of": "2026-03-05"}, "`as_of`"),
+        ({"window": "3d", "as_of": "2026-03-04"}, "`as_of`"),
+        ({"start": "2026-03-01", "end": "2026-03-04"}, "`start`"),
+        ({"window": "1d", "as_of": "2026-03-04"}, None),
+        ({}, None),
+    ],
+)
+def test_stored_runs_pass_only_for_a_window_that_they_cover(window, cure):
+    result = pe.check(counts=[stored_day(1), stored_day(3)], time="t", **window, **LENIENT)
+    assert result.verdict == ("inconclusive" if cure else "pass") and (cure or "") in result.reason
+
+
+def test_a_case_may_be_in_several_stored_runs():
+    truth = {"source": {"id": [7], "a": [1]}, "key": "id"}
+    gate = pe.Gate(truth=truth, time="t", **LENIENT)
+    days = [stored_day(day, truth=truth) for day in (1, 2)]
+    assert gate.check(counts=days[0]).passed and gate.check(counts=days, repeats="all").passed
+    assert "`repeats`" in gate.check(counts=days).reason
+
+
+def test_a_stored_run_of_a_copy_does_not_count_twice_in_silence():
+    for name in ("one", "copy"):
+        Path(f"{name}.csv").write_text("a,p\n1,1\n0,0\n")
+        pe.check(f"{name}.csv", **LENIENT, json=f"{name}.json")
+    result = pe.check(counts=["one.json", "copy.json"], **LENIENT)
+    assert result.verdict == "inconclusive" and "`repeats`" in result.reason
+    assert pe.check(counts=["one.json", "copy.json"], **LENIENT, repeats="all").passed
+    Path("again.json").write_bytes(Path("one.json").read_bytes())
+    with pytest.raises(pe.DataError, match="same run"):
+        pe.check(counts=["one.json", "again.json"], **LENIENT, repeats="all")
