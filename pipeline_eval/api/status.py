@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from pipeline_eval.history.states import GateState
 
 _SHARED = "Gates in several places have this name by default, and the worst is shown. Give each its own `name`."
+_VARIED = (
+    "Runs with other values from the environment or from flags have this name too, and the worst is shown. Give each"
+    " its own `name`, or set `same_gate` if they are one gate."
+)
 _PASSED_OVER = "A later pass does not count, since it was of an older window or a flag altered the gate."
 
 
@@ -127,7 +131,8 @@ def _line_of_state(state: "GateState") -> GateLine:
     since, as_of = state.since.isoformat(), state.as_of.isoformat()
     reason = re.sub(r"(?<=[.?])\\n", "\n", state.main_reason)  # A history escapes the breaks between sentences.
     line = GateLine(state.name, verdict, reason, state.owner, False, since, as_of, state.trend, state.run)
-    notes = tuple(note for note, holds in ((_SHARED, state.shared), (_PASSED_OVER, state.passed_over)) if holds)
+    remarks = {_SHARED: state.shared, _VARIED: state.varied, _PASSED_OVER: state.passed_over}
+    notes = tuple(note for note, holds in remarks.items() if holds)
     return line._replace(until=state.until.isoformat() if state.until else None, notes=notes)
 
 

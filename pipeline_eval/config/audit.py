@@ -20,6 +20,7 @@ _NOT_DIGESTED = {
     "extends",
     "owner",
     "meta",
+    "same_gate",
     "start",
     "end",
     "as_of",
@@ -45,11 +46,11 @@ def deciding_keys(raw: RawSettings) -> set[str]:
 
 def _gate_digest(raw: RawSettings, hide: Callable[[str], str]) -> str:
     """The same for two runs of a gate that count and judge alike, wherever its file lies and however it is laid out."""
-    text = json.dumps(_plain(raw.given(*deciding_keys(raw)), hide), sort_keys=True)
+    text = json.dumps(as_json(raw.given(*deciding_keys(raw)), hide), sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
-def _plain(value: Any, hide: Callable[[str], str]) -> Any:
+def as_json(value: Any, hide: Callable[[str], str]) -> Any:
     """A setting as JSON values. A hidden text gets a slow digest, so that the gate's digest is no help to guess it."""
     if isinstance(value, str):
         shown, real = hide(value), redact(value)
@@ -61,7 +62,7 @@ def _plain(value: Any, hide: Callable[[str], str]) -> Any:
     elif hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, Mapping):
-        return {str(key): _plain(item, hide) for key, item in value.items() if item is not None}
+        return {str(key): as_json(item, hide) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
-        return [_plain(item, hide) for item in value]
+        return [as_json(item, hide) for item in value]
     return str(value) if isinstance(value, date | timedelta | tzinfo) or hasattr(value, "__float__") else None

@@ -198,6 +198,7 @@ GATE = Record(
         "confidence": Key(is_a.CONFIDENCE, "the default for rules on ratios and means, such as 95%"),
         "rules": Key(ListOf(_RULE), "what must hold"),
         "history": Key(HISTORY, "a SQLite file or a database URL that keeps every run"),
+        "same_gate": Key(is_a.SWITCH, "runs that differ in a ${NAME}, a source or vars are one gate's in the history"),
         "baseline": Key(is_a.PATH, "the stored result that `baseline` means; default: the history's accepted run"),
         **{key: Key(is_a.PATH, file.about) for key, file in FILE_FORMATS.items()},
         "max_errors": Key(is_a.WHOLE, "the most rows to write to `errors`; default: 10000"),

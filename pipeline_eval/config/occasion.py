@@ -5,23 +5,52 @@ from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from pipeline_eval.config.audit import deciding_keys
+from pipeline_eval.config.audit import as_json, deciding_keys
 from pipeline_eval.config.raw_settings import RawSettings
+from pipeline_eval.config.secrets import secrets_in
 from pipeline_eval.config.shapes import INVALID
-from pipeline_eval.errors import GateError
-from pipeline_eval.history.timeline import ALTERED, OWN, Occasion
+from pipeline_eval.errors import GateError, redact
+from pipeline_eval.history.timeline import ALTERED, OWN, UNKNOWN_VARIANT, Occasion
 from pipeline_eval.query.window import Timing
+from pipeline_eval.result.provenance import digest
 
 _TIME_KEYS = [field.name for field in fields(Timing)]
 _OPEN = {"source", "vars", "rules", "slices"}  # A file may leave these to its caller.
 _HARMLESS = {"timeout", "explain", "preview", "max_errors"}  # They cannot make a gate pass.
+_SIGNING_IN = {"connect_args", "storage"}
 
 
 def occasion_of(raw: RawSettings) -> Occasion:
     """Never raises. A gate whose time keys cannot all be read has no window."""
     known = raw.readable and not any(raw.values.get(key) is INVALID for key in _TIME_KEYS)
     timing = Timing(**raw.given(*_TIME_KEYS)) if known else Timing()
-    return Occasion(ALTERED if known and _is_altered(raw, timing) else OWN, timing)
+    return Occasion(ALTERED if known and _is_altered(raw, timing) else OWN, timing, _variant(raw))
+
+
+def _variant(raw: RawSettings) -> str | None:
+    """A key of what the environment and flags decide. A new password or an edit of the file does not change it."""
+    if not raw.get("history") or raw.get("same_gate"):
+        return None
+    if raw.mistakes or not raw.readable:
+        return UNKNOWN_VARIANT
+    keys = deciding_keys(raw) - _HARMLESS - {*_TIME_KEYS, "slices"}
+    written = (text for text in raw.written if text.keys[:1] and text.keys[0] in keys)
+    variables = {
+        name: redact(value)
+        for text in written
+        for name, value in text.variables.items()
+        if _SIGNING_IN.isdisjoint(text.keys) and not ("://" in text.filled and value in secrets_in(text.filled))
+    }
+    flags = {key: _beyond(raw.get(key), raw.defined.get(key)) for key in keys} if raw.defined else {}
+    chosen = {"variables": variables, "flags": as_json(flags, redact)}
+    return (digest(chosen) if any(chosen.values()) else "").rjust(32, "f")
+
+
+def _beyond(given: Any, defined: Any) -> Any:
+    """What a key has in the place of the file's value, or None. Added rules make no other gate."""
+    if isinstance(given, dict) and isinstance(defined, dict):
+        return {name: value for name, value in given.items() if value != defined.get(name)} or None
+    return None if _keeps(given, defined) else given
 
 
 def _is_altered(raw: RawSettings, timing: Timing) -> bool:

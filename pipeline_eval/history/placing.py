@@ -15,7 +15,7 @@ from pipeline_eval.history.tables import AUDIT, RUNS, among
 from pipeline_eval.history.timeline import ALTERED, OWN, Occasion, PlacedRun
 from pipeline_eval.result.model import Evaluation, Run
 
-LATEST = 10  # How many windows are read of each series: the runs that are alike in kind, origin and `dated`.
+LATEST = 10  # How many windows are read of each series: the runs that are alike in kind, origin, variant and `dated`.
 _OF_RUN = RUNS.c["gate_key", "run_id", "verdict", "started_at"]
 
 
@@ -25,7 +25,8 @@ def placed(evaluation: Evaluation, occasion: Occasion) -> PlacedRun:
     started = datetime.fromisoformat(run.started)
     kind = ALTERED if run.parts and occasion.kind == OWN else occasion.kind
     origin = run.origin and key_of(run.origin)
-    return PlacedRun(run.id, str(evaluation.verdict), started, _due(run, occasion, started), kind, origin)
+    due = _due(run, occasion, started)
+    return PlacedRun(run.id, str(evaluation.verdict), started, due, kind, origin, occasion.variant)
 
 
 def _due(run: Run, occasion: Occasion, started: datetime) -> datetime:
@@ -47,16 +48,15 @@ def latest_runs(database: Database, names: Collection[str] | None) -> dict[str, 
     queries = []
     if database.has(AUDIT):
         ids = _last(database, AUDIT, ["gate_key", "series_key"], "due_at", _of_gates(AUDIT, names))
-        audited = select(*_OF_RUN, *AUDIT.c["due_at", "kind", "origin_key"])
+        audited = select(*_OF_RUN, *AUDIT.c["due_at", "kind", "origin_key", "variant_key"])
         queries.append(audited.join_from(AUDIT, RUNS, AUDIT.c.run_id == RUNS.c.run_id).where(AUDIT.c.run_id.in_(ids)))
     if database.began_in_format_1:
         queries += [_of_format_1(database, names, dated) for dated in (True, False)]
     found: dict[str, list[PlacedRun]] = {}
     for row in (row for query in queries for row in database.read(query)):
         started, kind = row["started_at"], row.get("kind", ALTERED)
-        run = PlacedRun(
-            row["run_id"], row["verdict"], started, min(started, row["due_at"]), kind, row.get("origin_key")
-        )
+        keys = row.get("origin_key"), row.get("variant_key")
+        run = PlacedRun(row["run_id"], row["verdict"], started, min(started, row["due_at"]), kind, *keys)
         found.setdefault(row["gate_key"], []).append(run)
     return found
 

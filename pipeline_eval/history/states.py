@@ -12,7 +12,14 @@ from pipeline_eval.history.database import Database
 from pipeline_eval.history.earlier import local
 from pipeline_eval.history.placing import LATEST, latest_runs
 from pipeline_eval.history.tables import AUDIT, CHECKS, RULES, RUNS, among
-from pipeline_eval.history.timeline import BACKFILL, PlacedRun, leading_up_to, state_of, states_by_origin
+from pipeline_eval.history.timeline import (
+    BACKFILL,
+    PlacedRun,
+    leading_up_to,
+    state_of,
+    states_by_origin,
+    states_by_variant,
+)
 from pipeline_eval.rules.rule import UNMET, Verdict
 
 _VERDICTS = get_args(Verdict)
@@ -43,6 +50,7 @@ class GateState(NamedTuple):
     since: datetime  # The `as_of` of the first run after the last one with another verdict.
     trend: Sequence[str]  # The verdicts of the latest runs, this one last.
     shared: bool  # Whether gates in several places have this name by default.
+    varied: bool  # Whether runs with other values from the environment or from flags count too.
     passed_over: bool  # Whether a later check passed, and does not count.
 
     @property
@@ -65,7 +73,8 @@ def gate_states(database: Database, names: Collection[str] | None) -> list[GateS
     for row in database.read(query):
         gate, zone = row["gate_key"], ZoneInfo(row["timezone"])
         run, runs = latest[gate], recent[gate]
-        trend, namesakes = leading_up_to(run, runs)[-LATEST:], states_by_origin(runs)
+        trend, namesakes = leading_up_to(run, runs)[-LATEST:], states_by_variant(runs)
+        standing = set[PlacedRun]().union(*namesakes)
         state = GateState(
             name=row["gate"],
             verdict=row["verdict"],
@@ -75,13 +84,15 @@ def gate_states(database: Database, names: Collection[str] | None) -> list[GateS
             run=run.id,
             started=local(row, "started_at"),
             until=local(row, "data_until") if row["data_until"] != row["started_at"] else None,
-            as_of=min(each.as_of for each in namesakes).astimezone(zone),
+            as_of=min(each.as_of for each in standing).astimezone(zone),
             since=_since(trend, spells.get(gate), row["data_until"]).astimezone(zone),
             trend=[each.verdict for each in trend],
-            shared=len(namesakes) > 1,
+            shared=len(states_by_origin(runs)) > 1,
+            varied=any(len({each.variant for each in variants}) > 1 for variants in namesakes),
             passed_over=any(
                 each.verdict == "pass" and each.kind != BACKFILL and each.started > run.started
-                for each in set(runs) - namesakes
+                for each in set(runs) - standing
+                if each.kind != run.kind or each.variant == run.variant
             ),
         )
         states.append(state)

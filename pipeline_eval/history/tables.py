@@ -125,6 +125,7 @@ AUDIT = _table(
     due_at=_Moment,
     gate_key=_KEY,
     origin_key=_KEY,
+    variant_key=_KEY,
     series_key=_KEY,
     owner=_Text,
     meta=_Text,

@@ -4,6 +4,7 @@ The state is the gate's own run with the newest data. Any other run can only mak
 database library.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from pipeline_eval.query.window import Timing
 KINDS = OWN, ALTERED, BACKFILL = "own", "altered", "backfill"
 _MILDEST_FIRST = ("pass", "inconclusive", "error", "fail")  # No error may hide a failure that is known.
 _ON_TIME = timedelta(days=1)  # A `window` moves at midnight, so its run comes up to a day after it is due.
+UNKNOWN_VARIANT = "0" * 32  # Of a run whose settings have mistakes.
 
 
 class Occasion(NamedTuple):
@@ -22,6 +24,7 @@ class Occasion(NamedTuple):
 
     kind: str = OWN
     timing: Timing = Timing()
+    variant: str | None = None  # See PlacedRun.
 
 
 class PlacedRun(NamedTuple):
@@ -33,6 +36,8 @@ class PlacedRun(NamedTuple):
     due: datetime  # When its window had ended and matured. Without such a window, `started`.
     kind: str
     origin: str | None  # For a gate without a `name`, a key of where it is defined.
+    # A key of the values that the gate's file leaves to the environment or to flags. None stands for all of them.
+    variant: str | None = None
 
     @property
     def dated(self) -> bool:
@@ -57,8 +62,28 @@ def state_of(runs: Collection[PlacedRun]) -> PlacedRun:
 
 def states_by_origin(runs: Collection[PlacedRun]) -> set[PlacedRun]:
     """The state of each gate that has this name. A run with a `name` counts for them all."""
+    return {_worst(states) for states in states_by_variant(runs)}
+
+
+def states_by_variant(runs: Collection[PlacedRun]) -> list[set[PlacedRun]]:
+    """For each gate that has this name, the states of the variants that may each be a gate of their own."""
     origins = {run.origin for run in runs if run.origin} or {""}
-    return {_state([run for run in runs if run.origin in (origin, None)]) for origin in origins}
+    return [_variants([run for run in runs if run.origin in (origin, None)]) for origin in origins]
+
+
+def _variants(runs: Collection[PlacedRun]) -> set[PlacedRun]:
+    """A value may name a model or only a day. So a variant is let go only if it passed, and ran for a single day."""
+    kind, states = min((run.kind for run in runs), key=KINDS.index), {_state(runs)}
+    by_variant: dict[str | None, list[PlacedRun]] = defaultdict(list)
+    for run in runs:
+        if run.kind == kind and run.variant != UNKNOWN_VARIANT:
+            by_variant[run.variant].append(run)
+    of_all = by_variant.pop(None, [])
+    for own in by_variant.values() if len(by_variant) > 1 else ():
+        state = _state([*own, *of_all])
+        if state.variant and (state.verdict != "pass" or len({run.due.date() for run in own}) > 1):
+            states.add(state)
+    return states
 
 
 def leading_up_to(state: PlacedRun, runs: Iterable[PlacedRun]) -> list[PlacedRun]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import pipeline_eval as pe
+from pipeline_eval.config.occasion import occasion_of
 
 GATE = """
 source: {}
@@ -83,7 +84,8 @@ def test_a_gate_in_python_is_altered_by_a_filter_that_it_lacks(told):
     gate = pe.Gate(**keys)
     assert not gate.check("p.csv") and gate.check("p.csv", where="model = 'good'")
     assert verdict() == "fail"
-    assert gate.check({"y": [0, 1], "p": [0, 1]}) and verdict() == "pass"
+    assert gate.check({"y": [0, 1], "p": [0, 1]}) and verdict() == "fail"
+    assert gate.check({"y": [0, 1], "p": [0, 1]}, same_gate=True) and verdict() == "pass"
 
 
 def test_an_altered_run_can_raise_an_alarm_and_end_it(told):
@@ -100,7 +102,57 @@ def test_a_gate_that_is_always_altered_goes_by_those_runs(told):
     pe.backfill("a.yaml", start=day(7), end=day(0), step="7d")
     assert verdict() == "fail"
     pe.check("a.yaml", window="2d", vars={"model": "good"})
+    assert verdict() == "fail"
+    write_gate("a.yaml", "good")
+    pe.check("a.yaml", window="2d")
     assert (verdict(), told) == ("pass", ["fail", "pass"])
+
+
+def check_model(monkeypatch, model, **keys):
+    monkeypatch.setenv("MODEL", model)
+    return pe.check("a.yaml", **keys)
+
+
+@pytest.mark.parametrize("written", ['"${MODEL}"', '"${MODEL:-bad}"'])
+def test_one_models_pass_ends_no_failure_of_another(told, monkeypatch, written):
+    write_gate("a.yaml", written)
+    assert not check_model(monkeypatch, "" if ":-" in written else "bad") and check_model(monkeypatch, "good")
+    assert (verdict(), verdict("a.yaml"), told) == ("fail", "fail", ["fail"])
+    (note,) = pe.status("runs.db").gates[0].notes
+    assert "`same_gate`" in note
+    check_model(monkeypatch, "good", same_gate=True)
+    assert (verdict(), pe.status("runs.db").gates[0].notes, told) == ("pass", (), ["fail", "pass"])
+
+
+def test_a_models_own_pass_ends_its_failure(told, monkeypatch):
+    write_gate("a.yaml", '"${MODEL}"')
+    assert not check_model(monkeypatch, "bad") and check_model(monkeypatch, "good")
+    Path("a.yaml").write_text(Path("a.yaml").read_text().replace("accuracy >= 70%", "rows >= 1"))
+    assert check_model(monkeypatch, "bad") and verdict() == "pass"
+
+
+def test_a_model_that_stopped_is_stale_but_a_value_of_one_day_is_not(told, monkeypatch):
+    write_gate("a.yaml", '"${MODEL}"')
+    assert check_model(monkeypatch, "bad", as_of=day(5)) and check_model(monkeypatch, "good")
+    assert verdict() == "pass"
+    assert check_model(monkeypatch, "bad", as_of=day(4)) and verdict() == "inconclusive"
+
+
+def test_a_new_password_or_a_mended_mistake_makes_no_other_gate(folder, monkeypatch):
+    gate = "name: a\nactual: y\npredicted: p\nrules: [fn == 0]\nhistory: runs.db\n"
+    Path("a.yaml").write_text(gate + "source: {url: 'postgresql://me:${WORD}@${HOST}/ml', table: t}")
+    variants = []
+    for word, host in [("first-word", "live"), ("second-word", "live"), ("first-word", "staging")]:
+        monkeypatch.setenv("WORD", word)
+        monkeypatch.setenv("HOST", host)
+        variants.append(occasion_of(pe.Gate.load("a.yaml").raw).variant)
+    assert variants[0] == variants[1] != variants[2]
+    Path("a.yaml").write_text(gate + "source: ${FILE}")
+    Path("p.csv").write_text("y,p\n1,1\n0,0\n")
+    with pytest.raises(pe.GateError, match="FILE is not set"):
+        pe.check("a.yaml")
+    monkeypatch.setenv("FILE", "p.csv")
+    assert pe.check("a.yaml") and verdict() == "pass"
 
 
 def test_a_backfill_up_to_today_ends_no_failure(told):
