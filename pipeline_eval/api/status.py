@@ -1,16 +1,19 @@
 """Gives each gate its line in a digest: from its history alone, or from a result with what its history adds."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeline_eval.api.run import as_product_error, new_run
 from pipeline_eval.config.delivery import delivery_settings, validate_for_listing
 from pipeline_eval.config.fleet import GateLike, digest_settings, load_gates
 from pipeline_eval.config.fleet_clashes import name_clashes, with_clashes_refused
+from pipeline_eval.config.gate_file import read_with_bases
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.scalars import DELAY
 from pipeline_eval.config.shapes import read_option
@@ -108,7 +111,7 @@ def _lines_of_histories(asked: Sequence[RawSettings]) -> Iterator[GateLine]:
         if settings.gate_file or settings.has_name:
             named.append(settings)
         elif states := _states(settings, None):
-            yield from map(_line_of_state, states)
+            yield from (_unless_unreadable(_line_of_state(state), state.gate_file) for state in states)
         else:
             raise GateError(settings.hide(f"The history {settings.history} has no run. Run `check` to add one."))
     for settings, state in zip(named, _state_of_each(named), strict=True):
@@ -118,6 +121,16 @@ def _lines_of_histories(asked: Sequence[RawSettings]) -> Iterator[GateLine]:
             never = GateLine(settings.name, "inconclusive", "Its history has no run of it.", stale=True)
             line = _line_of_state(state) if state else never
         yield line._replace(file=_file_of(settings))
+
+
+def _unless_unreadable(line: GateLine, gate_file: str | None) -> GateLine:
+    """A gate that cannot be read may not find its history, so its errors would leave an earlier pass standing."""
+    if line.verdict in ("fail", "error") or not (gate_file and os.path.isfile(gate_file)):  # noqa: PTH113
+        return line
+    if all(file.readable or not file.mistakes for file in read_with_bases(Path(gate_file))):
+        return line
+    reason = f"{gate_file}, or a file that it extends, cannot be read. Run `validate` on it to see why."
+    return line._replace(verdict="error", reason=reason, since=None)
 
 
 def _aged(line: GateLine, now: datetime, limit: timedelta | None) -> GateLine:

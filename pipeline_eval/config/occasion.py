@@ -24,7 +24,8 @@ def occasion_of(raw: RawSettings) -> Occasion:
     """Never raises. A gate whose time keys cannot all be read has no window."""
     known = raw.readable and not any(raw.values.get(key) is INVALID for key in _TIME_KEYS)
     timing = Timing(**raw.given(*_TIME_KEYS)) if known else Timing()
-    return Occasion(ALTERED if known and _is_altered(raw, timing) else OWN, timing, _variant(raw))
+    kind = ALTERED if known and _is_altered(raw, timing) else OWN
+    return Occasion(kind, timing, _variant(raw), raw.file and str(raw.file.absolute()))
 
 
 def _variant(raw: RawSettings) -> str | None:

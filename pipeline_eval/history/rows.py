@@ -60,7 +60,7 @@ def _counted(run: Run) -> list[Any]:
     return [run.origin, sorted(set(sources)) or [run.digests.get("source", run.source)], settings]
 
 
-def detail_rows(evaluation: Evaluation, place: PlacedRun) -> Iterator[tuple[Table, TableRow]]:
+def detail_rows(evaluation: Evaluation, place: PlacedRun, gate_file: str | None) -> Iterator[tuple[Table, TableRow]]:
     """A run's rows in every table but that of the runs."""
     packed = gzip.compress(to_json(evaluation).encode(), compresslevel=3)
     estimates, matrix = evaluation.metrics.items(), evaluation.matrix
@@ -73,7 +73,7 @@ def detail_rows(evaluation: Evaluation, place: PlacedRun) -> Iterator[tuple[Tabl
     }
     for table, rows in details.items():
         yield from ((table, {"run_id": evaluation.run.id, "seq": seq, **row}) for seq, row in enumerate(rows))
-    yield AUDIT, _audit(evaluation, place)
+    yield AUDIT, _audit(evaluation, place) | {"gate_file": gate_file}
 
 
 def _audit(evaluation: Evaluation, place: PlacedRun) -> TableRow:

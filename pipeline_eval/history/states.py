@@ -43,6 +43,7 @@ class GateState(NamedTuple):
     reason: str  # The run's own, such as `1 of 2 checks failed`, or its error.
     broken: Sequence[BrokenRule]  # The gravest first: blocking before warning, failed before inconclusive.
     owner: str | None
+    gate_file: str | None  # On the machine of the run.
     run: str  # Its id.
     started: datetime
     until: datetime | None  # Where the data of its window ends.
@@ -68,7 +69,7 @@ def gate_states(database: Database, names: Collection[str] | None) -> list[GateS
     broken, spells = _broken_rules(database, ids), _spells(database, latest)
     query = select(RUNS).where(among(RUNS.c.run_id, ids))
     if database.has(AUDIT):
-        query = query.add_columns(AUDIT.c.owner).outerjoin(AUDIT, AUDIT.c.run_id == RUNS.c.run_id)
+        query = query.add_columns(*AUDIT.c["owner", "gate_file"]).outerjoin(AUDIT, AUDIT.c.run_id == RUNS.c.run_id)
     states = []
     for row in database.read(query):
         gate, zone = row["gate_key"], ZoneInfo(row["timezone"])
@@ -81,6 +82,7 @@ def gate_states(database: Database, names: Collection[str] | None) -> list[GateS
             reason=row["reason"],
             broken=broken.get(run.id, []),
             owner=row.get("owner"),
+            gate_file=row.get("gate_file"),
             run=run.id,
             started=local(row, "started_at"),
             until=local(row, "data_until") if row["data_until"] != row["started_at"] else None,

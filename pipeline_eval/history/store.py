@@ -141,7 +141,7 @@ class History:
 
     def _add(self, evaluations: Sequence[Evaluation], runs: Sequence[TableRow], occasion: Occasion) -> None:
         self._inherit_keys(evaluations, runs)
-        details = chain.from_iterable(detail_rows(each, placed(each, occasion)) for each in evaluations)
+        details = chain.from_iterable(detail_rows(e, placed(e, occasion), occasion.gate_file) for e in evaluations)
         self._database.write(chain(details, ((RUNS, run) for run in runs)))
 
     def _inherit_keys(self, evaluations: Sequence[Evaluation], runs: Sequence[TableRow]) -> None:

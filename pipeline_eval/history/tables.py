@@ -129,6 +129,7 @@ AUDIT = _table(
     series_key=_KEY,
     owner=_Text,
     meta=_Text,
+    gate_file=_Text,
     gate_digest=_KEY,
     total_seconds=sa.Double,
     count_seconds=sa.Double,

@@ -25,6 +25,7 @@ class Occasion(NamedTuple):
     kind: str = OWN
     timing: Timing = Timing()
     variant: str | None = None  # See PlacedRun.
+    gate_file: str | None = None  # Its whole path.
 
 
 class PlacedRun(NamedTuple):

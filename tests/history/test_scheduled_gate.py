@@ -187,3 +187,15 @@ def test_a_gate_that_is_stuck_on_one_window_is_stale_and_shows_its_date(told):
     assert all(checked) and digest.gates[0].state == "stale"
     for text in (str(checked[0]), str(digest), digest.to_html()):
         assert f"data to {last.day} {last:%b %Y}" in text
+
+
+def test_a_gate_that_lost_the_base_with_its_history_shows_no_pass(told):
+    write_gate("base.yaml", "good")
+    Path("a.yaml").write_text("extends: base.yaml")
+    assert pe.check("a.yaml") and verdict() == "pass"
+    Path("base.yaml").rename("away.yaml")
+    with pytest.raises(pe.GateError):
+        pe.check("a.yaml")
+    assert verdict() == "error" and "a.yaml" in pe.status("runs.db").gates[0].reason
+    Path("away.yaml").rename("base.yaml")
+    assert pe.check("a.yaml") and verdict() == "pass"
