@@ -88,6 +88,7 @@ SOURCE = Record(
         "time_format": Key(is_a.TEXT, "the strptime format of times, such as %d/%m/%Y"),
         "storage": Key(MapOf(is_a.TEXT, is_a.TEXT, "{aws_region: eu-west-1}"), "options for object storage"),
         "connect_args": CONNECT_ARGS,
+        "trusted": Key(ListOf(is_a.TEXT), "views and stored functions to read although the gate cannot check them"),
         "connection": Key(PythonObject(), "an open connection"),
         "frame": Key(PythonObject(), "a frame"),
     },

@@ -41,6 +41,7 @@ class Source:
     time_format: str | None = None
     storage: Mapping[str, str] = field(default_factory=dict)
     connect_args: Mapping[str, Any] = field(default_factory=dict)  # For the driver of the `url`.
+    trusted: tuple[str, ...] = ()  # Views, functions and generated columns that need not be looked into.
     folder: Path = Path()  # What relative paths start from.
     paired: bool = False  # Whether it is one of two files that are joined on LINE.
     counts_copies: bool = False  # Whether files that are the same byte for byte all count.

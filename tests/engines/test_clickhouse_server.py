@@ -92,6 +92,24 @@ def test_the_users_outer_join_never_takes_a_missing_label_for_0(load):
         assert pe.check(url_of(server), query=query, positive=1, **KEYS).rows.no_actual == 1
 
 
+def test_an_outer_join_within_a_view_never_takes_a_missing_label_for_0(load):
+    table, (inner, outer, with_setting, plain) = load(ROWS)["table"], (loading.new_name() for _ in range(4))
+    join = "SELECT p, a FROM (SELECT number AS p FROM numbers(2)) s LEFT JOIN (SELECT 1 AS p, 1 AS a) l USING p"
+    views = {inner: join, outer: f"SELECT * FROM {inner}", with_setting: f"{join} SETTINGS join_use_nulls = 1"}
+    with clickhouse_server(session_timezone="UTC") as server:
+        for name, select in (views | {plain: f"SELECT * FROM {table}"}).items():
+            server.session.query(f"CREATE VIEW {name} AS {select}")
+    with clickhouse_server(session_timezone="UTC", readonly=1) as server:
+        in_filter = {"table": table, "where": f"a > (SELECT MIN(a) FROM {inner})"}
+        for keys in ({"table": outer}, {"query": f"SELECT * FROM default.{inner}"}, in_filter):
+            with pytest.raises(pe.SourceError, match=f"outer join in the view {inner}"):
+                pe.check(url_of(server), **keys, **KEYS)
+        with pytest.raises(pe.SourceError, match="outer join"):
+            pe.check(url_of(server), table=with_setting, **KEYS)
+        assert pe.check(url_of(server), table=plain, **KEYS).rows.total == 2
+        assert pe.check(url_of(server), table=outer, trusted=outer, **KEYS).rows.total == 2
+
+
 def test_the_users_sql_is_never_read_in_another_zone(load):
     table, late = load(ROWS)["table"], "ts >= toDateTime('2026-03-02 00:00:00')"
     with clickhouse_server(session_timezone="Asia/Tokyo", readonly=1) as server:

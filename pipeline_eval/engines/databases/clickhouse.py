@@ -21,6 +21,7 @@ _MODES = (*(f"{limit}_overflow_mode" for limit in _LIMITS), "read_overflow_mode_
 _WHOLE_ANSWERS = dict.fromkeys(_MODES, "throw") | {"skip_unavailable_shards": "0", "limit": "0"}
 _NO_LIMIT = "SETTINGS limit = 0"  # Within a query, any user may ask for this.
 _OUTER_JOIN = re.compile(r"\b(LEFT|RIGHT|FULL)\s+((OUTER|ANY|ALL|ASOF|ANTI)\s+)*JOIN\b", re.IGNORECASE)
+_TABLE_OF_VIEW = re.compile(r"\b(?:FROM|(?<!ARRAY )JOIN) (\w+\.\w+)\b(?![.-])")  # The server adds each one's database.
 
 _A_WEEK = 7 * 86_400
 _NEVER_NULL = re.compile(
@@ -77,22 +78,43 @@ class ClickHouse(RemoteEngine):
     def relation(self, source: Source) -> str | None:
         if source.query:
             self._require_zone("query")
-            self._require_nulls("query", source.query)
+        self._require_nulls("`query`", source.query or f"FROM {source.table}")
         return super().relation(source)
 
     def filter(self, table: Table, where: str) -> str:
         if any(column.kind in ("date", "instant") and mentions(where, column.name) for column in table.columns):
             self._require_zone("where")
-        self._require_nulls("where", where)
+        self._require_nulls("`where`", where)
         return super().filter(table, where)
 
-    def _require_nulls(self, key: str, sql: str) -> None:
-        """The user's SQL cannot be given the gate's way around `join_use_nulls`."""
-        if self._locked.get("join_use_nulls") == "0" and _OUTER_JOIN.search(sql):
-            raise SourceError(
-                f"In the outer join in `{key}`, ClickHouse would give 0 or '' for a missing value. Set join_use_nulls"
-                " to 1 in the user's profile, give the user `readonly = 2`, or join the labels with `truth`."
-            )
+    def _require_nulls(self, what: str, sql: str) -> None:
+        """The user's SQL and its views cannot be given the gate's way around `join_use_nulls`."""
+        if self._locked.get("join_use_nulls") != "0":
+            return
+        cure = "Set join_use_nulls to 1 in the user's profile, give the user `readonly = 2`, or"
+        tables = self.fetch_all(
+            "SELECT database, name, database = currentDatabase(), if(engine = 'View', as_select, NULL)"
+            f" FROM system.tables {_NO_LIMIT}"
+        )
+        known = {f"{database}.{name}" for database, name, *_ in tables}
+        trusted = {name.rpartition(".")[2] for source in self.options.sources for name in source.trusted}
+        views = {(db, name, here): select for db, name, here, select in tables if select is not None}
+        unread = [(what, sql)]
+        for place, text in unread:  # It grows by each view that is named.
+            if _OUTER_JOIN.search(text):
+                raise SourceError(
+                    f"In the outer join in {place}, ClickHouse would give 0 or '' for a missing value. {cure} join the"
+                    " labels with `truth`."
+                )
+            for database, name, is_here in list(views):
+                if name not in trusted and mentions(text, name) and (is_here or mentions(text, database)):
+                    select = views.pop((database, name, is_here))
+                    if not select or set(_TABLE_OF_VIEW.findall(select.replace("`", ""))) - known:
+                        raise SourceError(
+                            f"This user cannot see whether the view {name} has an outer join, in which ClickHouse would"
+                            f" give 0 or '' for a missing value. {cure} list the view under `trusted`."
+                        )
+                    unread.append((f"the view {name}", select))  # For this user, its own SETTINGS count for nothing.
 
     def _require_zone(self, key: str) -> None:
         """The user's SQL must be read in the gate's zone. The gate's own does not depend on it."""
