@@ -124,13 +124,70 @@ def test_a_guess_within_a_view_is_seen(url, models):
     assert [pe.check(url, table=view, **KEYS).rows.total for view in (sound, joined)] == [1, 1]
 
 
-def test_a_view_is_read_by_a_user_who_may_not_see_into_it(url, models):
+def test_a_view_that_the_user_may_not_see_into_is_read_only_if_it_is_trusted(url, models):
     view, user = new_name(), new_name()
     execute(url, f"CREATE VIEW {view} AS SELECT a, p FROM {models} WHERE size > 1")
     execute(url, f"CREATE USER {user}@'127.0.0.1' IDENTIFIED BY '{PASSWORD}'")
     for right in ("SELECT", "SHOW VIEW"):
         execute(url, f"GRANT {right} ON {view} TO {user}@'127.0.0.1'")
-        assert pe.check(url.replace("//gate:", f"//{user}:"), table=view, **KEYS).rows.total == 1
+        gate = pe.Gate(url.replace("//gate:", f"//{user}:"), table=view, **KEYS)
+        with pytest.raises(pe.GateError, match=f"the view {view}.*`trusted`"):
+            gate.check()
+        assert gate.check(trusted=view).rows.total == 1
+    execute(url, f"GRANT SELECT ON {models} TO {user}@'127.0.0.1'")
+    assert gate.check().rows.total == 1
+
+
+def test_a_stored_function_is_called_only_if_it_is_trusted(url, models):
+    function, view = new_name(), new_name()
+    execute(
+        url,
+        f"CREATE FUNCTION {function}(x VARCHAR(9)) RETURNS INT DETERMINISTIC"
+        " BEGIN IF x = 0 THEN RETURN 1; END IF; RETURN 0; END",
+        f"CREATE VIEW {view} AS SELECT a, {function}(model) AS p FROM {models}",
+    )
+    call = f"{function}(model) = 1"
+    for keys in ({"table": view}, {"table": models, "where": call}, {"query": f"SELECT * FROM {models} WHERE {call}"}):
+        with pytest.raises(pe.GateError, match=f"stored function {function}.*`trusted`"):
+            pe.check(url, **keys, **KEYS)
+        assert pe.check(url, **keys, trusted=function, **KEYS).rows.total == 2
+
+
+def test_a_guess_within_a_generated_column_is_seen(url):
+    table = new_name()
+    execute(
+        url,
+        f"CREATE TABLE {table} (a INT, model VARCHAR(9), guess INT AS (model = 0), p INT AS (guess + 0),"
+        " sound INT AS (IF(model = 'it''s', 0, LENGTH(model) - 1)))",
+        f"INSERT IGNORE INTO {table} (a, model) VALUES (1, 'v7')",
+    )
+    with pytest.raises(pe.DataError, match="could not convert a value"):
+        pe.check(url, table=table, **KEYS)
+    assert pe.check(url, table=table, **KEYS | {"predicted": "sound", "positive": 1}).passed
+
+
+def test_a_string_from_json_is_never_guessed_to_be_0(url, engine):
+    table, view, guessing = new_name(), new_name(), new_name()
+    text, number = (f"JSON_EXTRACT(j, '$.{key}')" for key in ("model", "n"))
+    execute(
+        url,
+        f"CREATE TABLE {table} (a INT, p INT, j JSON)",
+        f"""INSERT INTO {table} VALUES (1, 1, '{{"model": "v7", "n": 3}}')""",
+        f"CREATE VIEW {view} AS SELECT a, p, {text} AS model FROM {table}",
+        f"CREATE VIEW {guessing} AS SELECT a, p FROM {table} WHERE {text} + 0 < 1",
+    )
+    uses = ["{} + 0 < 1", "CAST({} AS DOUBLE) = 0", "ABS({}) = 0", "ROUND(({})) = 0"]
+    uses += ["{} < 0.5", "{} = FALSE"] if engine is loading.mariadb else []  # MySQL compares those as JSON.
+    sources = [{"table": table, "where": use.format(text)} for use in uses]
+    sources += [{"table": view, "where": use.format("model")} for use in uses]
+    sources += [{"query": f"SELECT * FROM {view} WHERE model + 0 < 1"}]
+    for keys in [*sources, {"table": guessing}]:
+        with pytest.raises(pe.DataError, match="could not convert a value"):
+            pe.check(url, **keys, **KEYS)
+    sound = f"{number} + 1 = 4 AND {number} > 2 AND {text} = 'v7' AND JSON_UNQUOTE({text}) LIKE 'v%'"
+    assert pe.check(url, table=table, where=sound, **KEYS).rows.total == 1
+    query = f"SELECT a, MAX(p) AS p, SUM({number}) AS n FROM {table} WHERE {sound} GROUP BY a"
+    assert pe.check(url, query=query, **KEYS).rows.total == 1
 
 
 def test_a_guess_does_not_hide_behind_other_warnings(url, models):

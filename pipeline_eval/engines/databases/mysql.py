@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import cache, partial
 
 from pipeline_eval.engines import nested_syntax
-from pipeline_eval.engines.base import ColumnRef, Row
+from pipeline_eval.engines.base import ColumnRef, ColumnRequest, Row
 from pipeline_eval.engines.databases.dbapi import Database
+from pipeline_eval.engines.databases.mysql_definitions import SEE_INTO, Definition, Definitions, refuse_unseen
 from pipeline_eval.engines.databases.mysql_parsing import PLAINER, ParsedSql, Uncheckable
 from pipeline_eval.engines.databases.mysql_text import with_text_watched
 from pipeline_eval.engines.databases.remote import Types
@@ -68,9 +69,25 @@ class MySQL(Database):
             self.set_up("SET optimizer_switch = 'derived_merge=off'")
             self.on_session_end.callback(self.steer, "SET optimizer_switch = 'derived_merge=on'")
 
+    def open(self, source: Source, needs: ColumnRequest) -> Table:
+        """Views and generated columns are checked like the SQL that names them."""
+        query = source.query and with_values(source.query, self.options.vars, self.dialect)
+        statements = [query or f"SELECT * FROM {source.table}", *([f"TRUE AND {needs.where}"] if needs.where else [])]
+        trusted = [name for each in self.options.sources for name in each.trusted]
+        catalogue = Definitions(self.fetch_all, self.dialect, self._modes, trusted)
+        columns = " ".join([needs.where or "", *needs.names, "*" if needs.everything else ""])
+        definitions = [found for sql in statements for found in catalogue.behind(sql, columns)]
+        # MariaDB warns by itself, except of a string from JSON_EXTRACT.
+        texts = [*statements, *(definition.select for definition in definitions)]
+        self._is_silent = not self._is_mariadb or any("json_extract" in text.lower() for text in texts)
+        table = super().open(source, needs)
+        for definition in definitions:
+            self._check_copy(definition)
+        return table
+
     def relation(self, source: Source) -> str | None:
         if source.query is None:
-            self._watched("`table`", f"SELECT * FROM {source.table}", source)  # It may be a view.
+            self._watched("`table`", f"SELECT * FROM {source.table}", source)
             return source.table
         query = with_values(source.query, self.options.vars, self.dialect)
         return f"(\n{self._watched('`query`', query, source)}\n) AS pe_query"
@@ -80,7 +97,7 @@ class MySQL(Database):
 
     def _watched(self, what: str, sql: str, source: Source, table: Table | None = None) -> str:
         """A query, or a filter on a table, in a form in which the server warns of each text that it takes for 0."""
-        if self._is_mariadb:  # It warns by itself.
+        if not self._is_silent:
             return sql
         # It is tried first, since a mistake is best told in the server's words.
         if not table:
@@ -94,34 +111,30 @@ class MySQL(Database):
     def _rewritten(self, what: str, sql: str, table: str = "DUAL") -> str:
         @cache
         def is_text(value: str) -> bool:
+            if self._is_mariadb:  # It has no such function.
+                value = value.replace(" SELECT ANY_VALUE(", " SELECT (")
             if not (types := self._types(f"SELECT {value} AS pe_value FROM {table}", f"the type of a value in {what}")):
                 raise Uncheckable(PLAINER)
             return self.dialect.kind(types[0][1]) == "text"
 
         try:
-            parsed = ParsedSql(sql, self._modes)
-            watched = with_text_watched(parsed, is_text)
+            return with_text_watched(ParsedSql(sql, self._modes), is_text, on_mariadb=self._is_mariadb)
         except Uncheckable as cure:
             raise GateError(
                 f"MySQL takes text for 0 in silence, and the gate cannot tell whether it does in {what}. {cure}"
             ) from None
-        for schema, name in parsed.tables():
-            self._check_view(schema, name)
-        return watched
 
-    def _check_view(self, schema: str, name: str) -> None:
-        """A view cannot be rewritten. If it may take text for a number, a watched copy of it is read once, whole."""
-        what, literal = f"the view {name}", self.dialect.literal
-        for (definition,) in self.fetch_all(
-            "SELECT VIEW_DEFINITION FROM information_schema.VIEWS WHERE VIEW_DEFINITION <> ''"
-            f" AND TABLE_SCHEMA = {literal(schema) if schema else 'DATABASE()'} AND TABLE_NAME = {literal(name)}"
-        ):
-            # There are none for a user who may read the view, but not its tables.
-            columns = self._types(f"SELECT * FROM ({definition}) AS pe_view", f"the columns of {what}")
-            if columns and (watched := self._rewritten(what, definition)) != definition:
-                values = ", ".join(f"MAX(LENGTH({self.dialect.identifier(column)}))" for column, _ in columns)
-                with logged(f"/* a copy of {what} */", self.options.sender):
-                    self._guarded(partial(self.rows, f"SELECT {values} FROM ({watched}) AS pe_view"), "reading")
+    def _check_copy(self, definition: Definition) -> None:
+        """It cannot be rewritten. If it may take text for a number, a watched copy of it is read once, whole."""
+        kind, name, select = definition
+        what = f"the {kind} {name}"
+        # There are none for a user who may read a view, but not its tables.
+        if not (columns := self._types(f"SELECT * FROM ({select}) AS pe_view", f"the columns of {what}")):
+            refuse_unseen(kind, name, SEE_INTO if kind == "view" else "Write its expression in a `query`")
+        if self._is_silent and (watched := self._rewritten(what, select)) != select:
+            values = ", ".join(f"MAX(LENGTH({self.dialect.identifier(column)}))" for column, _ in columns)
+            with logged(f"/* a copy of {what} */", self.options.sender):
+                self._guarded(partial(self.rows, f"SELECT {values} FROM ({watched}) AS pe_view"), "reading")
 
     def _types(self, select: str, purpose: str) -> Types:
         """A SELECT's columns, or none if the server refuses it. It is not logged: secrets in it may be respelled."""

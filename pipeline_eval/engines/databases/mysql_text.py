@@ -22,7 +22,7 @@ _LISTS_VALUES = (exp.Group, exp.Ordered, exp.Window, exp.Distinct, exp.Count)
 IsText = Callable[[str], bool]  # Asks the server whether an expression gives text.
 
 
-def with_text_watched(parsed: ParsedSql, is_text: IsText) -> str:
+def with_text_watched(parsed: ParsedSql, is_text: IsText, *, on_mariadb: bool = False) -> str:
     """The filter or the query, with CONCAT around each text that MySQL might take for a number in silence."""
 
     def holds_text(value: exp.Expr) -> bool:
@@ -32,7 +32,8 @@ def with_text_watched(parsed: ParsedSql, is_text: IsText) -> str:
         _require_like_types(join, is_text)
     if any(select.is_star and _is_compared(select) for select in parsed.tree.find_all(exp.Select)):
         raise Uncheckable("In a subquery whose rows are compared, name the columns in the place of *.")
-    texts = [value for value in _silent_values(parsed.tree) if not _stays_text(value, holds_text) and holds_text(value)]
+    silent = _json_values(parsed.tree) if on_mariadb else _silent_values(parsed.tree)
+    texts = [value for value in silent if not _stays_text(value, holds_text) and holds_text(value)]
     if any(text.find_ancestor(exp.All, exp.Any) for text in texts):  # There, not even CONCAT draws a warning.
         raise Uncheckable("Compare with a subquery's text by IN, MIN or MAX, not by ALL or ANY.")
     spans = map(parsed.span, texts)
@@ -68,6 +69,14 @@ def _silent_values(tree: exp.Expr) -> Iterator[exp.Expr]:
                 yield node
         elif isinstance(node, (exp.Column, *_HANDS_ON)) and not node.is_star:
             yield node
+
+
+def _json_values(tree: exp.Expr) -> Iterator[exp.Expr]:
+    """MariaDB is silent only of JSON_EXTRACT, which any value may hand on. Against TRUE or FALSE it does warn."""
+    for value in (*tree.find_all(exp.JSONExtract), *_silent_values(tree)):
+        parent = value.parent
+        if not (isinstance(parent, exp.EQ | exp.NEQ) and isinstance(parent.expression, exp.Boolean)):
+            yield value
 
 
 def _is_in_a_value(subquery: exp.Subquery) -> bool:
