@@ -25,7 +25,7 @@ def occasion_of(raw: RawSettings) -> Occasion:
     known = raw.readable and not any(raw.values.get(key) is INVALID for key in _TIME_KEYS)
     timing = Timing(**raw.given(*_TIME_KEYS)) if known else Timing()
     kind = ALTERED if known and _is_altered(raw, timing) else OWN
-    return Occasion(kind, timing, _variant(raw), raw.file and str(raw.file.absolute()))
+    return Occasion(kind, timing, _variant(raw), str(raw.file.absolute()) if raw.file else None)
 
 
 def _variant(raw: RawSettings) -> str | None:

@@ -17,6 +17,7 @@ from pipeline_eval.query.table import (
     Column,
     ColumnKind,
     Table,
+    divides,
     find_column,
     mentions,
     picks_columns,
@@ -52,6 +53,11 @@ class SessionOptions(NamedTuple):
     @property
     def has_user_sql(self) -> bool:
         return bool(self.where) or any(source.query for source in self.sources)
+
+    @property
+    def user_sql_divides(self) -> bool:
+        """DuckDB then has to refuse a divisor of 0, since it takes the NaN of 0 / 0 to exceed every number."""
+        return any(divides(sql or "") for sql in (self.where, *(source.query for source in self.sources)))
 
     def timed_out(self) -> SourceError:
         return SourceError(f"The query ran for more than {self.timeout:g} s. Raise `timeout`.")

@@ -109,5 +109,10 @@ def picks_columns(sql: str) -> bool:
     return re.search(r"\bcolumns\s*\(", _outside_strings(sql)) is not None
 
 
+def divides(sql: str) -> bool:
+    """Whether the user's SQL may divide by zero."""
+    return re.search("[/%]", re.sub('"[^"]*"', "", _outside_strings(sql))) is not None
+
+
 def _outside_strings(sql: str) -> str:
     return column_key(re.sub(r"""("(?:[^"]|"")*")|'(?:[^']|'')*'|--.*|/\*(?s:.*?)\*/""", r"\1", sql).replace('""', '"'))

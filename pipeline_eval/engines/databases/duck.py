@@ -13,9 +13,15 @@ class DuckDB(DuckDBEngine, Database):
     def prepare_session(self) -> None:
         """By default, a Parquet file's statistics are taken for proof that it holds no NaN."""
         super().prepare_session()
-        [(before,)] = self.steer("SELECT current_setting('parquet_can_have_nan')")
-        self.set_up("SET parquet_can_have_nan = true")
-        self.on_session_end.callback(self.steer, f"SET parquet_can_have_nan = {before}")
+        self._set("parquet_can_have_nan", "true")
+        if self.options.user_sql_divides:
+            self._set("ieee_floating_point_ops", "false")
+
+    def _set(self, setting: str, value: str) -> None:
+        """For this session alone."""
+        [(before,)] = self.steer(f"SELECT current_setting('{setting}')")
+        self.set_up(f"SET {setting} = {value}")
+        self.on_session_end.callback(self.steer, f"SET {setting} = {before}")
 
     def type_of(self, ref: ColumnRef) -> Any:
         return Database.type_of(self, ref)

@@ -44,6 +44,8 @@ class Workspace:
         if options.has_user_sql or len(options.sources) > 1:
             self.run(f"SET SESSION TimeZone = {DUCKDB.literal(str(options.zone))}")
             self.connection.execute(f"SET file_search_path = {DUCKDB.literal(str(options.source.folder.absolute()))}")
+        if options.user_sql_divides:
+            self.run("SET ieee_floating_point_ops = false")
 
     @cached_property
     def scratch(self) -> Path:
