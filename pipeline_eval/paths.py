@@ -12,9 +12,9 @@ from pipeline_eval.storage.options import cloud_of
 
 Place = Path | ObjectPath  # Where an output, a baseline or a stored result is.
 STDOUT = Path("-")
-_STORAGE = re.compile(r"(s3a?|gs|gcs|az|abfss?|https?|file)://")
-_URL = re.compile(r"[a-zA-Z][\w+.-]*://(.*@)?(\[[^]]*\]|[^/:?;@]*)(:[0-9]*)?([/?;].*)?", re.DOTALL)
-_SIGNS_OF_A_CONNECTION = (
+_STORAGE = r"(s3a?|gs|gcs|az|abfss?|https?|file)://"
+_URL = r"(?s)[a-zA-Z][\w+.-]*://(.*@)?(\[[^]]*\]|[^/:?;@]*)(:[0-9]*)?([/?;].*)?"
+_SIGNS_OF_A_CONNECTION = (  # Each has a colon, an @ or an =.
     r"://",
     r"^[a-z][\w+.-]+:[/\\]",  # postgresql:/host
     r"^[\w+]*//[^/]*[:@]",  # postgresql//bob@host
@@ -67,7 +67,7 @@ def is_gate_pattern(target: object) -> bool:
 
 def is_database_url(place: str) -> bool:
     """Whether a text is the URL of a database, as opposed to a path or the URL of a file."""
-    return "://" in place and not _STORAGE.match(place)
+    return "://" in place and not re.match(_STORAGE, place)
 
 
 def database_in(url: str) -> str:
@@ -77,12 +77,12 @@ def database_in(url: str) -> str:
 
 def is_url(place: str) -> bool:
     """Whether a text is a well-formed URL, in which a password can be found and hidden."""
-    return bool(_URL.fullmatch(place))
+    return bool(re.fullmatch(_URL, place))
 
 
 def resembles_url(place: str) -> bool:
     """Whether a text reads as a URL or a connection string, well-formed or not, rather than as a path."""
-    if place.startswith(("./", "../", "~/")) and "://" not in place:
+    if set(place).isdisjoint(":@=") or (place.startswith(("./", "../", "~/")) and "://" not in place):
         return False
     return any(re.search(sign, place, re.IGNORECASE | re.DOTALL) for sign in _SIGNS_OF_A_CONNECTION)
 

@@ -3,19 +3,15 @@
 import os
 import warnings
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from pipeline_eval.api.run import as_product_error, run_gate
+from pipeline_eval.api.run import run_gate
 from pipeline_eval.config.dry_run import MESSAGE_KEYS, as_dry_run
 from pipeline_eval.config.raw_settings import RawSettings, read_settings
-from pipeline_eval.config.redactor import Redactor
 from pipeline_eval.config.settings import validate
-from pipeline_eval.engines.registry import find_dialect
-from pipeline_eval.errors import GateError, SourceError
+from pipeline_eval.errors import GateError
 from pipeline_eval.outputs.result import Result
 from pipeline_eval.paths import place_of
 
@@ -51,6 +47,8 @@ class Gate:
 
     def sql(self, dialect: str | None = None) -> str:
         """The statements that a run would send. For a named dialect, no connection is made."""
+        from pipeline_eval.api.sql import sql_of
+
         return sql_of(self.raw, dialect)
 
 
@@ -70,23 +68,6 @@ def report(data: Any = None, /, *, counts: Paths | None = None, dry_run: bool = 
     """The figures of a source or a gate file. Nothing is judged."""
     raw = read_settings(data, keys)
     return _run(as_dry_run(raw, keys) if dry_run else raw, counts, judging=False)
-
-
-def sql_of(raw: RawSettings, dialect: str | None) -> str:
-    from pipeline_eval.counting.run import CountRun, gate_session
-    from pipeline_eval.engines.connect import connect
-    from pipeline_eval.engines.offline import Offline
-
-    try:
-        request = validate(raw, reading=not dialect).request(datetime.now(UTC))
-        engine = Offline(find_dialect(dialect)) if dialect else connect(*request.sources)
-        with closing(engine), gate_session(engine, request):
-            return Redactor(raw).hide(";\n\n".join(CountRun(engine, request, look=not dialect).statements) + ";")
-    except SourceError as cause:
-        error = as_product_error(type(cause)(f"{cause}\nTo write the query without the source, give --dialect."), raw)
-    except Exception as cause:
-        error = as_product_error(cause, raw)
-    raise error
 
 
 def _run(raw: RawSettings, counts: Paths | None, *, judging: bool, accept: bool = False) -> Result:

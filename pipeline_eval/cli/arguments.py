@@ -98,6 +98,7 @@ class _Parser(argparse.ArgumentParser):
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(prog, None, description, _EPILOG, formatter_class=formatter, allow_abbrev=False)
         self._lenient, self.flags = lenient, ["--help"]
+        self._group = self.add_argument_group("flags")  # Unlike a parser, it makes no formatter for each flag.
         self.with_values: set[str] = set()  # The flags that are no switches.
         self.singles: dict[str, str] = {}  # The flags that take one value, by the name that holds it.
 
@@ -106,7 +107,7 @@ class _Parser(argparse.ArgumentParser):
             options["nargs"] = "*" if "nargs" in options else "?"
         self.flags.append(name)
         self.with_values |= {name} if "metavar" in options else set()
-        self.add_argument(name, help=about.replace("%", "%%"), **options)
+        self._group.add_argument(name, help=about.replace("%", "%%"), **options)
 
     def single(self, name: str, about: str, metavar: str) -> None:
         """A flag that takes one value. All that it is given are kept, so that a repeat shows."""

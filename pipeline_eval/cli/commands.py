@@ -7,8 +7,9 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
+from pipeline_eval import log
 from pipeline_eval.cli.arguments import Arguments, parse
-from pipeline_eval.cli.console import conclude, logging_to
+from pipeline_eval.cli.console import conclude
 from pipeline_eval.cli.key_flags import as_written
 from pipeline_eval.cli.process import ERROR, say
 from pipeline_eval.cli.progress import progress
@@ -26,7 +27,7 @@ def run_command(argv: Sequence[str], ready: Callable[[], None]) -> int:
         arguments = parse(argv)
     except SystemExit:  # The help or the version was printed.
         return 0
-    with logging_to(sys.stderr) if arguments.options.pop("verbose", False) else nullcontext():
+    with log.shown_on(sys.stderr) if arguments.options.pop("verbose", False) else nullcontext():
         if arguments.command in ("validate", "status", "backfill") or _checks_many(arguments):
             from pipeline_eval.cli.many import run_many
 
@@ -61,7 +62,7 @@ def _answer(arguments: Arguments, raw: RawSettings) -> str:
         raise GateError("\n".join(arguments.mistakes))
     match arguments.command:
         case "sql":
-            from pipeline_eval.api.gate import sql_of
+            from pipeline_eval.api.sql import sql_of
 
             return sql_of(raw, arguments.options["dialect"])
         case "history":

@@ -1,11 +1,8 @@
-"""What a command says on the terminal besides its answer: its log, and the outputs that did not arrive."""
+"""What a command that judges says at its end: its summary, and the outputs that did not arrive."""
 
-import logging
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TextIO
+from collections.abc import Callable, Sequence
 
 from pipeline_eval.cli.process import say
 from pipeline_eval.errors import EXIT_UNDELIVERED
@@ -20,18 +17,3 @@ def conclude(summary: Callable[..., str], undelivered: Sequence[str], code: int,
     for reason in undelivered:
         say(f"NOT DELIVERED  {visible(reason)}", sys.stderr)
     return code or (0 if shown else EXIT_UNDELIVERED)
-
-
-@contextmanager
-def logging_to(stream: TextIO) -> Iterator[None]:
-    """Show the product's own log. Those of libraries stay off, since they may hold secrets."""
-    logger, handler = logging.getLogger("pipeline_eval"), logging.StreamHandler(stream)
-    handler.setFormatter(logging.Formatter("%(asctime)s.%(msecs)03d  %(message)s", "%H:%M:%S"))
-    level = logger.level
-    logger.addHandler(handler)
-    logger.setLevel(logging.DEBUG)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)

@@ -1,6 +1,5 @@
 """Shows a spinner on a terminal during a long run."""
 
-import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,12 +7,14 @@ from itertools import cycle
 from threading import Event, Thread
 from typing import TextIO
 
+from pipeline_eval import log
+
 _AFTER_SECONDS = 1.0
 
 
 @contextmanager
 def progress(stream: TextIO | None) -> Iterator[None]:
-    if stream is None or not stream.isatty() or logging.getLogger("pipeline_eval").level:  # A log shows progress.
+    if stream is None or not stream.isatty() or log.is_on():  # A log shows progress.
         yield
         return
     done, started = Event(), time.monotonic()

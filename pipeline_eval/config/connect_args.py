@@ -8,8 +8,8 @@ from pipeline_eval.config.scalars import TEXT
 from pipeline_eval.config.shapes import INVALID, FileText, Key, Location, MapOf
 from pipeline_eval.errors import SECRET_NAME
 
-_SECRET_ARGUMENT = re.compile(f"{SECRET_NAME}|(?i:authorization|cookie)")
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+_SECRET_ARGUMENT = f"{SECRET_NAME}|(?i:authorization|cookie)"
+_NUMBER = r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?"
 
 
 class _Argument:
@@ -33,7 +33,7 @@ def _typed(text: str) -> object:
     """A driver would take the text "false" for true. A number is one only where a gate file has it without quotes."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
-    if isinstance(text, FileText) and text.plain and _NUMBER.fullmatch(text):
+    if isinstance(text, FileText) and text.plain and re.fullmatch(_NUMBER, text):
         return float(text) if "." in text else int(text)
     return str(text)
 
@@ -50,5 +50,5 @@ def secret_arguments(value: Any, name: str = "") -> Iterator[str]:
     elif isinstance(value, list | tuple):
         for item in value:
             yield from secret_arguments(item, name)
-    elif isinstance(value, str | int) and not isinstance(value, bool) and _SECRET_ARGUMENT.search(name):
+    elif isinstance(value, str | int) and not isinstance(value, bool) and re.search(_SECRET_ARGUMENT, name):
         yield from (str(value), repr(str(value))[1:-1])

@@ -8,7 +8,6 @@ from pipeline_eval.config.connect_args import CONNECT_ARGS
 from pipeline_eval.config.scalars import DATABASE
 from pipeline_eval.config.secrets import options_of
 from pipeline_eval.config.shapes import INVALID, Key, Location, Record
-from pipeline_eval.engines.registry import CLICKHOUSE, SPARK, engines_by_any_name
 from pipeline_eval.errors import GateError
 from pipeline_eval.history.location import HistoryLocation
 
@@ -32,6 +31,8 @@ class _History:
 
 def _usable(place: HistoryLocation) -> HistoryLocation:
     """Refuse a place that is known to keep no run, before any data is read for one."""
+    from pipeline_eval.engines.registry import CLICKHOUSE, SPARK, engines_by_any_name
+
     scheme, _, rest = place.url.partition("://")
     kind = scheme.partition("+")[0]
     if (engine := engines_by_any_name().get(kind)) in (CLICKHOUSE, SPARK) and engine:

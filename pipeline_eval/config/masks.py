@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
 from pipeline_eval.config.environment import VARIABLE, WrittenValue, fill
+from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.secrets import options_of, without_password
 from pipeline_eval.errors import GateError
 from pipeline_eval.query.dialects import DUCKDB
@@ -47,6 +48,16 @@ class Mask(NamedTuple):
         return _MOMENT.split(self.hidden)[::2]
 
 
+def masks_of(raw: RawSettings, urls: Iterable[str]) -> list[Mask]:
+    """For all that a gate took from the environment, and for the passwords in its URLs."""
+    statements = filter(None, [raw.get("where"), *(source.query for source in raw.sources)])
+    return [
+        *_sql_masks(statements, raw.get("vars", {}), raw.written),
+        *_environment_masks(raw.written),
+        *(mask for url in urls for mask in _url_masks(url, url)),
+    ]
+
+
 def masked(text: str, masks: Iterable[Mask]) -> str:
     """The text with the masks applied, the longest first. What is already shown as ${NAME} stays."""
     folded = text.casefold()
@@ -63,7 +74,7 @@ def masked(text: str, masks: Iterable[Mask]) -> str:
     )
 
 
-def url_masks(url: str, written: str) -> Iterator[Mask]:
+def _url_masks(url: str, written: str) -> Iterator[Mask]:
     """A URL whole, and cut at its first ? or ; as a source's description has it. That may be within the password."""
     shown = without_password(written)
     if shown != url:
@@ -71,15 +82,15 @@ def url_masks(url: str, written: str) -> Iterator[Mask]:
         yield _mask(re.split("[?;]", url)[0], re.split("[?;]", shown)[0])
 
 
-def environment_masks(settings: Sequence[WrittenValue]) -> Iterator[Mask]:
+def _environment_masks(settings: Sequence[WrittenValue]) -> Iterator[Mask]:
     """For each value from the environment under HIDDEN_KEYS, every form in which an output could hold it."""
     typed = " ".join(VARIABLE.sub(" ", setting.text) for setting in settings).casefold()
     for setting in _hidden(settings):
-        for mask in _masks_of(setting, typed):
+        for mask in _setting_masks(setting, typed):
             yield from (mask._replace(hidden=spelling) for spelling in _spellings(mask.hidden))
 
 
-def sql_masks(
+def _sql_masks(
     statements: Iterable[str], values: Mapping[str, object], settings: Sequence[WrittenValue]
 ) -> Iterator[Mask]:
     """The user's SQL as it is sent, with the values of `vars` in it."""
@@ -111,7 +122,7 @@ def _name_mask(hidden: str, shown: str) -> Mask:
     return Mask(hidden, shown, "as a name" if _SHORT.fullmatch(hidden) else "anywhere")
 
 
-def _masks_of(setting: WrittenValue, typed: str) -> Iterator[Mask]:
+def _setting_masks(setting: WrittenValue, typed: str) -> Iterator[Mask]:
     key = "vars" if setting.keys[0] == "vars" else setting.keys[-1]
     yield _mask(setting.filled, without_password(setting.text))
     for word in _WORD_WITH_VARIABLES.findall(setting.text):
@@ -127,7 +138,7 @@ def _masks_of(setting: WrittenValue, typed: str) -> Iterator[Mask]:
         yield _name_mask(setting.filled, setting.text)
         yield from _part_masks(setting, typed)
     elif key in _PLACE_KEYS and "://" in setting.filled:
-        yield from url_masks(setting.filled, setting.text)
+        yield from _url_masks(setting.filled, setting.text)
         yield from _part_masks(setting, typed)
     elif key in _PLACE_KEYS:
         yield from _path_masks(setting)

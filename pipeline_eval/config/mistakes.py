@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from pipeline_eval.config.explain_mistakes import explain_mistakes
-from pipeline_eval.config.log_mistakes import log_mistakes
 from pipeline_eval.config.model_mistakes import model_mistakes
 from pipeline_eval.config.notify import message_mistakes
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
+from pipeline_eval.counts.slices import ByValue
 from pipeline_eval.counts.values import column_key, label_key
 from pipeline_eval.errors import GateError, first_lines, nearest
 from pipeline_eval.outputs.settings import DeliverySettings
+from pipeline_eval.outputs.wrong_rows import DEFAULT_MOST, ENDINGS, MOST, ending_of
 from pipeline_eval.query.request import MATRIX_COLUMNS, Source, self_comparisons
 from pipeline_eval.storage.options import storage_mistake
 
@@ -74,8 +74,8 @@ def _at_odds(raw: RawSettings, shown_name: str) -> Mistakes:
             yield key, mistake
     if get("champion") and not get("champion").columns:
         yield "champion", "`champion_cutoff` needs a `champion` with `score` or `scores`."
-    yield from log_mistakes(raw)
-    yield from explain_mistakes(raw)
+    yield from _sample_and_preview_mistakes(raw)
+    yield from _wrong_rows_mistakes(raw)
     yield from _matrix_mistakes(raw)
     yield from _rule_mistakes(raw)
     yield from _label_mistakes(raw)
@@ -95,6 +95,30 @@ def _source_mistake(source: Source) -> str | None:
     if len(set(map(column_key, source.columns))) < len(source.columns):
         return "`columns` has one name twice."
     return storage_mistake(source.path or "", source.storage, iceberg=source.format == "iceberg")
+
+
+def _sample_and_preview_mistakes(raw: RawSettings) -> Mistakes:
+    get, strata = raw.get, raw.get("sampled_by", ())
+    if strata and get("no_actual", EXCLUDE) != EXCLUDE:
+        yield (
+            "no_actual",
+            "Under `sampled_by` a row without a label was not reviewed, so `no_actual` cannot give it a class.",
+        )
+    if not get("truth") and column_key(get("actual", "")) in {column_key(part.column) for part in strata}:
+        yield "sampled_by", "`sampled_by` names the actual labels. Name what was known when the sample was drawn."
+    if get("multilabel") and ByValue("predicted") in strata:
+        yield "sampled_by", "Under `multilabel` a row has no one predicted class. Name the columns of the strata."
+    if get("preview") and get("multilabel"):
+        yield "preview", "`preview` is for rows with one label, so it cannot go with `multilabel`."
+    if get("preview") and not raw.values.keys() & {"window", "end", "matures_after"}:
+        yield "preview", "`preview` is about rows that are too new to judge. Say which those are with `matures_after`."
+
+
+def _wrong_rows_mistakes(raw: RawSettings) -> Mistakes:
+    if (place := raw.get("errors")) and ending_of(place) not in ENDINGS:
+        yield "errors", "`errors` must end in .parquet, .csv or .jsonl, which says how to write the rows."
+    if not 1 <= raw.get("max_errors", DEFAULT_MOST) <= MOST:
+        yield "max_errors", f"`max_errors` must be from 1 to {MOST:,}."
 
 
 def _matrix_mistakes(raw: RawSettings) -> Mistakes:

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pipeline_eval.config.environment import WrittenValue
 from pipeline_eval.config.keys import CHAMPION_OPTIONS, GATE, SOURCE_OPTIONS, TRUTH_OPTIONS, model_of
 from pipeline_eval.config.scalars import not_a_url
 from pipeline_eval.config.shapes import INVALID, Key, Location, Record
@@ -19,6 +18,9 @@ from pipeline_eval.metrics.catalog import find_metric
 from pipeline_eval.paths import is_gate_file, is_url, resembles_url
 from pipeline_eval.query.request import DEFAULT_TIMEOUT, MATRIX_COLUMNS, Model, Source, Truth
 from pipeline_eval.rules.rule import Rule
+
+if TYPE_CHECKING:
+    from pipeline_eval.config.environment import WrittenValue
 
 ADD_UP = ("rules", "slices", "vars", "meta")
 # A key that is given later replaces these as well as itself.
@@ -32,7 +34,7 @@ _REPLACES = {
 }
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class RawSettings:
     """A gate's keys, each read alone and not yet checked against the others.
 
@@ -43,7 +45,7 @@ class RawSettings:
     mistakes: tuple[str, ...] = ()
     file: Path | None = None
     places: Mapping[str, str] = field(default_factory=dict)  # The file and line of each key, and of each rule's text.
-    written: tuple[WrittenValue, ...] = ()  # The files' texts, with what each took from the environment.
+    written: tuple["WrittenValue", ...] = ()  # The files' texts, with what each took from the environment.
     unset: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # By key, the mistakes of unset variables.
     readable: bool = True  # False if a file could not be read whole, so that nothing can be said to be missing.
     defined: Mapping[str, Any] = field(default_factory=dict)  # The values of its file or `Gate`, before any on top.

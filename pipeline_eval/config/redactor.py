@@ -1,9 +1,9 @@
 """Hides a gate's secrets, and its values from the environment, in any text that an output may show."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 from pipeline_eval.config.connect_args import secret_arguments
-from pipeline_eval.config.masks import Mask, environment_masks, masked, sql_masks, url_masks
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.secrets import secret_values, secrets_in
 from pipeline_eval.errors import redact
@@ -30,22 +30,20 @@ class Redactor:
 
     def hide(self, text: str) -> str:
         """The text as outputs may show it: with ${NAME} for values from the environment, and *** for secrets."""
-        return without_secrets(masked(text, self._masks), self.secrets)
+        return without_secrets(self._mask(text), self.secrets)
 
     def holds_secret(self, text: str) -> bool:
         """Whether a text has a password, a token, or the value of a variable that is named like one."""
         return redact(text, self.secrets) != text
 
     @cached_property
-    def _masks(self) -> list[Mask]:
-        """Found on first use, since reading SQL loads a large library."""
-        raw = self._raw
-        statements = filter(None, [raw.get("where"), *(source.query for source in raw.sources)])
-        return [
-            *sql_masks(statements, raw.get("vars", {}), raw.written),
-            *environment_masks(raw.written),
-            *(mask for url in self._urls for mask in url_masks(url, url)),
-        ]
+    def _mask(self) -> Callable[[str], str]:
+        """Made on first use, since reading SQL loads a large library. Most gates have nothing to mask."""
+        if not (self._urls or any(setting.variables for setting in self._raw.written)):
+            return lambda text: text
+        from pipeline_eval.config.masks import masked, masks_of
+
+        return partial(masked, masks=masks_of(self._raw, self._urls))
 
 
 def without_secrets(text: str, secrets: set[str]) -> str:

@@ -17,8 +17,8 @@ from pipeline_eval.paths import STDOUT, Place, place_of, resembles_url
 from pipeline_eval.rules.parse import parse_pair, parse_rule
 from pipeline_eval.storage.objects import ObjectPath
 
-_DECIMAL = re.compile(r"[+-]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][+-]?[0-9]{1,3})?")
-_SPAN = re.compile(r"([0-9]{1,7}(?:\.[0-9]{1,3})?) ?([a-z]?)")
+_DECIMAL = r"[+-]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][+-]?[0-9]{1,3})?"
+_SPAN = r"([0-9]{1,7}(?:\.[0-9]{1,3})?) ?([a-z]?)"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -64,7 +64,7 @@ def _database(value: Any, location: Location) -> HistoryLocation:
 
 
 def _number(value: Any, _: Location) -> float:
-    if not _DECIMAL.fullmatch(text := _text(value)) or not math.isfinite(float(text)):
+    if not re.fullmatch(_DECIMAL, text := _text(value)) or not math.isfinite(float(text)):
         raise ValueError(f"a number such as 0.35, not {text!r}.")
     return float(text)
 
@@ -80,7 +80,7 @@ def _confidence(value: Any, _: Location) -> Fraction:
     if (text := _text(value).lower()) in ("none", "off"):
         return Fraction(0)
     number = text.removesuffix("%").strip()
-    level = Fraction(number) / (100 if text.endswith("%") else 1) if _DECIMAL.fullmatch(number) else Fraction(0)
+    level = Fraction(number) / (100 if text.endswith("%") else 1) if re.fullmatch(_DECIMAL, number) else Fraction(0)
     if not Fraction(1, 2) < level <= Fraction(999_999, 1_000_000):
         raise ValueError(f"above 50% and at most 99.9999%, such as 95%, not {text!r}.")
     return level
@@ -91,7 +91,7 @@ def _duration(units: str, example: str, *, zero: bool = False, default_unit: str
         text, seconds = _text(value).lower(), -1.0
         if isinstance(value, timedelta):
             seconds = value.total_seconds() // 1 or value.total_seconds()  # Whole seconds, unless it is under one.
-        elif (found := _SPAN.fullmatch(text)) and (unit := found[2] or default_unit) and unit in units:
+        elif (found := re.fullmatch(_SPAN, text)) and (unit := found[2] or default_unit) and unit in units:
             seconds = float(found[1]) * _SECONDS[unit]
         if not 0 <= seconds < 100 * 366 * 86_400 or not (seconds or zero) or (units == "dw" and seconds % 86_400):
             raise ValueError(f"{example}, not {text!r}.")
@@ -161,7 +161,7 @@ def _error_pair(value: Any, _: Location) -> tuple[str, str]:
 
 
 def _price(value: Any, _: Location) -> Fraction | str:
-    if not _DECIMAL.fullmatch(text := _text(value)):
+    if not re.fullmatch(_DECIMAL, text := _text(value)):
         return text
     if not 0 <= float(text) < 1e100:
         raise ValueError(f"columns, or finite numbers that are not negative; {text} is neither.")

@@ -26,7 +26,7 @@ from pipeline_eval.rules.rule import Rule
 LABEL_KEYS = ("classes", "missing", "rename", "no_actual")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Settings:
     """A valid gate: what to count, how to read the labels, which rules to judge, and where the result goes."""
 

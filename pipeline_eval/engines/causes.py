@@ -40,11 +40,9 @@ _OTHER_CAUSES = {
 _UNKNOWN_CAUSE = "The engine stopped at a row. Check `where`, `query` and `extract`, or what computes the source."
 _TO_SEE = "The engine's own words may quote a row. To see them, run the query that `pipeline-eval sql` prints."
 # Where each engine starts its message with one: Trino, Spark, ClickHouse, MySQL.
-_CODE = re.compile(
-    r"\w+\(type=\w+, name=(\w+)|(?:\([\w.]+\) )?\[([A-Z_.]+)\]|[^'\"]{0,80}?[Cc]ode: (\d+)|\((\d+), ['\"]"
-)
+_CODE = r"\w+\(type=\w+, name=(\w+)|(?:\([\w.]+\) )?\[([A-Z_.]+)\]|[^'\"]{0,80}?[Cc]ode: (\d+)|\((\d+), ['\"]"
 # The parts of DuckDB's and Polars' messages that say where a fault is, and hold no value.
-_LOCATION = re.compile(
+_LOCATION = (
     r"""^(?:Malformed JSON|JSON transform error) in file "[^"]+", (?:at byte \d+ )?in [\w/]+ \d+"""
     r"""|duplicate key "\w+"$|Expected OBJECT|^CSV Error on Line: \d+"""
     r"|^No magic bytes found at end of file '[^']+'|^File '[^']+' too small to be a Parquet file"
@@ -52,22 +50,22 @@ _LOCATION = re.compile(
     r"|(?<=failed: python: )\w+: [A-Za-z ]*"  # The caller's own function, up to the first sign or digit.
 )
 # What the product's own SQL raises through DuckDB's ERROR().
-_RAISED_BY_OUR_SQL = re.compile(
+_RAISED_BY_OUR_SQL = (
     r"', which cannot be read as (a number|a date)| repeats its header | is UTF-8 read as Windows-1252,"
 )
 # DuckDB raises these classes for a statement, a file or the machine, and any other for a value.
-_DUCKDB_WITHOUT_ROWS = re.compile("(Binder|Catalog|Parser|Syntax|IO|HTTP|Permission|Connection|Transaction)Exception")
+_DUCKDB_WITHOUT_ROWS = "(Binder|Catalog|Parser|Syntax|IO|HTTP|Permission|Connection|Transaction)Exception"
 _ENGINE_LIBRARIES = {"duckdb", "polars", "pyarrow", "pyspark"}
 
 
 def is_about_a_value(text: str) -> bool:
-    return any(re.search(words, text, re.IGNORECASE) for words in (*_VALUE_CAUSES, _RAISED_BY_OUR_SQL.pattern))
+    return any(re.search(words, text, re.IGNORECASE) for words in (*_VALUE_CAUSES, _RAISED_BY_OUR_SQL))
 
 
 def may_quote_a_row(error: BaseException | None, text: str, stage: Stage) -> bool:
     library = packages_of(error)[0]
     if library == "duckdb":
-        return not _DUCKDB_WITHOUT_ROWS.fullmatch(type(error).__name__)
+        return not re.fullmatch(_DUCKDB_WITHOUT_ROWS, type(error).__name__)
     if stage == "describing" or library == "polars":
         # An engine may run a subquery while it only describes a query. ClickHouse then says "while executing".
         return is_about_a_value(text) or "while executing" in text
@@ -76,15 +74,15 @@ def may_quote_a_row(error: BaseException | None, text: str, stage: Stage) -> boo
 
 def cause_without_values(error: BaseException | None, text: str) -> str:
     """The cause and the cure, with nothing of the text but the error's code or its place in a file."""
-    if packages_of(error)[0] == "duckdb" and _RAISED_BY_OUR_SQL.search(text):
+    if packages_of(error)[0] == "duckdb" and re.search(_RAISED_BY_OUR_SQL, text):
         return text
     kind = type(error).__name__
     causes = _VALUE_CAUSES | _OTHER_CAUSES
     fitting = (cause for words, cause in causes.items() if re.search(words, f"{kind} {text}", re.IGNORECASE))
     cause = next(fitting, _UNKNOWN_CAUSE)
-    if locations := _LOCATION.findall(text):
+    if locations := re.findall(_LOCATION, text):
         return f"{': '.join(locations).strip()}. {cause}"
-    code = _CODE.match(text)
+    code = re.match(_CODE, text)
     return f"{cause}\n{kind} {code[code.lastindex or 0]}: {_TO_SEE}" if code else f"{cause}\n{kind}: {_TO_SEE}"
 
 

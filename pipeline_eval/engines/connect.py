@@ -1,74 +1,21 @@
-"""Choose the engine that can read some sources."""
-
-from contextlib import suppress
-from importlib import import_module
-from pathlib import Path
+"""Make the engine that can read some sources."""
 
 from pipeline_eval.engines.base import Engine
-from pipeline_eval.engines.libraries import packages_of
-from pipeline_eval.engines.registry import EMBEDDED, SPARK, SQLITE, EngineSpec, engines_by_any_name, engines_by_dialect
-from pipeline_eval.engines.urls import database_file
-from pipeline_eval.errors import GateError, nearest
+from pipeline_eval.engines.spec import EMBEDDED
+from pipeline_eval.lazy import imported
 from pipeline_eval.query.request import Source
 
 
 def connect(source: Source, truth: Source | None = None) -> Engine:
     """The engine that can read a source, and join it to a truth. It reaches a server when its first session begins."""
-    spec = _engine_of(source)
-    for each in filter(None, (source, truth)):
-        if each.connect_args and not (each.url and _engine_of(each) not in (EMBEDDED, SQLITE, SPARK)):
-            raise GateError(f"`connect_args` is for the `url` of a database server. Leave it out for {each}.")
-    if truth and truth.connect_args and truth.connect_args != source.connect_args:
-        raise GateError("The truth is read on the source's connection. Give `connect_args` under `source` alone.")
-    if truth and not _can_join(source, truth):
-        raise GateError(
-            f"No one engine can join {source} to {truth}. Put both in one database and leave the truth's `url` out, or"
-            " export both to files."
-        )
-    module, _, name = spec.engine_class.partition(":")
-    engine: Engine = getattr(import_module(module), name)(spec, [source, truth] if truth else [source])
+    sources, spec = [source, truth] if truth else [source], EMBEDDED
+    if not all(map(_is_only_a_path, sources)):  # A run on files loads no database's declaration.
+        from pipeline_eval.engines.choice import choose
+
+        spec = choose(source, truth)
+    engine: Engine = imported(*spec.engine_class.split(":"))(spec, sources)
     return engine
 
 
-def _can_join(source: Source, truth: Source) -> bool:
-    ours, theirs = _engine_of(source), _engine_of(truth)
-    if ours is theirs is EMBEDDED:  # It joins any files and frames, and one database file.
-        return len({source.url, truth.url} - {None}) <= 1
-    if truth.path is None and truth.frame is None:
-        return truth.url == source.url and truth.connection is source.connection
-    return ours is theirs is SPARK and source.url is None
-
-
-def _engine_of(source: Source) -> EngineSpec:
-    if source.connection is not None:
-        return _engine_of_connection(source.connection)
-    if source.url is None:
-        return SPARK if "pyspark" in packages_of(source.frame) else EMBEDDED
-    spec = _engine_named(source.url.partition("://")[0].partition("+")[0].lower())
-    name = spec.dialect.name
-    return EMBEDDED if name == "duckdb" or (name == "sqlite" and _is_duckdb(database_file(source))) else spec
-
-
-def _engine_of_connection(connection: object) -> EngineSpec:
-    packages = packages_of(connection)
-    if "sqlalchemy" in packages and (dialect := getattr(connection, "dialect", None)):
-        return _engine_named(dialect.name)
-    if known := [package for package in packages if package in engines_by_any_name()]:
-        return _engine_named(known[0])
-    raise GateError(
-        f"A {type(connection).__name__} is no connection. With `table` or `query`, give a SQLAlchemy engine or"
-        " connection, a driver's own connection, or a Spark session."
-    )
-
-
-def _engine_named(name: str) -> EngineSpec:
-    if spec := engines_by_any_name().get(name):
-        return spec
-    raise GateError(f"Databases of the kind {name!r} are not supported. {nearest(name, engines_by_dialect())}")
-
-
-def _is_duckdb(path: Path) -> bool:
-    """Both SQLite and DuckDB files are named *.db."""
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(12)[8:] == b"DUCK"
-    return False
+def _is_only_a_path(source: Source) -> bool:
+    return source.url is source.connection is source.frame is None and not source.connect_args

@@ -14,20 +14,17 @@ T = TypeVar("T")
 
 PAUSES = (0.5, 1.0, 2.0)  # Seconds between attempts to connect.
 # Drivers raise the same class for a wrong password as for a server that is down. Only their words differ.
-_TRANSIENT = re.compile(
-    r"connection (is |was )?(refused|reset|aborted|closed|lost|timeout)|can't connect|could not connect|timed out"
+_TRANSIENT = (
+    r"(?i)connection (is |was )?(refused|reset|aborted|closed|lost|timeout)|can't connect|could not connect|timed out"
     r"|lost connection|terminating connection|closed the connection|gone away|was killed|broken pipe|eof detected"
     r"|starting up|shutting down|initializing|too many (connections|clients)|max retries exceeded|retries_exceeded"
     r"|temporary failure|\bunavailable\b|unreachable|communication error|database is locked|could not set lock"
-    r"|error sending request|couldn't connect",
-    re.IGNORECASE,
+    r"|error sending request|couldn't connect"
 )
-_LOGIN_REFUSED = re.compile("authentication|access denied|password", re.IGNORECASE)
-_QUOTATION = re.compile(
-    r"\n+(?:LINE \d|\[SQL|== SQL|\(Background|JVM stacktrace|Possible [fS]|Try |Please try)| In scope "
-)
+_LOGIN_REFUSED = "(?i)authentication|access denied|password"
+_QUOTATION = r"\n+(?:LINE \d|\[SQL|== SQL|\(Background|JVM stacktrace|Possible [fS]|Try |Please try)| In scope "
 # MySQL and ClickHouse quote the SQL after a syntax error up to some length, and a secret that is cut cannot be hidden.
-_REST_OF_THE_SQL = re.compile(r"(to use near \\?'\w*|failed at position \d+ \(\w*).*", re.DOTALL)
+_REST_OF_THE_SQL = r"(?s)(to use near \\?'\w*|failed at position \d+ \(\w*).*"
 _LONGEST = 1000
 
 
@@ -37,9 +34,9 @@ def failure(what: object, cause: object, stage: Stage = "connecting") -> SourceE
     `cause` is that error or its text.
     """
     raised = sys.exception()
-    text = _REST_OF_THE_SQL.sub(r"\1…", _QUOTATION.split(str(cause))[0]).strip()
+    text = re.sub(_REST_OF_THE_SQL, r"\1…", re.split(_QUOTATION, str(cause))[0]).strip()
     words = re.sub(r"""(["'`])\w+\1""", "", text)  # A column or a value may be named "unavailable".
-    transient = None if _LOGIN_REFUSED.search(words) or is_about_a_value(words) else _TRANSIENT.search(words)
+    transient = None if re.search(_LOGIN_REFUSED, words) or is_about_a_value(words) else re.search(_TRANSIENT, words)
     if not may_quote_a_row(raised, words, stage):
         # Only between words, since a secret that is cut could not be hidden.
         said = text if len(text) <= _LONGEST else text[:_LONGEST].rpartition(" ")[0]

@@ -2,27 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pipeline_eval.errors import SourceError
-
-
-class _LazyModule:
-    """Stands for a module, which is imported when one of its names is first used."""
-
-    def __init__(self, module: str) -> None:
-        self._module = module
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(import_module(self._module), name)
-
+from pipeline_eval.lazy import LazyModule
 
 if TYPE_CHECKING:
     import polars as pl
     import pyarrow as pa
 else:
-    pl, pa = _LazyModule("polars"), _LazyModule("pyarrow")
+    pl, pa = LazyModule("polars"), LazyModule("pyarrow")
 
 __all__ = ["pa", "packages_of", "pl", "requires_extra"]
 

@@ -1,7 +1,5 @@
 """Declare how each database reaches into lists, maps, records and JSON. DuckDB's is in `query/nested_sql.py`."""
 
-from dataclasses import replace
-
 from pipeline_eval.query.nested_sql import NestedSql, with_lambdas, with_subqueries
 
 # Its own paths miss a key that is written with escapes, so a function in Python takes the steps.
@@ -61,7 +59,7 @@ MYSQL = NestedSql(
     number="CAST(CONCAT({}) AS DOUBLE)",  # MySQL warns of text that is no number in an expression, but not in a column.
 )
 # Unlike MariaDB, it takes no subquery as the argument of JSON_TABLE, and its paths find a key in any spelling.
-MYSQL_8 = replace(MYSQL, entry="JSON_EXTRACT({map}, CONCAT('$.', JSON_QUOTE({key})))")
+MYSQL_8 = MYSQL._replace(entry="JSON_EXTRACT({map}, CONCAT('$.', JSON_QUOTE({key})))")
 
 TRINO = NestedSql(
     with_lambdas(

@@ -1,16 +1,14 @@
 """Log each statement with its time, and keep the one that fails for the result."""
 
-import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
 
+from pipeline_eval import log
 from pipeline_eval.errors import PipelineEvalError
 from pipeline_eval.query.request import Sender
 from pipeline_eval.text import visible
-
-_LOG = logging.getLogger("pipeline_eval")
 
 
 @contextmanager
@@ -27,6 +25,6 @@ def logged(sql: str, sender: Sender) -> Iterator[None]:
             error.statement = error.statement or sql
         raise
     finally:
-        if _LOG.isEnabledFor(logging.INFO):
+        if log.is_on():
             line = visible(re.sub(r" *\n\s*", " ", sender.hide(sql).strip()))
-            _LOG.info("%s: a statement %s in %.3f s: %s", visible(sender.name), outcome, monotonic() - started, line)
+            log.info("%s: a statement %s in %.3f s: %s", visible(sender.name), outcome, monotonic() - started, line)

@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeline_eval.engines.registry import default_drivers, engines_by_any_name
 from pipeline_eval.errors import GateError, SourceError
-from pipeline_eval.query.request import Source
 
 if TYPE_CHECKING:
     from sqlalchemy import URL, Engine
@@ -51,16 +49,3 @@ def refuse_other_driver(url: "URL", key: str = "url") -> None:
             f"`{key}` names the driver {driver}, which could not be loaded. Drop +{driver}, so that the URL starts with"
             f" {kind}://, or install that driver."
         ) from None
-
-
-def database_file(source: Source) -> Path:
-    """The file of a SQLite or DuckDB URL."""
-    name = str(source.url).partition("://")[2].removeprefix("/").partition("?")[0]
-    return (source.folder / Path(name).expanduser()).absolute()
-
-
-def existing_database_file(source: Source) -> Path:
-    """The file of a SQLite or DuckDB URL, which must exist: a driver would create it."""
-    if not (path := database_file(source)).is_file():
-        raise SourceError(f"There is no file {path}. Check the path.")
-    return path

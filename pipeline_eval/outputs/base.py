@@ -1,6 +1,5 @@
 """The interface of an output, and the state that the outputs of one run share."""
 
-import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from pipeline_eval import log
 from pipeline_eval.errors import DeliveryError, PipelineEvalError
 from pipeline_eval.outputs.settings import DeliverySettings
 from pipeline_eval.result.model import Evaluation
@@ -16,7 +16,6 @@ from pipeline_eval.text import visible
 if TYPE_CHECKING:
     from email.message import EmailMessage
 
-_LOG = logging.getLogger("pipeline_eval")
 _ACCEPTED = "This run is now the baseline."
 _REFUSED = "This run was not accepted as the baseline, since it did not pass. To accept a known drop, waive its rule."
 _LOST = "This run is not the baseline, since it could not be stored."
@@ -58,7 +57,7 @@ class Delivery:
         started, failures = time.monotonic(), len(self.undelivered)
         yield
         outcome = "delivered" if len(self.undelivered) == failures else "not delivered"
-        _LOG.info("%s: %s %s in %.3f s", visible(self.evaluation.name), key, outcome, time.monotonic() - started)
+        log.info("%s: %s %s in %.3f s", visible(self.evaluation.name), key, outcome, time.monotonic() - started)
 
     @contextmanager
     def attempt(self, failure: str) -> Iterator[None]:

@@ -1,12 +1,12 @@
 """Delivers a digest to the same kinds of place as a result, and gives the caller what came of that."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pipeline_eval.errors import EXIT_CODES, EXIT_UNDELIVERED, VerdictError, first_lines
+from pipeline_eval.lazy import imported
 from pipeline_eval.outputs.base import Delivery
 from pipeline_eval.outputs.clashes import clashes
 from pipeline_eval.outputs.deliver import NotifyOutput
@@ -53,7 +53,7 @@ class Digest(Overview):
 
     def to_html(self) -> str:
         """What `--html` writes."""
-        return _laid_out("to_html")(self)
+        return _laid_out(self, "html")
 
     def raise_for_verdict(self) -> None:
         """Raise VerdictError unless the exit code is 0."""
@@ -62,17 +62,9 @@ class Digest(Overview):
             raise VerdictError("\n".join([self.reason, *first_lines(troubled, 10), *self.undelivered]), self)
 
 
-def _laid_out(function: str) -> Callable[[Overview], str]:
-    """A layout whose module is imported only if it is asked for."""
-    return lambda overview: getattr(import_module("pipeline_eval.report.digest"), function)(overview)
-
-
-_TEXTS: Mapping[str, Callable[[Overview], str]] = {
-    "json": to_json,
-    "html": _laid_out("to_html"),
-    "junit": _laid_out("to_junit"),
-    "markdown": _laid_out("to_markdown"),
-}
+def _laid_out(overview: Overview, key: str) -> str:
+    """As the text of the file that a key names. Each layout in `report/digest.py` is called after its key."""
+    return to_json(overview) if key == "json" else str(imported("pipeline_eval.report.digest", f"to_{key}")(overview))
 
 
 class DigestOutputs:
@@ -93,7 +85,7 @@ class DigestOutputs:
         delivery = Delivery(overview.as_evaluation(), settings, judging=False, accepted=None)
         for key, file in self._files.items():
             with delivery.logged(key), delivery.attempt(f"`{key}` could not be written to {settings.files[key]}"):
-                file.write(_TEXTS[key](overview).encode() if key in _TEXTS else bytes(self._message(overview)))
+                file.write(bytes(self._message(overview)) if key == "eml" else _laid_out(overview, key).encode())
         for entry in settings.notify:
             if entry.when == "always" or is_troubled:
                 NotifyOutput.tell(delivery, entry)

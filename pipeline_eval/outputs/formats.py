@@ -1,9 +1,9 @@
 """Every kind of output file. Its key, its flag and its place in the JSON Schema all come from its declaration here."""
 
 from collections.abc import Callable
-from importlib import import_module
 from typing import NamedTuple
 
+from pipeline_eval.lazy import imported
 from pipeline_eval.outputs.base import Delivery
 from pipeline_eval.outputs.wrong_rows import render_wrong_rows
 
@@ -17,7 +17,7 @@ class FileFormat(NamedTuple):
 
 def text_from(module: str, function: str) -> Callable[[Delivery], bytes]:
     """Renders with a function from an `Evaluation` to text, whose module is imported only if the file is asked for."""
-    return lambda delivery: getattr(import_module(module), function)(delivery.report).encode()
+    return lambda delivery: imported(module, function)(delivery.report).encode()
 
 
 DIGEST_FILES = ("json", "html", "junit", "markdown", "eml")  # Those that a digest of many gates has too.

@@ -9,7 +9,7 @@ from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import UNMET
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result(Evaluation):
     """All that a run found, and which of its outputs failed. It is true only if the gate passed."""
 

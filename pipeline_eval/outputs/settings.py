@@ -25,7 +25,7 @@ class Email(NamedTuple):
         return list(dict.fromkeys(text.removesuffix(">").rpartition("<")[2] for text in self.to))
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Notify:
     """A service that gets a notification, and for which runs. Its URL is a secret."""
 
@@ -34,7 +34,7 @@ class Notify:
     number: int = 1  # Its place in the gate's list, by which messages name it.
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class DeliverySettings:
     """What a gate is called, where its result goes, what it reads, and how to hide its secrets.
 

@@ -9,7 +9,7 @@ from pipeline_eval.query.nested_sql import DUCKDB_NESTED, NestedSql
 from pipeline_eval.query.table import Column, ColumnKind, kind_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dialect:
     """The pieces of SQL that one engine writes in its way. `engines/registry.py` declares one for each engine.
 

@@ -7,7 +7,7 @@ from pipeline_eval.errors import GateError, listed
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.table import Table, mentions
 
-_ASKS_FOR_NAN = re.compile(r"is_?nan|'nan'|nanvl", re.IGNORECASE)
+_ASKS_FOR_NAN = r"(?i)is_?nan|'nan'|nanvl"
 
 
 def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
@@ -31,8 +31,8 @@ def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
         (column.parts[0].meta["start"], column.parts[-1].meta["end"] + 1)
         for column in columns
         if column_key(column.name) in floats and not column.find_ancestor(exp.Select)
-        if not _ASKS_FOR_NAN.search(
-            (column.find_ancestor(exp.Predicate, exp.IsNan, exp.Anonymous, exp.Nanvl) or column).sql()
+        if not re.search(
+            _ASKS_FOR_NAN, (column.find_ancestor(exp.Predicate, exp.IsNan, exp.Anonymous, exp.Nanvl) or column).sql()
         )
     ]
     for start, end in sorted(set(spans), reverse=True):

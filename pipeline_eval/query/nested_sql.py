@@ -1,6 +1,5 @@
 """Describe how an engine's SQL reaches into lists, maps, records and JSON."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -14,8 +13,7 @@ class Loops(NamedTuple):
     item: str = "pe_item"
 
 
-@dataclass(frozen=True)
-class NestedSql:
+class NestedSql(NamedTuple):
     """One engine's syntax. In an engine that is not `typed`, every list and map is JSON."""
 
     loops: Loops

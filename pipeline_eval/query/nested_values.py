@@ -27,7 +27,7 @@ class Value:
         if shape.form == "opaque":
             sql, shape = self.syntax.to_json.format(sql), JSON
         elif shape.form == "wrapped":
-            sql, shape = self.syntax.unwrap.format(sql), replace(shape, form="record")
+            sql, shape = self.syntax.unwrap.format(sql), shape._replace(form="record")
         return replace(self, sql=sql, shape=shape, guards=(*self.guards, guard) if guard else self.guards)
 
     def guarded(self, sql: str) -> str:

@@ -12,7 +12,7 @@ from pipeline_eval.counts.labels import LabelPolicy
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION, ScoreKey
 from pipeline_eval.counts.slices import Grouping, Slice
 from pipeline_eval.counts.values import column_key
-from pipeline_eval.errors import redact
+from pipeline_eval.errors import SourceError, redact
 from pipeline_eval.query.window import Window
 
 T = TypeVar("T")
@@ -57,6 +57,18 @@ class Source:
     def is_lake(self) -> bool:
         """Whether it is in object storage, or is a Delta or Iceberg table."""
         return bool(self.path and ("://" in self.path or self.format in ("delta", "iceberg")))
+
+    @property
+    def database_file(self) -> Path:
+        """The file of a SQLite or DuckDB URL."""
+        name = str(self.url).partition("://")[2].removeprefix("/").partition("?")[0]
+        return (self.folder / Path(name).expanduser()).absolute()
+
+    def existing_database_file(self) -> Path:
+        """It must exist, since a driver would create it."""
+        if not self.database_file.is_file():
+            raise SourceError(f"There is no file {self.database_file}. Check the path.")
+        return self.database_file
 
     def __str__(self) -> str:
         """A short description. It may hold a password, so outputs pass it through `redact`."""

@@ -69,7 +69,7 @@ class KeyTotals(NamedTuple):
     across_clusters: int = 0  # Keys whose rows lie in several clusters.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scan:
     """A request bound to an engine's tables: all the SQL that it takes to read one row."""
 

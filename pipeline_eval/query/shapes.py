@@ -1,8 +1,7 @@
 """Describe what a nested column holds, in the same terms for every engine."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pipeline_eval.query.table import ColumnKind
 
@@ -13,12 +12,11 @@ Form = Literal["plain", "list", "map", "record", "wrapped", "json", "opaque"]
 _SPARK_VECTOR = ["type", "size", "indices", "values"]
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     """A type. The parts of a list are its `item`, those of a map its `key` and `item`, and a record's its fields."""
 
     form: Form
-    parts: Mapping[str, "Shape"] = field(default_factory=dict)
+    parts: Mapping[str, "Shape"] = {}
     kind: ColumnKind = "nested"
 
     @property

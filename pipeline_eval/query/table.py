@@ -47,7 +47,7 @@ class Column(NamedTuple):
         return self.stored_as or self.name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
     """A source that an engine has opened, with what is known of how its rows were written."""
 

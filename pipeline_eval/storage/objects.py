@@ -7,14 +7,16 @@ from functools import cached_property
 from glob import has_magic
 from itertools import takewhile
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from pipeline_eval.errors import SourceError
-from pipeline_eval.storage.access import Access, storage_errors
-from pipeline_eval.storage.bucket import Bucket
 from pipeline_eval.storage.options import cloud_of
 
+if TYPE_CHECKING:
+    from pipeline_eval.storage.bucket import Bucket
+
 # The bucket, Azure's account if it is named, and the key.
-_URL = re.compile(r"\w+://(?P<bucket>[\w.-]+)(@[\w.-]+)?/(?P<key>[^?#\x00-\x1f]+)")
+_URL = r"\w+://(?P<bucket>[\w.-]+)(@[\w.-]+)?/(?P<key>[^?#\x00-\x1f]+)"
 _TEXT_TYPES = {".html": "text/html", ".htm": "text/html", ".json": "application/json", ".xml": "application/xml"}
 
 
@@ -34,7 +36,7 @@ class ObjectPath:
     @property
     def is_valid(self) -> bool:
         """Whether it names a bucket and an object in it, and has no password and no options."""
-        return bool(_URL.fullmatch(self.url)) and not {"", ".", ".."} & set(self.key.split("/"))
+        return bool(re.fullmatch(_URL, self.url)) and not {"", ".", ".."} & set(self.key.split("/"))
 
     @property
     def key(self) -> str:
@@ -49,7 +51,10 @@ class ObjectPath:
         return PurePosixPath(self.key).suffix
 
     @cached_property
-    def _bucket(self) -> Bucket:
+    def _bucket(self) -> "Bucket":
+        from pipeline_eval.storage.access import Access, storage_errors
+        from pipeline_eval.storage.bucket import Bucket
+
         with storage_errors():
             if not self.is_valid:
                 raise ValueError("Write it as s3://bucket/folder/name, with the credentials in the environment")
