@@ -7,7 +7,7 @@ from datetime import UTC, tzinfo
 from typing import Any, NamedTuple, Self
 
 from pipeline_eval.counts.values import NOT_AVAILABLE
-from pipeline_eval.engines.registry import EngineSpec
+from pipeline_eval.engines.spec import EngineSpec
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.filters import with_nan_as_null
 from pipeline_eval.query.request import DEFAULT_TIMEOUT, Sender, Source

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from threading import get_ident
 from typing import Any
 from uuid import uuid4
@@ -83,7 +82,7 @@ class Spark(RemoteEngine):
 
     def _shape(self, kind: Any) -> Shape:
         if kind.simpleString() == "vector":
-            return replace(self._shape(kind.sqlType()), form="wrapped")
+            return self._shape(kind.sqlType())._replace(form="wrapped")
         match kind.typeName():
             case "array":
                 return list_of(self._shape(kind.elementType))

@@ -14,7 +14,6 @@ from unicodedata import normalize
 
 from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef, ParsedColumn
 from pipeline_eval.engines.databases.dbapi import Database
-from pipeline_eval.engines.urls import existing_database_file
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.scan import render
 from pipeline_eval.query.table import ColumnKind
@@ -41,7 +40,7 @@ class SQLite(Database):
         if self.sources[0].url is None:
             super().connect()
         else:
-            uri = f"{existing_database_file(self.sources[0]).as_uri()}?mode=ro"
+            uri = f"{self.sources[0].existing_database_file().as_uri()}?mode=ro"
             # Gates in several threads may take turns on it.
             self.raw = self.on_close.enter_context(closing(sqlite3.connect(uri, uri=True, check_same_thread=False)))
 

@@ -23,7 +23,6 @@ from pipeline_eval.engines.embedded.workspace import Workspace, temporary_folder
 from pipeline_eval.engines.errors import failure, retry
 from pipeline_eval.engines.libraries import packages_of
 from pipeline_eval.engines.statements import logged
-from pipeline_eval.engines.urls import existing_database_file
 from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.request import LINE, Source
@@ -110,7 +109,7 @@ class Embedded(DuckDBEngine):
         return self._workspace.describe(str(source.table), str(source))
 
     def _attach(self, source: Source) -> None:
-        path, workspace = existing_database_file(source), self._workspace
+        path, workspace = source.existing_database_file(), self._workspace
         workspace.snapshot.watch_files({str(path): path})
         with self._errors():
             workspace.run(f"SET TimeZone = {DUCKDB.literal(str(self.options.zone))}")
