@@ -24,11 +24,18 @@ from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.slices import Expected
 from pipeline_eval.rules.verdict import gaps_in
 
-Counter = Callable[[Settings, Request], tuple[Evidence, str]]  # Gives a request's counts, and the SQL that was sent.
+# Gives a request's counts, and the SQL that was sent.
+CountFunction = Callable[[Settings, Request], tuple[Evidence, str]]
 
 
 def evaluate(
-    settings: Settings, run: Run, now: datetime, count: Counter, stored: Sequence[Place] = (), *, accept: bool = False
+    settings: Settings,
+    run: Run,
+    now: datetime,
+    count: CountFunction,
+    stored: Sequence[Place] = (),
+    *,
+    accept: bool = False,
 ) -> Evaluation:
     """Evaluate the source or, if there are any, the sum of some stored results."""
     hide = settings.delivery.hide

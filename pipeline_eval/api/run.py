@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from pipeline_eval.api.baseline import acceptable, is_baseline, origin_of, require_place
-from pipeline_eval.api.evaluate import Counter, count_source, evaluate
+from pipeline_eval.api.evaluate import CountFunction, count_source, evaluate
 from pipeline_eval.api.stopwatch import Stopwatch
 from pipeline_eval.config.audit import audited
 from pipeline_eval.config.column_keys import with_its_keys
@@ -70,7 +70,7 @@ def assess(
     judging: bool,
     stored: Sequence[Place] = (),
     accept: bool = False,
-    count: Counter = count_source,
+    count: CountFunction = count_source,
     now: datetime | None = None,
 ) -> Assessment:
     """Evaluate a gate, and deliver nothing. It returns its exception instead of raising it.

@@ -7,17 +7,15 @@ from typing import NamedTuple
 
 from pipeline_eval.counting.bind_bins import bind_bins
 from pipeline_eval.counting.bind_cluster import cluster_hash
-from pipeline_eval.counting.bind_label_sets import bind_label_sets
-from pipeline_eval.counting.bind_models import bind_models
+from pipeline_eval.counting.bind_models import BoundModels, bind_models
 from pipeline_eval.counting.bind_truth import join_pairs, key_columns, with_truth_narrowed
-from pipeline_eval.counting.key_columns import id_key, is_placeholder
+from pipeline_eval.counting.key_columns import id_key
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.clusters import BUCKETS, CLUSTER
 from pipeline_eval.counts.design import PREDICTED
 from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.counts.slices import ByBins, ByPeriod, Slice
 from pipeline_eval.counts.values import canonical_text
-from pipeline_eval.query.repeats import Repeats
 from pipeline_eval.query.scan import Field, ModelFields, Scan
 from pipeline_eval.query.table import REPEATS, Column
 from pipeline_eval.query.window import DAY, bucket_seconds, period_name
@@ -45,7 +43,7 @@ class ColumnBinder:
     def scan(self) -> Scan:
         request = self.request
         times = self._window()
-        actual, actual_flags, models = bind_label_sets(self.tables) if request.multilabel else bind_models(self.tables)
+        actual, actual_flags, models = self._models()
         cluster = cluster_hash(self.tables, request.design.cluster) if request.design.cluster else None
         parts = dict.fromkeys(part for grouping in request.groupings for part in grouping)
         slices = {part: self._slice(part, f"slice_{at}", models[CANDIDATE], cluster) for at, part in enumerate(parts)}
@@ -82,30 +80,19 @@ class ColumnBinder:
         scan = replace(scan, superseded=self._superseded(scan), id=row_id)
         return with_truth_narrowed(scan, self.tables)
 
+    def _models(self) -> BoundModels:
+        if not self.request.multilabel:
+            return bind_models(self.tables)
+        from pipeline_eval.counting.bind_label_sets import bind_label_sets
+
+        return bind_label_sets(self.tables)
+
     def _superseded(self, scan: Scan) -> str | None:
-        """The condition under which `repeats` leaves a row out."""
-        request = self.request
-        if not (request.keeps_one_per_key and scan.time):
+        if not (self.request.keeps_one_per_key and scan.time):
             return None
-        unjudged = " OR ".join(filter(None, [scan.immature, scan.outside]))
-        repeats = Repeats(str(request.repeats), [column.value for column in scan.key], scan.time, unjudged)
-        for ref in map(self.source.require, request.key):
-            placeholder = is_placeholder(self.dialect, ref)
-            self.tables.fault(
-                placeholder and f"{placeholder} AND {repeats.superseded()}",
-                ref,
-                "holds {} in several rows. It may stand for no key, and `repeats` would keep only one of them. Make it"
-                " NULL or another value in a `query`, or set `repeats` to `all`.",
-            )
-        outputs = [sql for model in scan.models for sql in (*model.scores.values(), *model.flags.values())]
-        outputs += [] if self.truth else scan.actual_flags.values()
-        self.tables.fault(
-            repeats.tied([*(field.sql for field in scan.fields if not field.from_truth), *outputs]),
-            self.source.require(str(request.window.column)),
-            f"holds {{}} in two rows of one key that differ, so neither is the {request.repeats}. Name a finer"
-            " `time`, or keep one of them with a `query`.",
-        )
-        return repeats.superseded()
+        from pipeline_eval.counting.bind_repeats import superseded
+
+        return superseded(self.tables, scan)
 
     def _count(self) -> Field | None:
         if self.source.table.preaggregated:
@@ -186,7 +173,5 @@ class ColumnBinder:
 
 def _predicted_class(model: ModelFields) -> Field:
     """A model's prediction as a slice, which is read straight from the tables and whose values are text."""
-    field, sql = model.prediction, model.prediction.sql
-    if model.by_cutoff and model.score:
-        sql = sql.replace(f"pe_{model.score.name}", f"({model.score.sql})")
-    return field._replace(sql=sql, decode=lambda value: canonical_text(field.decode(value)))
+    field = model.prediction
+    return field._replace(sql=model.by_cutoff or field.sql, decode=lambda value: canonical_text(field.decode(value)))

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from pipeline_eval.counting.nested import scores_in
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.model import ABSTAINED, CANDIDATE, MODEL_NAMES, MOST_SCORED_CLASSES
 from pipeline_eval.counts.values import as_printed, canonical_text, float32
@@ -26,6 +25,14 @@ class BoundModels(NamedTuple):
     models: list[ModelFields]
 
 
+class ClassScores(NamedTuple):
+    """A model's score for each class, by the class's canonical text."""
+
+    sql: dict[str, str]  # Computed once for each row, with NULL for NaN.
+    numbers: dict[str, ParsedColumn]  # The columns that they are read from.
+    is_sparse: bool = False  # Whether a row may leave classes out, as a map may.
+
+
 def bind_models(tables: Tables) -> BoundModels:
     actual = tables.field("actual", (tables.truth or tables.source).require(tables.request.actual))
     return BoundModels(actual, {}, [_model(tables, model, at) for at, model in enumerate(tables.request.models)])
@@ -38,27 +45,26 @@ def _model(tables: Tables, model: Model, position: int) -> ModelFields:
         ref = tables.source.require(model.score)
         number = tables.number(ref)
         score = tables.field("score" if position == CANDIDATE else f"{name}_score", ref, tables.number_or_null(number))
-        return ModelFields(labels or _side_of_cutoff(name, score, model, number), score, by_cutoff=not labels)
+        if labels:
+            return ModelFields(labels, score)
+        side = Field(name, _side_of_cutoff(f"pe_{score.name}", model, number), decode=_SIDES.__getitem__)
+        return ModelFields(side, score, by_cutoff=_side_of_cutoff(f"({score.sql})", model, number))
     if not model.scores:
         assert labels
         return ModelFields(labels)
-    numbers = class_scores(tables, model, name)
-    scores, top = {label: sql for label, (sql, _) in numbers.items()}, top_score(tables, model, name, numbers)
+    by_class = class_scores(tables, model, name)
+    scores, top = by_class.sql, top_score(tables, name, by_class)
     # Of equal scores the first wins, as with NumPy's argmax.
     highest, classes = first_where([(f"{score} = {top}", at) for at, score in enumerate(scores.values())]), list(scores)
     predicted = Field(name, highest, model.columns[0], lambda at: None if at is None else classes[int(at)])
     return ModelFields(labels or predicted, scores=scores, top=top)
 
 
-def top_score(tables: Tables, model: Model, name: str, scores: Mapping[str, tuple[str, ParsedColumn]]) -> str:
+def top_score(tables: Tables, name: str, scores: ClassScores) -> str:
     """A row's highest score, or LOWEST if it has none or has a gap. A class that a map leaves out is no gap."""
-    values, column = [sql for sql, _ in scores.values()], model.scores
-    if (
-        isinstance(column, str)
-        and not tables.is_pattern(column)
-        and tables.source.require(column).sql not in tables.positional
-    ):
-        whole = tables.dialect.unless_nan(total([f"COALESCE({number.sql}, 0e0)" for _, number in scores.values()]))
+    values = list(scores.sql.values())
+    if scores.is_sparse:
+        whole = tables.dialect.unless_nan(total([f"COALESCE({number.sql}, 0e0)" for number in scores.numbers.values()]))
     else:
         whole = total(values)
     top = f"CASE WHEN {whole} IS NULL THEN {LOWEST} ELSE {greatest(tables.dialect, values)} END"
@@ -70,32 +76,28 @@ def _labels(tables: Tables, column: str, name: str) -> Field:
     field = tables.field(name, ref)
     if not (pattern := tables.request.extract):
         return field
-    text = ref.sql if ref.column.kind == "text" else dialect.cast(ref.sql, "TEXT")
-    found = dialect.extract.format(text, dialect.literal(pattern))
+    found = dialect.extract.format(dialect.as_text(ref.sql, ref.column.kind), dialect.literal(pattern))
     sql = dialect.exact_text.format(f"CASE WHEN {ref.sql} IS NOT NULL THEN COALESCE({found}, '') END")
     return field._replace(sql=sql, decode=lambda label: None if label is None else canonical_text(label) or ABSTAINED)
 
 
-def _side_of_cutoff(name: str, score: Field, model: Model, number: ParsedColumn) -> Field:
+def _side_of_cutoff(score: str, model: Model, number: ParsedColumn) -> str:
+    """One of _SIDES."""
     low, high = (cutoff_sql(cutoff, number) for cutoff in model.band)
-    between = f" WHEN pe_{score.name} < {high} THEN 2" if low != high else ""
-    side = f"CASE WHEN pe_{score.name} >= {high} THEN 1 WHEN pe_{score.name} < {low} THEN 0{between} END"
-    return Field(name, side, decode=_side)
+    between = f" WHEN {score} < {high} THEN 2" if low != high else ""
+    return f"CASE WHEN {score} >= {high} THEN 1 WHEN {score} < {low} THEN 0{between} END"
 
 
-def _side(value: Any) -> bool | str | None:
-    return _SIDES[value]
-
-
-def class_scores(tables: Tables, model: Model, name: str) -> dict[str, tuple[str, ParsedColumn]]:
-    """The SQL of each class's score, which is computed once for each row, and the column that it is read from."""
-    source, scores = tables.source, model.scores
+def class_scores(tables: Tables, model: Model, name: str) -> ClassScores:
+    source, scores, is_sparse = tables.source, model.scores, False
     if isinstance(scores, Mapping):
         refs = {label: source.require(column) for label, column in scores.items()}
     elif tables.is_pattern(str(scores)):
         refs = tables.matching(source, str(scores))
     else:
-        refs = scores_in(tables, source.require(str(scores)), tables.request.labels.classes)
+        from pipeline_eval.counting.nested import scores_in
+
+        refs, is_sparse = scores_in(tables, source.require(str(scores)), tables.request.labels.classes)
     if not (1 if tables.request.multilabel else 2) <= len(refs) <= MOST_SCORED_CLASSES:
         raise DataError(
             f"`scores` has {len(refs):,} of the classes, and takes from 2 to {MOST_SCORED_CLASSES:,}. For the score of"
@@ -103,7 +105,7 @@ def class_scores(tables: Tables, model: Model, name: str) -> dict[str, tuple[str
         )
     numbers = [tables.number(ref) for ref in refs.values()]
     added = source.add_columns(f"{name}_score", [tables.number_or_null(number) for number in numbers])
-    return dict(zip(refs, zip(added, numbers, strict=True), strict=True))
+    return ClassScores(dict(zip(refs, added, strict=True)), dict(zip(refs, numbers, strict=True)), is_sparse)
 
 
 def cutoff_sql(cutoff: float, score: ParsedColumn) -> str:

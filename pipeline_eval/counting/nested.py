@@ -23,15 +23,14 @@ _LABEL_FIELDS = ("label", "class", "name")
 _SCORE_FIELDS = ("score", "probability", "prob", "confidence")
 
 
-def scores_in(tables: Tables, ref: ColumnRef, classes: Sequence[str]) -> dict[str, ColumnRef]:
-    """Each class's score within a column, by the class's canonical text."""
+def scores_in(tables: Tables, ref: ColumnRef, classes: Sequence[str]) -> tuple[dict[str, ColumnRef], bool]:
+    """Each class's score within a column, by the class's canonical text. And whether a row may leave classes out."""
     column = _opened(tables, ref)
-    value, shape = column.value, column.value.shape
+    value, shape, is_sparse = column.value, column.value.shape, True
     if shape.form == "list" and (shape.parts["item"].form == "record" or column.first_is(value.item(0), "map")):
         scores = _by_label(column)
     elif shape.form == "list" or shape.is_vector:
-        scores = _by_position(column, classes)
-        tables.positional.add(ref.sql)
+        scores, is_sparse = _by_position(column, classes), False
     elif shape.form == "map":
         keys = _distinct_in_each_row(column, value.keys(), value.keys().each())
         scores = {key: entry for key in keys if (entry := value.entry(key))}
@@ -46,7 +45,7 @@ def scores_in(tables: Tables, ref: ColumnRef, classes: Sequence[str]) -> dict[st
     labels = sorted(spellings, key=lambda label: order.get(label, len(order)))
     parts = [(column.name + spelled(label), scores[spellings[label]]) for label in labels]
     refs = [column.part(name, _score(score), score) for name, score in parts]
-    return dict(zip(labels, tables.side_of(ref).computed(refs), strict=True))
+    return dict(zip(labels, tables.side_of(ref).computed(refs), strict=True)), is_sparse
 
 
 def labels_in(tables: Tables, ref: ColumnRef) -> tuple[dict[str, str], str]:

@@ -126,11 +126,7 @@ class NestedColumn:
         return next((found for (found,) in self.engine.fetch_all(query)), None)
 
     def fault(self, condition: str, message: str, shown: str = "1") -> None:
-        self.faults.append(Fault(condition, shown, self._named.replace("{}", "{ }") + message))
+        self.faults.append(Fault.in_column(self.origin.table, self.name, condition, shown, message))
 
     def refuse(self, message: str) -> NoReturn:
-        raise DataError(self._named + message)
-
-    @property
-    def _named(self) -> str:
-        return f"{self.origin.table.label}: the column {self.name!r} "
+        raise DataError(self.origin.table.about(self.name, message))

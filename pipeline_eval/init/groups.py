@@ -10,6 +10,7 @@ from pipeline_eval.init import names
 from pipeline_eval.init.first_rows import MOST_VALUES
 from pipeline_eval.init.nested import Part
 from pipeline_eval.init.profile import Profile, comparable
+from pipeline_eval.query.table import match_pattern
 
 _TRIED = 6  # How many of a group's columns stand for it, since each costs queries.
 _ROLES = names.TRUTH | names.PREDICTED | names.SCORE | names.LABEL
@@ -62,9 +63,8 @@ def _patterns(name: str) -> Iterator[str]:
 
 
 def _matching(pattern: str, columns: Sequence[Profile]) -> dict[str, Profile]:
-    before, _, after = map(re.escape, pattern.partition("*"))
-    match = re.compile(f"{before}(.+){after}", re.IGNORECASE | re.DOTALL).fullmatch
-    return {comparable(found[1]) or found[1]: column for column in columns if (found := match(column.name))}
+    matches = ((match_pattern(pattern, column.name), column) for column in columns)
+    return {comparable(found[1]) or found[1]: column for found, column in matches if found}
 
 
 def class_scores(actual: Profile, columns: Sequence[Profile], patterns: Sequence[Group]) -> Iterator[Group]:

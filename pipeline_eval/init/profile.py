@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pipeline_eval.counting.run import start_over_after_repair
-from pipeline_eval.counting.tables import Subquery
+from pipeline_eval.counting.subquery import Subquery
 from pipeline_eval.counts.values import NOT_AVAILABLE, column_key, is_fraction, is_number, label_key
 from pipeline_eval.engines.base import ColumnRef, ColumnRequest, Engine, SessionOptions
 from pipeline_eval.engines.connect import connect

@@ -84,6 +84,10 @@ class Dialect:
 
         return self._write(exp.cast(exp.var("pe_operand"), to)).replace("pe_operand", sql)
 
+    def as_text(self, sql: str, kind: ColumnKind) -> str:
+        """A value of any kind as text."""
+        return sql if kind == "text" else self.cast(sql, "TEXT")
+
     def _write(self, expression: Any) -> str:
         from sqlglot import ErrorLevel
 

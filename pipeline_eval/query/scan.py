@@ -10,6 +10,7 @@ from jinja2 import Environment
 from pipeline_eval.counts.slices import Slice
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.query.dialects import Dialect
+from pipeline_eval.query.table import Table
 from pipeline_eval.templating import environment
 
 # What becomes of a row. The states from FIRST_FAULT on are positions in `Scan.faults`.
@@ -32,7 +33,8 @@ class ModelFields(NamedTuple):
 
     prediction: Field
     score: Field | None = None  # Of the positive class.
-    by_cutoff: bool = False  # Whether the prediction is computed from the score, and not read.
+    # Only where the prediction is not read but computed from the field `score`: its SQL on the tables' own columns.
+    by_cutoff: str | None = None
     scores: Mapping[str, str] = {}  # The SQL of each class's score.
     top: str = "NULL"  # The highest of those.
     flags: Mapping[str, str] = {}  # Under `multilabel`, 1 or 0 for whether each label is predicted.
@@ -49,6 +51,11 @@ class Fault(NamedTuple):
     condition: str
     value: str
     message: str
+
+    @classmethod
+    def in_column(cls, table: Table, column: str, condition: str, value: str, message: str) -> "Fault":
+        """With a message that goes on from the column's name. A `{}` in that name stands for nothing."""
+        return cls(condition, value, table.about(column, "").replace("{}", "{ }") + message)
 
 
 class KeyColumn(NamedTuple):

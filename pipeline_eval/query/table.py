@@ -70,6 +70,10 @@ class Table:
     def require(self, name: str) -> Column:
         return require_column(name, self.columns, self.label)
 
+    def about(self, column: str, message: str) -> str:
+        """A message that goes on from the name of one of its columns."""
+        return f"{self.label}: the column {column!r} {message}"
+
 
 def find_column(name: str, columns: Sequence[Column], label: str) -> Column | None:
     """The column of this name, whatever its letter case and the spaces around it. An exact spelling wins."""
@@ -96,6 +100,12 @@ def find_path(name: str, columns: Sequence[Column], label: str) -> tuple[Column,
 
 def require_path(name: str, columns: Sequence[Column], label: str) -> tuple[Column, list[Step]]:
     return find_path(name, columns, label) or (require_column(name, columns, label), [])
+
+
+def match_pattern(pattern: str, name: str) -> re.Match[str] | None:
+    """Match a column's name against a pattern such as p_*. The one group is what the * stands for."""
+    before, _, after = map(re.escape, pattern.strip().partition("*"))
+    return re.fullmatch(f"{before}(.+){after}", name.strip(), re.IGNORECASE | re.DOTALL)
 
 
 def mentions(sql: str, name: str) -> bool:
