@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pipeline_eval.api.connections import Connections
-from pipeline_eval.api.evaluate import Counter, count_source
+from pipeline_eval.api.evaluate import CountFunction, count_source
 from pipeline_eval.api.one_scan import OneScan
 from pipeline_eval.api.run import as_product_error, assess
 from pipeline_eval.config.dry_run import MESSAGE_KEYS
@@ -95,7 +95,7 @@ def _spans(settings: Settings, length: timedelta, now: datetime) -> tuple[list[S
 
 
 def _run(
-    gate: RawSettings, span: Span, settings: Settings, count: Counter, now: datetime
+    gate: RawSettings, span: Span, settings: Settings, count: CountFunction, now: datetime
 ) -> tuple[Result, BaseException | None]:
     """One step. A fault in its rows is its verdict. Any other error ends the backfill."""
     evaluation, error = assess(gate, judging=True, count=count, now=now)

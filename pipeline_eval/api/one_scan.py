@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import time, timedelta
 
-from pipeline_eval.api.evaluate import Counter
+from pipeline_eval.api.evaluate import CountFunction
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counting.validate import refuse_odd_counts
 from pipeline_eval.counts.by_day import CountsByDay, with_day
@@ -22,9 +22,9 @@ _VAGUE_AUC = 0.005  # A trend has no room for a tolerance, so a larger one would
 
 
 class OneScan:
-    """A `Counter` for the steps of a backfill. If one scan cannot serve them, it counts each step by itself."""
+    """A `CountFunction` for the steps of a backfill. If one scan cannot serve them, it counts each step by itself."""
 
-    def __init__(self, settings: Settings, steps: Sequence[Request], count: Counter) -> None:
+    def __init__(self, settings: Settings, steps: Sequence[Request], count: CountFunction) -> None:
         self._count, self._windows = count, {step.window for step in steps}
         self._counts: CountsByDay | None = None
         self._pairs_scores = any(len(key.models) > 1 for key in steps[0].score_keys)  # Pairs may be binned alone.

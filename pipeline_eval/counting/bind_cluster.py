@@ -31,7 +31,7 @@ def _as_whole_number(tables: Tables, ref: ColumnRef) -> str:
     Ids that differ only in letter case, dashes, leading zeros or the spaces around them are one cluster.
     """
     dialect, value, kind = tables.dialect, ref.sql, ref.column.kind
-    text = f"TRIM({dialect.lower_text.format(value if kind == 'text' else dialect.cast(value, 'TEXT'))})"
+    text = f"TRIM({dialect.lower_text.format(dialect.as_text(value, kind))})"
     text = f"REPLACE({text}, '-', '')"
     if kind in ("number", "float", "float32"):
         is_whole = f"{value} BETWEEN -{_LARGEST} AND {_LARGEST} AND {value} = FLOOR({value})"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pipeline_eval.counting.bind_models import BoundModels, class_scores, cutoff_sql, top_score
+from pipeline_eval.counting.bind_models import BoundModels, ClassScores, class_scores, cutoff_sql, top_score
 from pipeline_eval.counting.nested import (
     NO_LABEL,
     SEPARATOR,
@@ -16,7 +16,8 @@ from pipeline_eval.counting.nested import (
     labels_in,
     scores_in,
 )
-from pipeline_eval.counting.tables import Subquery, Tables
+from pipeline_eval.counting.subquery import Subquery
+from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.labels import read_columns
 from pipeline_eval.counts.model import MODEL_NAMES, MOST_SCORED_CLASSES
 from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef
@@ -109,17 +110,17 @@ def _refuse_odd_labels(classes: Sequence[str], sides: list[_Flags], readings: li
 
 
 def _predicted(tables: Tables, model: Model, name: str) -> _Flags:
-    numbers = class_scores(tables, model, name) if model.scores else {}
-    scores = {label: sql for label, (sql, _) in numbers.items()}
+    by_class = class_scores(tables, model, name) if model.scores else ClassScores({}, {})
+    scores, numbers = by_class.sql, by_class.numbers
     if model.predicted:
         return _flags(tables, tables.source, model.predicted)._replace(scores=scores)
-    top = top_score(tables, model, name, numbers)
+    top = top_score(tables, name, by_class)
     cutoffs, column = _cutoffs(model, [*scores]), model.columns[0]
     if model.cutoff is None and not tables.request.views.score_keys:  # Otherwise the counts of the scores tell.
         outside = total([f"CASE WHEN {score} NOT BETWEEN 0 AND 1 THEN 1 ELSE 0 END" for score in scores.values()])
         message = f"The scores in {column!r} are no probabilities, so the default cutoff does not apply. Give `cutoff`."
         tables.faults.append(Fault(f"{outside} > 0", top, message.replace("{}", "{ }")))
-    conditions = {label: f"{sql} >= {cutoff_sql(cutoffs[label], number)}" for label, (sql, number) in numbers.items()}
+    conditions = {label: f"{sql} >= {cutoff_sql(cutoffs[label], numbers[label])}" for label, sql in scores.items()}
     return _Flags(conditions, f"{top} > {LOWEST}", column, complete=True, scores=scores)
 
 
@@ -150,7 +151,7 @@ def _flags(tables: Tables, table: Subquery, name: str) -> _Flags:
                 f"The column {ref.column.name!r} holds only 0 and 1, so it seems to have a place for each label. Save"
                 " it as lists, in JSON if it is text, and name the labels in their order under `classes`."
             )
-        return _of_bits(tables, table, scores_in(tables, ref, classes), name)
+        return _of_bits(tables, table, scores_in(tables, ref, classes)[0], name)
     return _Flags(conditions, known, ref.column.name, complete=False)
 
 
@@ -179,7 +180,7 @@ def _bit(tables: Tables, ref: ColumnRef) -> str:
 
 
 def _as_text(tables: Tables, ref: ColumnRef) -> str:
-    return ref.sql if ref.column.kind == "text" else tables.dialect.cast(ref.sql, "TEXT")
+    return tables.dialect.as_text(ref.sql, ref.column.kind)
 
 
 def _texts(tables: Tables, ref: ColumnRef) -> list[str]:

@@ -90,7 +90,7 @@ def is_placeholder(dialect: Dialect, ref: ColumnRef) -> str | None:
         return f"{ref.sql} = -1"
     if ref.column.kind not in ("text", "unknown"):
         return None
-    text = ref.sql if ref.column.kind == "text" else dialect.cast(ref.sql, "TEXT")
+    text = dialect.as_text(ref.sql, ref.column.kind)
     return f"LOWER(TRIM({text})) IN ({', '.join(map(dialect.literal, _PLACEHOLDERS))})"
 
 
@@ -101,7 +101,7 @@ def _plain_key(engine: Engine, ref: ColumnRef) -> KeyColumn:
 def _text_key(engine: Engine, ref: ColumnRef, missing: frozenset[str], *, loosely: bool = False) -> KeyColumn:
     """A column of any type, compared as text."""
     dialect = engine.dialect
-    bare = dialect.lower_text.format(ref.sql if ref.column.kind == "text" else dialect.cast(ref.sql, "TEXT"))
+    bare = dialect.lower_text.format(dialect.as_text(ref.sql, ref.column.kind))
     for space in " \xa0\t\r\n\ufeff":
         bare = f"REPLACE({bare}, {dialect.literal(space)}, '')"
     if loosely:

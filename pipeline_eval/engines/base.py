@@ -211,7 +211,7 @@ class Engine(ABC):
 
     def key_text(self, ref: ColumnRef) -> str:
         """A key's column of any type as text that is compared exactly."""
-        text = ref.sql if ref.column.kind == "text" else self.dialect.cast(ref.sql, "TEXT")
+        text = self.dialect.as_text(ref.sql, ref.column.kind)
         return self.dialect.exact_text.format(text)
 
     def indexed_pair(self, ours: ColumnRef, theirs: ColumnRef) -> tuple[str, str]:

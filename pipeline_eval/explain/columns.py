@@ -117,7 +117,7 @@ class ColumnChoice:
                 self.left_out[ref.column.name] = IDS
 
     def _text(self, ref: ColumnRef) -> str:
-        text = ref.sql if ref.column.kind == "text" else self._dialect.cast(ref.sql, "TEXT")
+        text = self._dialect.as_text(ref.sql, ref.column.kind)
         return self._dialect.exact_text.format(text)
 
     def _may_be_numbers(self, ref: ColumnRef) -> bool:
