@@ -26,6 +26,8 @@ class GateError(PipelineEvalError):
 class DataError(PipelineEvalError):
     """The data is broken, ambiguous or past a limit."""
 
+    in_judged_rows = False  # True where it is known that the rows of a preview have no part in it.
+
 
 class MissingColumn(DataError):
     """The data has no column of a name, or none that a pattern matches."""

@@ -1,7 +1,7 @@
 """Turns valid settings into an evaluation: it counts, reads the labels, and judges the rules."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -10,7 +10,7 @@ from pipeline_eval.api.baseline import baseline_evidence, origin_of
 from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, which_predict
 from pipeline_eval.api.explain import explained
 from pipeline_eval.config.settings import Settings
-from pipeline_eval.counts.model import CANDIDATE
+from pipeline_eval.counts.model import CANDIDATE, Counts
 from pipeline_eval.errors import DataError, redact
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.paths import Place
@@ -96,13 +96,23 @@ def count_source(
 ) -> tuple[Evidence, str]:
     from pipeline_eval.counting.run import CountRun, gate_session
 
+    def read_labels(counts: Counts) -> Evidence:
+        try:
+            return settings.evidence(counts)
+        except DataError as error:
+            error.in_judged_rows = True
+            raise
+
+    def count(wanted: Request) -> tuple[Evidence, str]:
+        run = CountRun(engine, wanted, preaggregate=True)
+        return run.count(read_labels), ";\n".join(run.statements)
+
     with engine_for(request) as engine, gate_session(engine, request):
-
-        def count(wanted: Request) -> tuple[Evidence, str]:
-            run = CountRun(engine, wanted, preaggregate=True)
-            return run.count(settings.evidence), ";\n".join(run.statements)
-
-        if request.window.preview_from:
-            with suppress(DataError):  # The fault may lie in rows that are not judged, and those decide nothing.
-                return count(request)
+        try:
+            return count(request)
+        except DataError as error:
+            # The fault may come from the rows of the preview, which decide nothing. In a lake, their files also have a
+            # say in how the judged rows are read.
+            if not request.window.preview_from or (error.in_judged_rows and not request.source.is_lake):
+                raise
         return count(replace(request, window=request.window._replace(preview_from=None)))

@@ -10,6 +10,7 @@ from pipeline_eval.counting.bind_cluster import cluster_hash
 from pipeline_eval.counting.bind_models import BoundModels, bind_models
 from pipeline_eval.counting.bind_truth import join_pairs, key_columns, with_truth_narrowed
 from pipeline_eval.counting.key_columns import id_key
+from pipeline_eval.counting.subquery import TRUTH
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.clusters import BUCKETS, CLUSTER
 from pipeline_eval.counts.design import PREDICTED
@@ -54,7 +55,7 @@ class ColumnBinder:
         key, truth_key = key_columns(self.tables)
         source, key = self.source.with_key(key)
         truth, truth_key = self.truth.with_key(truth_key) if self.truth else (None, [])
-        truth = truth and self.engine.null_where_unjoined(truth, "t")
+        truth = truth and self.engine.null_where_unjoined(truth, TRUTH)
         other_id = request.id if request.needs_repeated_ids and not request.id_is_key else None
         scan = Scan(
             dialect=self.dialect,

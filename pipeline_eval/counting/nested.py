@@ -8,7 +8,7 @@ from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.model import MOST_SCORED_CLASSES
 from pipeline_eval.counts.values import canonical_text, column_key, sort_key
 from pipeline_eval.engines.base import ColumnRef, Engine
-from pipeline_eval.errors import listed
+from pipeline_eval.errors import DataError, listed
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.nested_values import Value
 from pipeline_eval.query.paths import spelled
@@ -59,6 +59,16 @@ def labels_in(tables: Tables, ref: ColumnRef) -> tuple[dict[str, str], str]:
     joined = value.syntax.loops.joined.format(list=value.sql, text=value.each().text, mark=mark)
     (text,) = tables.side_of(ref).computed([ref._replace(sql=f"COALESCE({joined}, '')")])
     return in_joined(dialect, text.sql, SEPARATOR, items), value.present
+
+
+def refuse_cut_off_lists(ref: ColumnRef, texts: Iterable[str]) -> None:
+    """One list without its end would have all of a column's lists read as single labels."""
+    bracketed = [text for text in map(str.strip, texts) if text.startswith("[")]
+    cut = [text for text in bracketed if not text.endswith("]")]
+    if cut and (len(cut) < len(bracketed) or any(text[1:2] in ("'", '"') for text in cut)):
+        cure = "Write it whole, or leave its rows out with `where`. If the column holds no lists, give `separator`."
+        problem = f"holds {listed([min(cut)])}, a list that is cut off before its end."
+        raise DataError(ref.table.about(ref.column.name, f"{problem} {cure}"))
 
 
 def in_joined(dialect: Dialect, text: str, separator: str, items: Iterable[str]) -> dict[str, str]:

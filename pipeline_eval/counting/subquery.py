@@ -16,6 +16,8 @@ from pipeline_eval.query.table import Column, match_pattern, require_path
 if TYPE_CHECKING:
     from pipeline_eval.counting.nested_column import NestedColumn
 
+SOURCE, TRUTH = "p", "t"  # The names of the two subqueries, which the templates use too.
+
 
 class Subquery:
     """The source or the truth, opened and filtered, as a named subquery."""
@@ -29,6 +31,7 @@ class Subquery:
         self._nested: dict[str, NestedColumn] = {}  # Where they lead, by the name of their column.
         with attribute_to_user_sql("query", source.query):
             self.table = engine.open(source, needs)
+        self._renamed = {c: f"pe_own_{at}" for at, c in enumerate(self.table.columns) if self._hides_a_subquery(c)}
         filters = []
         if needs.where:
             filters.append(f"(\n{engine.filter(self.table, needs.where)}\n)")
@@ -41,15 +44,21 @@ class Subquery:
         self._added: list[dict[str, str]] = []  # The columns that `add_columns` gives it, by subquery from within.
         self.layers = 0  # How often it has been given some. It keeps their names apart.
 
+    def _hides_a_subquery(self, column: Column) -> bool:
+        return self._dialect.prefers_fields and column.stored_name.partition(".")[0] in (SOURCE, TRUTH)
+
     def _selected(self, needs: ColumnRequest) -> str:
         """Where a scan is billed, no engine is trusted to leave out the columns that the gate does not name."""
+        if names := {self._dialect.column(column): name for column, name in self._renamed.items()}:
+            return f"* EXCEPT ({', '.join(names)}), " + ", ".join(f"{old} AS {new}" for old, new in names.items())
         if not self._dialect.bills_by_scan or needs.everything:
             return "*"
         columns = self.table.columns
         return ", ".join(self._dialect.column(columns[at]) for at in needs.positions_in(columns, self.table.label))
 
     def ref(self, column: Column) -> ColumnRef:
-        return ColumnRef(f"{self.alias}.{self._dialect.column(column)}", column, self.relation, self.table, self.source)
+        name = self._renamed.get(column) or self._dialect.column(column)
+        return ColumnRef(f"{self.alias}.{name}", column, self.relation, self.table, self.source)
 
     def require(self, name: str) -> ColumnRef:
         """The column of this name or, failing that, what it leads to as a path."""

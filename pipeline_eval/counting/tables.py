@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from pipeline_eval.counting.subquery import Subquery
+from pipeline_eval.counting.subquery import SOURCE, TRUTH, Subquery
 from pipeline_eval.counts.slices import ByValue
 from pipeline_eval.counts.values import as_printed, canonical_text, column_key
 from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef, ColumnRequest, Engine, ParsedColumn
@@ -42,12 +42,12 @@ class Tables:
         )
         self.faults: list[Fault] = []
         self.only_rows = only_rows or request.multilabel  # Its counts would not show an empty line or a header.
-        self.source = Subquery(engine, "p", request.source, needs, self.faults, only_rows=self.only_rows)
+        self.source = Subquery(engine, SOURCE, request.source, needs, self.faults, only_rows=self.only_rows)
         self.truth = None
         if truth := request.truth:
             elsewhere = [name for name in optional if not self.source.table.find(name)]
             needs = self._needs([request.actual, *truth.key.values(), *filter(None, [truth.time])], elsewhere)
-            self.truth = Subquery(engine, "t", truth.source, needs, self.faults, only_rows=True)
+            self.truth = Subquery(engine, TRUTH, truth.source, needs, self.faults, only_rows=True)
 
     def is_pattern(self, name: str) -> bool:
         return self.request.by_class and "*" in name

@@ -142,6 +142,7 @@ CLICKHOUSE = EngineSpec(
         epoch="toFloat64({})",
         is_nan="isNaN({})",
         any_type="toString({})",
+        prefers_fields=True,
         md5_number="toInt64(bitShiftRight(halfMD5({}), 36))",
         lower_text="lowerUTF8(toString({}))",
         composed_text="normalizeUTF8NFKC({})",

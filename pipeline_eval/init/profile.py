@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pipeline_eval.counting.run import start_over_after_repair
-from pipeline_eval.counting.subquery import Subquery
+from pipeline_eval.counting.subquery import SOURCE, Subquery
 from pipeline_eval.counts.values import NOT_AVAILABLE, column_key, is_fraction, is_number, label_key
 from pipeline_eval.engines.base import ColumnRef, ColumnRequest, Engine, SessionOptions
 from pipeline_eval.engines.connect import connect
@@ -117,7 +117,7 @@ def profiles(request: Request, named: list[str]) -> Iterator[Profiles]:
 def _profiles(engine: Engine, source: Source, named: list[str]) -> Profiles:
     options = engine.options
     where = options.where and with_values(options.where, options.vars, engine.dialect)
-    side = Subquery(engine, "p", source, ColumnRequest(named, where=where, everything=True), [], only_rows=False)
+    side = Subquery(engine, SOURCE, source, ColumnRequest(named, where=where, everything=True), [], only_rows=False)
     first_rows, whole = FirstRows(engine, side.relation), list(map(side.ref, _named_columns(side.table)))
     deep = [ref for ref in whole if engine.dialect.nested and ref.column.kind in ("nested", "text")]
     within = {ref.sql: parts(ref.column.name, found) for ref, found in zip(deep, first_rows.samples(deep), strict=True)}

@@ -41,6 +41,7 @@ class Dialect:
     indexed_text: str = "{}"  # Text in a form in which such a join can look it up in an index.
     bills_by_scan: bool = False  # Whether each statement that reads data costs money, however little it returns.
     reads_sql_in_utc: bool = False  # Whether times in the user's SQL are in UTC, whatever the gate's zone.
+    prefers_fields: bool = False  # Whether p.x means a part of a column p, even beside a subquery of that name.
     grouping_sets: bool = True
     upper_case_names: bool = False  # Whether a name that was created without quotes is kept in upper case.
     plain_backslashes: bool = False  # Whether a backslash in a string stands for itself, against SQLGlot's default.
