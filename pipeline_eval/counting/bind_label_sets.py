@@ -14,6 +14,7 @@ from pipeline_eval.counting.nested import (
     distinct_texts,
     in_joined,
     labels_in,
+    refuse_cut_off_lists,
     scores_in,
 )
 from pipeline_eval.counting.subquery import Subquery
@@ -140,6 +141,7 @@ def _flags(tables: Tables, table: Subquery, name: str) -> _Flags:
         return _of_bits(tables, table, tables.matching(table, name), name)
     ref, classes = table.require(name), tables.request.labels.classes
     texts = [] if ref.column.kind in ("nested", "other") else _texts(tables, ref)
+    refuse_cut_off_lists(ref, () if tables.request.separator else texts)
     as_lists = bool(texts) and not tables.request.separator and all(map(_PRINTED_LIST.fullmatch, texts))
     nested = ref.column.kind in ("nested", "other") or (
         as_lists and tables.dialect.nested and all(map(_is_json, texts))

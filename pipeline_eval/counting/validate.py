@@ -53,7 +53,9 @@ def refuse_fault(engine: Engine, scan: Scan, state: int) -> NoReturn:
     fault = scan.faults[state - FIRST_FAULT]
     rows = engine.fetch_all(render("fault", scan=scan, fault=fault, state=state))
     value = rows[0][0] if rows else None  # The row may have gone meanwhile.
-    raise DataError(fault.message.replace("{}", "an empty value" if value is None else listed([value])))
+    error = DataError(fault.message.replace("{}", "an empty value" if value is None else listed([value])))
+    error.in_judged_rows = True
+    raise error
 
 
 def refuse_odd_counts(request: Request, counts: Counts) -> None:
