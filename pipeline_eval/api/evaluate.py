@@ -1,19 +1,21 @@
 """Turns valid settings into an evaluation: it counts, reads the labels, and judges the rules."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline_eval.api.baseline import baseline_evidence, origin_of
 from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, which_predict
 from pipeline_eval.api.explain import explained
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import CANDIDATE, Counts
-from pipeline_eval.errors import DataError, redact
+from pipeline_eval.counts.values import column_key
+from pipeline_eval.errors import DataError, listed, nearest, redact
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.paths import Place
+from pipeline_eval.query.paths import roots
 from pipeline_eval.query.request import Request
 from pipeline_eval.result.build import evaluation
 from pipeline_eval.result.findings import window_findings
@@ -24,8 +26,16 @@ from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.slices import Expected
 from pipeline_eval.rules.verdict import gaps_in
 
-# Gives a request's counts, and the SQL that was sent.
-CountFunction = Callable[[Settings, Request], tuple[Evidence, str]]
+
+class Counted(NamedTuple):
+    """What counting a request gives."""
+
+    evidence: Evidence
+    query: str  # The SQL that was sent.
+    column_names: Sequence[str] = ()  # Of the source and the truth, if they were opened for this request.
+
+
+CountFunction = Callable[[Settings, Request], Counted]
 
 
 def evaluate(
@@ -44,6 +54,7 @@ def evaluate(
     baseline = baseline_evidence(settings, run)
     request = settings.request(now)
     notes: list[str] = []
+    column_names: Sequence[str] = ()
     if stored:
         from pipeline_eval.api.stored_runs import refuse_other_source, sum_stored
 
@@ -51,7 +62,7 @@ def evaluate(
         if accept:
             refuse_other_source(settings, run)
     else:
-        evidence, query = count(settings, request)
+        evidence, query, column_names = count(settings, request)
         run, window = _with_source(run, request, hide)._replace(query=hide(query)), request.window
     refuse_doubtful(settings, evidence)
     run = run._replace(scored_class=evidence.labels.positive if request.model.score else None, baseline=baseline.run)
@@ -70,10 +81,21 @@ def evaluate(
         latest = evidence.counts.preview
         found = replace(found, preview=preview(judge, settings.rules, latest, window, predicts=run.predicts))
     found = explained(found, settings, evidence, None if stored else request)
+    if column_names and found.search is None:  # A search has notes of its own on what it left out.
+        notes += map(hide, _misspelt_explain(settings.explain, column_names))
     days = settings.coverage_slice(window)
     all_days = days and window.periods(days, now)
     uncovered = window_findings(evidence, days, all_days.whole) if days and all_days else ()
     return replace(found, notes=[*found.notes, *notes], findings=[*uncovered, *found.findings])
+
+
+def _misspelt_explain(named: Sequence[str], column_names: Sequence[str]) -> Iterator[str]:
+    """A note for each name in `explain` that is no column, so that it shows before the day on which it is needed."""
+    known = set(map(column_key, column_names))
+    for name in named if list(map(column_key, named)) != ["all"] else ():
+        if known.isdisjoint(map(column_key, (name, *roots(name)))):
+            offer = nearest(name, filter(str.strip, column_names))
+            yield f"`explain` names {listed([name])}, but there is no such column. {offer}"
 
 
 def _with_source(run: Run, request: Request, hide: Callable[[str], str]) -> Run:
@@ -93,7 +115,7 @@ def own_engine(request: Request) -> AbstractContextManager[Any]:
 
 def count_source(
     settings: Settings, request: Request, engine_for: Callable[[Request], AbstractContextManager[Any]] = own_engine
-) -> tuple[Evidence, str]:
+) -> Counted:
     from pipeline_eval.counting.run import CountRun, gate_session
 
     def read_labels(counts: Counts) -> Evidence:
@@ -103,9 +125,9 @@ def count_source(
             error.in_judged_rows = True
             raise
 
-    def count(wanted: Request) -> tuple[Evidence, str]:
+    def count(wanted: Request) -> Counted:
         run = CountRun(engine, wanted, preaggregate=True)
-        return run.count(read_labels), ";\n".join(run.statements)
+        return Counted(run.count(read_labels), ";\n".join(run.statements), run.scan.column_names)
 
     with engine_for(request) as engine, gate_session(engine, request):
         try:

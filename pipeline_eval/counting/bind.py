@@ -76,6 +76,7 @@ class ColumnBinder:
             faults=self.tables.faults,
             no_weight=no_weight,
             actual_flags=actual_flags,
+            column_names=self.tables.column_names,
         )
         # Two rows of one key may differ in their id and still be alike, so it is added last.
         scan = replace(scan, superseded=self._superseded(scan), id=row_id)

@@ -49,6 +49,11 @@ class Tables:
             needs = self._needs([request.actual, *truth.key.values(), *filter(None, [truth.time])], elsewhere)
             self.truth = Subquery(engine, TRUTH, truth.source, needs, self.faults, only_rows=True)
 
+    @property
+    def column_names(self) -> list[str]:
+        tables = [side.table for side in (self.source, self.truth) if side]
+        return [name for table in tables for name in (*(column.name for column in table.columns), *table.unread)]
+
     def is_pattern(self, name: str) -> bool:
         return self.request.by_class and "*" in name
 

@@ -106,6 +106,7 @@ class Scan:
     superseded: str | None = None
     preview: str | None = None  # The condition for being one of the latest rows, which are not judged.
     outside: str | None = None
+    column_names: Sequence[str] = ()  # All that the tables have, whether they are read or not.
 
     @property
     def fields(self) -> list[Field]:

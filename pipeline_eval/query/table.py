@@ -60,6 +60,7 @@ class Table:
     several_separators: bool = False  # Only some of its parts have the semicolon.
     partitions: tuple[str, ...] = ()  # Columns that come from folder names.
     needed: tuple[str, ...] = ()  # The names of the columns that a CSV file or a sheet was opened for.
+    unread: tuple[str, ...] = ()  # The names of the columns that were left out when a frame was opened.
     by_column: bool = False  # Whether it is stored by column, so that reading a few of them costs little.
     rows: int | None = None  # Where that is known without a query.
     preaggregated: bool = False  # Whether each row stands for as many as its column REPEATS says.

@@ -16,7 +16,17 @@ import pipeline_eval as pe
 from pipeline_eval.errors import DataError, GateError
 from tests.engines import loading
 from tests.engines.loading import on
-from tests.engines.nested_loading import AS_JSON, NESTED, TYPED, arrow, json_in_csv, json_lines, parquet, sqlite_text
+from tests.engines.nested_loading import (
+    AS_JSON,
+    NESTED,
+    TYPED,
+    arrow,
+    duckdb_connection,
+    json_in_csv,
+    json_lines,
+    parquet,
+    sqlite_text,
+)
 
 CLASSES = ['it\'s \\ "100%"', "a.b, c", "spám 日本"]
 ACTUAL = [0, 1, 2, 2, 1, 0]
@@ -299,3 +309,22 @@ def test_sparse_vectors_have_0_where_they_have_no_entry(spark, tmp_path):
             pe.check(source, actual="a", scores="s", classes=[0, 1, 2, 3], rules=["brier < 0.9"])
         with pytest.raises(DataError, match="leads to no value"):
             pe.check(source, actual="is_1", score="s[3]", rules=["brier < 0.9"])
+
+
+@on(parquet, duckdb_connection, loading.clickhouse)
+def test_records_named_like_the_subqueries_do_not_stand_in_for_other_columns(load):
+    right, wrong = [1, 0, 0], [0, 1, 1]
+    within = [{"a": label, "b": label, "id": 9} for label in wrong]
+    source = load({"id": [1, 2, 3], "a": wrong, "b": right, "p": within, "t": within})
+    keys = {"actual": "a", "rules": "accuracy > 0"}
+    assert figures(source, predicted="b", **keys) == [0]
+    assert figures(source, predicted="p.b", **keys) == [1]
+    truth = {"source": load({"id": [1, 2, 3], "a": right, "p": within, "t": within}), "key": "id"}
+    assert figures(source, predicted="b", truth=truth, **keys) == [1]
+
+
+@pytest.mark.parametrize("cut", ['["x", "y', "['x',", "["])
+def test_a_list_of_labels_that_is_cut_off_is_named(cut):
+    rows = {"gold": ['["x"]', '["x", "y"]'], "guess": ['["x"]', cut]}
+    with pytest.raises(DataError, match=r"the column 'guess' holds .*, a list that is cut off before its end"):
+        pe.report(rows, actual="gold", predicted="guess", multilabel=True)
