@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import time, timedelta
 
-from pipeline_eval.api.evaluate import CountFunction
+from pipeline_eval.api.evaluate import Counted, CountFunction
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counting.validate import refuse_odd_counts
 from pipeline_eval.counts.by_day import CountsByDay, with_day
 from pipeline_eval.counts.model import ScoreKey
 from pipeline_eval.counts.slices import ByPeriod
 from pipeline_eval.errors import DataError
-from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.request import Request
 from pipeline_eval.result.model import Evaluation
 from pipeline_eval.rules.rule import Check
@@ -33,7 +32,7 @@ class OneScan:
             return
         day = ByPeriod(str(steps[0].window.column), "day")
         try:
-            evidence, self._query = count(settings, _whole_span(steps, day))
+            evidence, self._query, _ = count(settings, _whole_span(steps, day))
         except DataError:
             self.why_not = "the data has a fault, which may be that of some days alone"
             return
@@ -49,14 +48,14 @@ class OneScan:
         ranking = step.metrics.get("roc_auc")
         return bool(self._counts) and (is_open or bool(ranking and (ranking.tolerance or 0) > _VAGUE_AUC))
 
-    def __call__(self, settings: Settings, request: Request) -> tuple[Evidence, str]:
+    def __call__(self, settings: Settings, request: Request) -> Counted:
         start, end = request.window.start, request.window.end
         if not (self._counts and start and end and request.window in self._windows):
             return self._count(settings, request)
         days = [(start.date() + timedelta(days=n)).isoformat() for n in range((end.date() - start.date()).days)]
         counts = self._counts.of_days(days, request.groupings, _score_keys(request))
         refuse_odd_counts(request, counts)
-        return settings.evidence(counts), self._query
+        return Counted(settings.evidence(counts), self._query)
 
 
 def _is_close(check: Check) -> bool:

@@ -25,7 +25,8 @@ def open_frame(workspace: Workspace, frame: Any, needs: ColumnRequest) -> Table:
     chosen = needs.positions_in([Column(str(name), "unknown") for name in names], label)
     table = workspace.register(data := select(chosen))
     columns = workspace.columns(table, (str(names[at]) for at in chosen))
-    return Table(table, columns, label, rows=data.rows if isinstance(data, _InMemory) else None)
+    unread = tuple(str(name) for at, name in enumerate(names) if at not in chosen)
+    return Table(table, columns, label, unread=unread, rows=data.rows if isinstance(data, _InMemory) else None)
 
 
 def _reader(frame: Any) -> tuple[list[Any], Callable[[list[int]], object]]:
