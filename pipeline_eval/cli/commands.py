@@ -9,10 +9,9 @@ from pathlib import Path
 
 from pipeline_eval import log
 from pipeline_eval.cli.arguments import Arguments, parse
-from pipeline_eval.cli.console import conclude
+from pipeline_eval.cli.console import conclude, progress
 from pipeline_eval.cli.key_flags import as_written
 from pipeline_eval.cli.process import ERROR, say
-from pipeline_eval.cli.progress import progress
 from pipeline_eval.config.delivery import delivery_settings, validate_for_listing
 from pipeline_eval.config.dry_run import MESSAGE_KEYS, as_dry_run
 from pipeline_eval.config.keys import gate_schema

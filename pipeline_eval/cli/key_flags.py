@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pipeline_eval.config.keys import CHAMPION_OPTIONS, GATE, SOURCE_OPTIONS, TRUTH_OPTIONS
-from pipeline_eval.config.raw_settings import ADD_UP
+from pipeline_eval.config.keys import CHAMPION_OPTIONS, GATE, TRUTH_OPTIONS
+from pipeline_eval.config.overrides import ADD_UP, INNER_KEYS
 from pipeline_eval.config.scalars import SWITCH
 from pipeline_eval.config.shapes import Key, ListOf, ListOrMap, MapOf, OneOrEach, PythonObject, Scalar, Shape
 from pipeline_eval.errors import GateError
@@ -113,7 +113,7 @@ class KeyFlag(NamedTuple):
 
 KEY_FLAGS = {
     name: KeyFlag(name, key)
-    for name, key in {**GATE.keys, **SOURCE_OPTIONS, **CHAMPION_OPTIONS, **TRUTH_OPTIONS}.items()
+    for name, key in {**GATE.keys, **INNER_KEYS}.items()
     if not isinstance(key.shape, PythonObject) and name != "truth_source"  # That is --truth.
 }
 

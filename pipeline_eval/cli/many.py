@@ -8,9 +8,8 @@ from datetime import datetime
 from functools import partial
 
 from pipeline_eval.cli.arguments import Arguments
-from pipeline_eval.cli.console import conclude
+from pipeline_eval.cli.console import conclude, progress
 from pipeline_eval.cli.process import ERROR, say
-from pipeline_eval.cli.progress import progress
 from pipeline_eval.config.fleet import JOBS, read_fleet
 from pipeline_eval.config.raw_settings import read_settings
 from pipeline_eval.errors import EXIT_CODES, GateError, first_lines

@@ -21,9 +21,7 @@ class _Argument:
         if isinstance(value, list):
             items = [self.read(item, location) for item in value]
             return INVALID if any(item is INVALID for item in items) else items
-        if isinstance(value, str):
-            return INVALID if getattr(value, "reported", False) else _typed(value)
-        return value
+        return _typed(value) if isinstance(value, str) else value
 
     def schema(self) -> dict[str, Any]:
         return {}

@@ -10,28 +10,19 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from pipeline_eval.config.keys import CHAMPION_OPTIONS, GATE, SOURCE_OPTIONS, TRUTH_OPTIONS, model_of
+from pipeline_eval.config.keys import GATE, model_of
+from pipeline_eval.config.overrides import ADD_UP, INNER_KEYS, InnerKeys, added_up, replaced_by, without_inner_keys
 from pipeline_eval.config.scalars import not_a_url
-from pipeline_eval.config.shapes import INVALID, Key, Location, Record
+from pipeline_eval.config.shapes import INVALID, Location
 from pipeline_eval.errors import nearest
 from pipeline_eval.metrics.catalog import find_metric
+from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.paths import is_gate_file, is_url, resembles_url
-from pipeline_eval.query.request import DEFAULT_TIMEOUT, MATRIX_COLUMNS, Model, Source, Truth
+from pipeline_eval.query.request import DEFAULT_TIMEOUT, MATRIX_COLUMNS, Model, Source
 from pipeline_eval.rules.rule import Rule
 
 if TYPE_CHECKING:
     from pipeline_eval.config.environment import WrittenValue
-
-ADD_UP = ("rules", "slices", "vars", "meta")
-# A key that is given later replaces these as well as itself.
-_REPLACES = {
-    "predicted": ("score", "scores", "cutoff"),
-    "score": ("predicted", "scores"),
-    "scores": ("predicted", "score"),
-    "window": ("start", "end"),
-    "start": ("window",),
-    "end": ("window",),
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,17 +55,12 @@ class RawSettings:
 
     def _under(self, top: Self) -> Self:
         """With other settings on top. Those in ADD_UP add up, and all others replace."""
-        replaced = self.values.keys() - _not_replaced(self.values, top.values).keys()
-        base = self.taken_out(*replaced, *(key for key in top.values if key not in ADD_UP))
-        values = {**base.values, **top.values}
-        for key in base.values.keys() & top.values.keys():
-            old, new = base.values[key], top.values[key]
-            values[key] = (
-                INVALID if old is INVALID or new is INVALID else old | new if isinstance(old, dict) else old + new
-            )
+        base = self.taken_out(
+            *(replaced_by(top.values) & self.values.keys()), *(key for key in top.values if key not in ADD_UP)
+        )
         return replace(
             base,
-            values=values,
+            values=added_up(base.values, top.values),
             mistakes=(*base.mistakes, *top.mistakes),
             places={**{key: place for key, place in base.places.items() if key not in top.values}, **top.places},
             written=(*base.written, *top.written),
@@ -88,41 +74,19 @@ class RawSettings:
         raw = self.taken_out(*nones)
         if "extends" in nones and "extends" in self.values:
             raw = raw.with_mistakes("`extends` cannot be taken out. Set the keys that it brings to None.")
-        return replace(raw, values=_without_inner_keys(raw.values, nones)).overridden(keywords)
+        return replace(raw, values=without_inner_keys(raw.values, nones)).overridden(keywords)
 
     def overridden(self, given: Mapping[str, Any]) -> "RawSettings":
         """With flags or keywords on top. Inner keys may be given alone. None stands for a key that is not given."""
         found: list[str] = []
         location = Location(lambda _, text: found.append(text), Path())
-        rest = dict(given)
-
-        def take(keys: Mapping[str, Key], prefix: str = "") -> dict[str, Any]:
-            taken = Record(keys).fields({key: rest.pop(key) for key in keys if key in rest}, location)
-            return {key.removeprefix(prefix): value for key, value in taken.items()}
-
-        options, joining, rival = (
-            take(SOURCE_OPTIONS),
-            take(TRUTH_OPTIONS, "truth_"),
-            take(CHAMPION_OPTIONS, "champion_"),
-        )
-        new = GATE.fields(rest, location)
+        inner = InnerKeys.among(given, location)
+        new = GATE.fields({key: value for key, value in given.items() if key not in INNER_KEYS}, location)
         below = self
         if isinstance(base := new.get("extends"), Path):
             below = replace(RawSettings.load(base)._under(self), file=self.file, defined=self.defined, dry=self.dry)
         raw = below._under(RawSettings(new))
-        values = dict(raw.values)
-        if _can_merge(values.get("source"), options):
-            values["source"] = _source_with(values.get("source"), options)
-        if joining and "truth" not in values and not joining.keys() & {"source", "table", "query"}:
-            found.append(
-                f"`truth_{min(joining)}` is about `truth`, and the gate has none. Add `truth`, or leave it out."
-            )
-        elif _can_merge(values.get("truth"), joining):
-            values["truth"] = _truth_with(values.get("truth") or Truth(Source(), {}), joining)
-        if _can_merge(values.get("champion"), rival):
-            old = values.get("champion", Model())._asdict()
-            values["champion"] = model_of((old if "champion" in new else _not_replaced(old, rival)) | rival)
-        raw = replace(raw, values=values)
+        raw = replace(raw, values=inner.within(raw.values, location, is_new_champion="champion" in new))
         mistakes = (*raw.mistakes, *found, *raw._stray_vars(below.get("vars", {})))
         return replace(raw, mistakes=mistakes)._without_mistyped_urls()
 
@@ -177,7 +141,7 @@ class RawSettings:
     @property
     def file_keys(self) -> list[str]:
         """Those of its keys that name a file to write."""
-        return [name for name, key in GATE.keys.items() if name in self.values and is_file_to_write(name, key)]
+        return [key for key in FILE_FORMATS if key in self.values]
 
     @property
     def models(self) -> tuple[Model, ...]:
@@ -220,49 +184,6 @@ def read_settings(data: Any, keys: dict[str, Any]) -> RawSettings:
     if isinstance(data, RawSettings):
         return data.with_keywords(keys)
     return RawSettings().overridden(keys if data is None else {"source": data} | keys)
-
-
-def is_file_to_write(name: str, key: Key) -> bool:
-    """Whether a key names an output file, as every key that takes a path does, but for those that are read."""
-    return getattr(key.shape, "metavar", "").startswith("PATH") and name not in ("extends", "history", "baseline")
-
-
-def _without_inner_keys(values: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
-    """With each of these keys of `source`, `truth` and `champion` back at its default."""
-
-    def defaults(options: Mapping[str, Key], blank: Any, prefix: str = "") -> dict[str, Any]:
-        inner = [name.removeprefix(prefix) for name in names if name in options]
-        return {name: getattr(blank, name) for name in inner if hasattr(blank, name)}
-
-    values = dict(values)
-    if _can_merge(values.get("source", INVALID), inner := defaults(SOURCE_OPTIONS, Source())):
-        values["source"] = replace(values["source"], **inner)
-    if _can_merge(values.get("champion", INVALID), inner := defaults(CHAMPION_OPTIONS, Model(), "champion_")):
-        values["champion"] = values["champion"]._replace(**inner)
-    if _can_merge(values.get("truth", INVALID), inner := defaults(TRUTH_OPTIONS, Source(), "truth_")):
-        values["truth"] = values["truth"]._replace(source=replace(values["truth"].source, **inner))
-    if _can_merge(values.get("truth", INVALID), inner := defaults(TRUTH_OPTIONS, Truth(Source(), {}), "truth_")):
-        values["truth"] = values["truth"]._replace(**inner)
-    return values
-
-
-def _not_replaced(values: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if not any(key in _REPLACES.get(name, ()) for name in new)}
-
-
-def _can_merge(whole: Any, parts: Mapping[str, Any]) -> bool:
-    return bool(parts) and not any(value is INVALID for value in (whole, *parts.values()))
-
-
-def _source_with(source: Source | None, options: Mapping[str, Any]) -> Source:
-    other: dict[str, Any] = {"table": None, "query": None} if options.keys() & {"table", "query"} else {}
-    return replace(source or Source(), **{**other, **options})
-
-
-def _truth_with(truth: Truth, options: Mapping[str, Any]) -> Truth:
-    truth = truth._replace(**{key: value for key, value in options.items() if key in Truth._fields})
-    of_source = {key: value for key, value in options.items() if key not in Truth._fields}
-    return truth._replace(source=_source_with(truth.source, of_source))
 
 
 def _is_mistyped(source: Source) -> bool:

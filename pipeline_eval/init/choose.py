@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.init import agreement, names
 from pipeline_eval.init.groups import Group
-from pipeline_eval.init.readings import Actual, Output, Reading, Readings
+from pipeline_eval.init.ranking import Actual, Output, Reading
+from pipeline_eval.init.readings import Readings
 
 MODEL_KEYS = ("predicted", "score", "scores")
 _FEW_COLUMNS = 3  # Among more, two columns of 0 and 1 with no telling name are likelier to be features.

@@ -13,7 +13,8 @@ from pipeline_eval.init import agreement, label_sets, names
 from pipeline_eval.init.choose import MODEL_KEYS, Choice, choose
 from pipeline_eval.init.first_rows import MOST_VALUES
 from pipeline_eval.init.profile import BITS, NUMBERED_LABEL, Profile, Profiles, comparable
-from pipeline_eval.init.readings import Actual, Output, Reading, Readings
+from pipeline_eval.init.ranking import Actual, Output, Reading
+from pipeline_eval.init.readings import Readings
 
 _MOST_SLICES, _MOST_SLICE_VALUES, _ROWS_PER_SLICE = 3, 20, 10
 _MOST_CAUSES, _ROWS_TO_SEARCH = 12, 100

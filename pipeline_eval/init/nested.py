@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from pipeline_eval.init import names
 from pipeline_eval.query.paths import spelled
+from pipeline_eval.query.shapes import SPARK_VECTOR
 
 _ROLES = names.TRUTH | names.TARGET | names.LABEL | names.PREDICTED | names.SCORE
 
@@ -32,7 +33,7 @@ def _parts(name: str, samples: Sequence[Any]) -> Iterator[Part]:
     if values and all(isinstance(value, dict) for value in values):
         keys = list(dict.fromkeys(key for value in values for key in value))
         numbers = [item for value in values for item in value.values()]
-        if keys == ["type", "size", "indices", "values"]:  # A Spark vector.
+        if keys == SPARK_VECTOR:
             yield Part(name, "positions", values[0]["size"] or len(values[0]["values"]))
         elif (
             len(keys) > 1

@@ -9,7 +9,7 @@ from pipeline_eval.query.table import ColumnKind
 # that it must first unwrap.
 Form = Literal["plain", "list", "map", "record", "wrapped", "json", "opaque"]
 
-_SPARK_VECTOR = ["type", "size", "indices", "values"]
+SPARK_VECTOR = ["type", "size", "indices", "values"]
 
 
 class Shape(NamedTuple):
@@ -22,7 +22,7 @@ class Shape(NamedTuple):
     @property
     def is_vector(self) -> bool:
         """Whether it is the record in which Spark ML keeps a dense or sparse vector."""
-        return self.form == "record" and list(self.parts) == _SPARK_VECTOR
+        return self.form == "record" and list(self.parts) == SPARK_VECTOR
 
 
 JSON, OPAQUE = Shape("json"), Shape("opaque")

@@ -110,7 +110,7 @@ def test_colour_only_on_a_terminal_that_wants_it(command):
 
 def test_a_long_run_shows_progress_on_a_terminal():
     script = (
-        "import sys, time\nfrom pipeline_eval.cli.progress import progress\nwith progress(sys.stderr): time.sleep(2)"
+        "import sys, time\nfrom pipeline_eval.cli.console import progress\nwith progress(sys.stderr): time.sleep(2)"
     )
     assert "counting" in on_a_terminal("-c", script)
 
