@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pipeline_eval.counting.bind_bins import bind_bins
 from pipeline_eval.counting.bind_cluster import cluster_hash
 from pipeline_eval.counting.bind_models import BoundModels, bind_models
-from pipeline_eval.counting.bind_truth import join_pairs, key_columns, with_truth_narrowed
+from pipeline_eval.counting.bind_truth import join_pairs, key_columns, with_truth_narrowed, without_missing_ids
 from pipeline_eval.counting.key_columns import id_key
 from pipeline_eval.counting.subquery import TRUTH
 from pipeline_eval.counting.tables import Tables
@@ -53,7 +53,7 @@ class ColumnBinder:
         weight, no_weight = self._weight()
         row_id = self._id()
         key, truth_key = key_columns(self.tables)
-        source, key = self.source.with_key(key)
+        source, key = self.source.with_key(without_missing_ids(self.tables, key))
         truth, truth_key = self.truth.with_key(truth_key) if self.truth else (None, [])
         truth = truth and self.engine.null_where_unjoined(truth, TRUTH)
         other_id = request.id if request.needs_repeated_ids and not request.id_is_key else None

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from pipeline_eval.counting.score_codes import score_or_null, watch_for_codes
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.model import ABSTAINED, CANDIDATE, MODEL_NAMES, MOST_SCORED_CLASSES
 from pipeline_eval.counts.values import as_printed, canonical_text, float32
@@ -44,7 +45,7 @@ def _model(tables: Tables, model: Model, position: int) -> ModelFields:
     if model.score:
         ref = tables.source.require(model.score)
         number = tables.number(ref)
-        score = tables.field("score" if position == CANDIDATE else f"{name}_score", ref, tables.number_or_null(number))
+        score = tables.field("score" if position == CANDIDATE else f"{name}_score", ref, score_or_null(tables, number))
         if labels:
             return ModelFields(labels, score)
         side = Field(name, _side_of_cutoff(f"pe_{score.name}", model, number), decode=_SIDES.__getitem__)
@@ -54,6 +55,8 @@ def _model(tables: Tables, model: Model, position: int) -> ModelFields:
         return ModelFields(labels)
     by_class = class_scores(tables, model, name)
     scores, top = by_class.sql, top_score(tables, name, by_class)
+    if not labels:
+        watch_for_codes(tables, [top], model.columns[0])
     # Of equal scores the first wins, as with NumPy's argmax.
     highest, classes = first_where([(f"{score} = {top}", at) for at, score in enumerate(scores.values())]), list(scores)
     predicted = Field(name, highest, model.columns[0], lambda at: None if at is None else classes[int(at)])
@@ -104,7 +107,7 @@ def class_scores(tables: Tables, model: Model, name: str) -> ClassScores:
             " one class, use `score`."
         )
     numbers = [tables.number(ref) for ref in refs.values()]
-    added = source.add_columns(f"{name}_score", [tables.number_or_null(number) for number in numbers])
+    added = source.add_columns(f"{name}_score", [score_or_null(tables, number) for number in numbers])
     return ClassScores(dict(zip(refs, added, strict=True)), dict(zip(refs, numbers, strict=True)), is_sparse)
 
 
