@@ -85,6 +85,8 @@ def redact(text: str, secrets: Iterable[str] = ()) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", text)
     not_a_variable = r"(?!\$\{\w+\})"
+    if "@" not in text and "=" not in text:
+        return text
     text = re.sub(rf"((?::/|//)[^\s:/@]*:){not_a_variable}\S*@", r"\1***@", text)
     # Options follow a URL, a quote or another option. Elsewhere, `a.key=b.key` is SQL and `date_key=1` a folder.
     before_an_option = r"""(?:[?&;'"]|(?<==)[^\s=,]* +)"""

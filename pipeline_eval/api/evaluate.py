@@ -20,7 +20,6 @@ from pipeline_eval.query.request import Request
 from pipeline_eval.result.build import evaluation
 from pipeline_eval.result.findings import window_findings
 from pipeline_eval.result.model import Evaluation, Run
-from pipeline_eval.result.preview import preview
 from pipeline_eval.result.provenance import digest, recorded
 from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.slices import Expected
@@ -79,6 +78,8 @@ def evaluate(
     cutoff = high if request.model.by_cutoff and low == high and predicts[CANDIDATE] else None
     found = evaluation(name, run, judge, settings.rules, groupings, cutoff, predicts)
     if window.preview_from and not stored:
+        from pipeline_eval.result.preview import preview
+
         latest = evidence.counts.preview
         found = replace(found, preview=preview(judge, settings.rules, latest, window, predicts=run.predicts))
     found = explained(found, settings, evidence, None if stored else request)

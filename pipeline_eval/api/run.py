@@ -10,7 +10,6 @@ from pipeline_eval.api.baseline import acceptable, is_baseline, origin_of, requi
 from pipeline_eval.api.evaluate import CountFunction, count_source, evaluate
 from pipeline_eval.api.stopwatch import Stopwatch
 from pipeline_eval.config.audit import audited
-from pipeline_eval.config.column_keys import with_its_keys
 from pipeline_eval.config.delivery import delivery_settings
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.settings import declared_rules, validate
@@ -108,6 +107,8 @@ def as_product_error(cause: BaseException, raw: RawSettings) -> BaseException:
     if not isinstance(cause, Exception):
         return cause
     if isinstance(cause, MissingColumn):
+        from pipeline_eval.config.column_keys import with_its_keys
+
         cause = with_its_keys(cause, raw).with_traceback(cause.__traceback__)
     if not isinstance(error := cause, PipelineEvalError):
         error = PipelineEvalError(OUT_OF_MEMORY if isinstance(cause, MemoryError) else unexpected(cause))

@@ -1,16 +1,10 @@
-"""Bind the columns that a gate names to an engine's tables."""
+"""Bind the columns that a gate names to an engine's tables. The SQL of a feature is loaded only if the gate has it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC
 from typing import NamedTuple
 
-from pipeline_eval.counting.bind_bins import bind_bins
-from pipeline_eval.counting.bind_cluster import cluster_hash
 from pipeline_eval.counting.bind_models import BoundModels, bind_models
-from pipeline_eval.counting.bind_truth import join_pairs, key_columns, with_truth_narrowed, without_missing_ids
-from pipeline_eval.counting.key_columns import id_key
-from pipeline_eval.counting.subquery import TRUTH
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.clusters import BUCKETS, CLUSTER
 from pipeline_eval.counts.design import PREDICTED
@@ -45,26 +39,16 @@ class ColumnBinder:
         request = self.request
         times = self._window()
         actual, actual_flags, models = self._models()
-        cluster = cluster_hash(self.tables, request.design.cluster) if request.design.cluster else None
+        cluster = self._cluster()
         parts = dict.fromkeys(part for grouping in request.groupings for part in grouping)
         slices = {part: self._slice(part, f"slice_{at}", models[CANDIDATE], cluster) for at, part in enumerate(parts)}
         count = self._count()
         costs = [self._cost(column, f"cost_{at}") for at, column in enumerate(request.cost_columns)]
         weight, no_weight = self._weight()
         row_id = self._id()
-        key, truth_key = key_columns(self.tables)
-        source, key = self.source.with_key(without_missing_ids(self.tables, key))
-        truth, truth_key = self.truth.with_key(truth_key) if self.truth else (None, [])
-        truth = truth and self.engine.null_where_unjoined(truth, TRUTH)
-        other_id = request.id if request.needs_repeated_ids and not request.id_is_key else None
         scan = Scan(
             dialect=self.dialect,
-            source=source,
-            truth=truth,
-            join=join_pairs(self.tables, key, truth_key),
-            key=key,
-            truth_key=truth_key,
-            other_id=id_key(self.engine, self.tables.find(other_id)).value if other_id else None,
+            source=self.source.widened(),
             **times._asdict(),
             cluster=cluster,
             actual=actual,
@@ -73,14 +57,17 @@ class ColumnBinder:
             count=count,
             costs=costs,
             weight=weight,
+            id=row_id,
             faults=self.tables.faults,
             no_weight=no_weight,
             actual_flags=actual_flags,
             column_names=self.tables.column_names,
         )
-        # Two rows of one key may differ in their id and still be alike, so it is added last.
-        scan = replace(scan, superseded=self._superseded(scan), id=row_id)
-        return with_truth_narrowed(scan, self.tables)
+        if not request.key:
+            return scan
+        from pipeline_eval.counting.bind_truth import with_keys
+
+        return with_keys(scan, self.tables)
 
     def _models(self) -> BoundModels:
         if not self.request.multilabel:
@@ -89,12 +76,12 @@ class ColumnBinder:
 
         return bind_label_sets(self.tables)
 
-    def _superseded(self, scan: Scan) -> str | None:
-        if not (self.request.keeps_one_per_key and scan.time):
+    def _cluster(self) -> Field | None:
+        if not self.request.design.cluster:
             return None
-        from pipeline_eval.counting.bind_repeats import superseded
+        from pipeline_eval.counting.bind_cluster import cluster_hash
 
-        return superseded(self.tables, scan)
+        return cluster_hash(self.tables, self.request.design.cluster)
 
     def _count(self) -> Field | None:
         if self.source.table.preaggregated:
@@ -138,6 +125,8 @@ class ColumnBinder:
             return _predicted_class(model)._replace(name=name)
         ref = self.tables.find(part.column)
         if isinstance(part, ByBins):
+            from pipeline_eval.counting.bind_bins import bind_bins
+
             return bind_bins(self.tables, part, name, ref)
         if not isinstance(part, ByPeriod):
             return self.tables.field(name, ref)

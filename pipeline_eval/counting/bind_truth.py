@@ -1,15 +1,38 @@
-"""Write the SQL that joins each prediction to its label in the truth."""
+"""Write the SQL of the key that says which case a row is about, and that joins it to its label in the truth."""
 
 from dataclasses import replace
 
+from pipeline_eval.counting.bind_repeats import superseded
 from pipeline_eval.counting.key_columns import id_key, join_key
+from pipeline_eval.counting.subquery import TRUTH
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.values import is_number, label_key
 from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef
 from pipeline_eval.query.scan import KeyColumn, Scan, render
 
 
-def key_columns(tables: Tables) -> tuple[list[KeyColumn], list[KeyColumn]]:
+def with_keys(scan: Scan, tables: Tables) -> Scan:
+    """A scan that has all its other fields, with its key, its truth and the choice among its repeats."""
+    engine, request = tables.engine, tables.request
+    key, truth_key = _key_columns(tables)
+    source, key = tables.source.with_key(_without_missing_ids(tables, key))
+    truth, truth_key = tables.truth.with_key(truth_key) if tables.truth else (None, [])
+    other_id = request.id if request.needs_repeated_ids and not request.id_is_key else None
+    scan = replace(
+        scan,
+        source=source,
+        truth=truth and engine.null_where_unjoined(truth, TRUTH),
+        join=_join_pairs(tables, key, truth_key),
+        key=key,
+        truth_key=truth_key,
+        other_id=id_key(engine, tables.find(other_id)).value if other_id else None,
+    )
+    if request.keeps_one_per_key and scan.time:  # Two rows of one key may differ in their id and still be alike.
+        scan = replace(scan, superseded=superseded(tables, replace(scan, id=None)))
+    return _with_truth_narrowed(scan, tables)
+
+
+def _key_columns(tables: Tables) -> tuple[list[KeyColumn], list[KeyColumn]]:
     """The key's columns in the source, and in the truth if there is one."""
     engine, truth = tables.engine, tables.request.truth
     if not truth:
@@ -19,7 +42,7 @@ def key_columns(tables: Tables) -> tuple[list[KeyColumn], list[KeyColumn]]:
     return [ours for ours, _ in pairs], [theirs for _, theirs in pairs]
 
 
-def without_missing_ids(tables: Tables, key: list[KeyColumn]) -> list[KeyColumn]:
+def _without_missing_ids(tables: Tables, key: list[KeyColumn]) -> list[KeyColumn]:
     """The source's key, with NULL for the values under `missing_ids`."""
     if not (ids := tables.request.missing_ids):
         return key
@@ -40,7 +63,7 @@ def _key_refs(tables: Tables) -> list[tuple[ColumnRef, ColumnRef]]:
     return [(tables.source.require(ours), tables.truth.require(theirs)) for ours, theirs in names]
 
 
-def join_pairs(tables: Tables, key: list[KeyColumn], truth_key: list[KeyColumn]) -> list[tuple[str, str]]:
+def _join_pairs(tables: Tables, key: list[KeyColumn], truth_key: list[KeyColumn]) -> list[tuple[str, str]]:
     """Pairs of expressions, on the source and on the truth, that must all be equal."""
     if not (truth := tables.request.truth):
         return []
@@ -50,7 +73,7 @@ def join_pairs(tables: Tables, key: list[KeyColumn], truth_key: list[KeyColumn])
     return join
 
 
-def with_truth_narrowed(scan: Scan, tables: Tables) -> Scan:
+def _with_truth_narrowed(scan: Scan, tables: Tables) -> Scan:
     """The scan with a truth that has each key's latest label, and whose keys are checked only where they join."""
     request = tables.request
     if not (request.truth and scan.truth):

@@ -80,7 +80,7 @@ class Subquery:
     def computed(self, refs: Sequence[ColumnRef]) -> list[ColumnRef]:
         """The same columns, computed once for each row."""
         added = self.add_columns(f"part_{self.layers}", [ref.sql for ref in refs])
-        relation = self._widened()
+        relation = self.widened()
         return [ref._replace(sql=sql, relation=relation) for ref, sql in zip(refs, added, strict=True)]
 
     def matching(self, pattern: str, taken: Collection[str]) -> dict[str, ColumnRef]:
@@ -111,7 +111,8 @@ class Subquery:
             self._added[depth] |= named
         return [f"{self.alias}.{name}" for name in named]
 
-    def _widened(self) -> str:
+    def widened(self) -> str:
+        """The subquery with the columns that it has been given so far."""
         relation, fence = self.relation, self._dialect.nested and self._dialect.nested.fence
         for columns in self._added:
             relation = render("with_columns", relation=relation, alias=self.alias, columns=columns)
@@ -122,4 +123,4 @@ class Subquery:
     def with_key(self, key: list[KeyColumn]) -> tuple[str, list[KeyColumn]]:
         """The subquery with all its added columns, among them the key's values, and the key as those columns."""
         names = self.add_columns("key", [column.value for column in key])
-        return self._widened(), [column._replace(value=name) for name, column in zip(names, key, strict=True)]
+        return self.widened(), [column._replace(value=name) for name, column in zip(names, key, strict=True)]

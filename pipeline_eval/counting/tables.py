@@ -16,8 +16,8 @@ from pipeline_eval.query.scan import Fault, Field
 from pipeline_eval.query.table import find_path, match_pattern, picks_columns
 from pipeline_eval.query.variables import with_values
 
-_BY_ROW = re.compile(r"random|uuid|nextval|#", re.IGNORECASE)
-_DECIMAL_COMMA = re.compile(r"^(\s*-?[0-9]+),([0-9]+\s*)$")
+_BY_ROW = "(?i)random|uuid|nextval|#"
+_DECIMAL_COMMA = r"^(\s*-?[0-9]+),([0-9]+\s*)$"
 
 
 class Tables:
@@ -136,7 +136,7 @@ def _shown_columns(request: Request) -> list[str]:
 
 def _needs_rows(where: str | None) -> bool:
     """Whether a filter may tell rows with alike values apart, or would take their number for one of the columns."""
-    return bool(where and (_BY_ROW.search(where) or picks_columns(where)))
+    return bool(where and (re.search(_BY_ROW, where) or picks_columns(where)))
 
 
 def _decoder(ref: ColumnRef) -> Callable[[Any], str | None]:
@@ -146,5 +146,7 @@ def _decoder(ref: ColumnRef) -> Callable[[Any], str | None]:
     if ref.column.kind == "bool":
         return lambda value: canonical_text(value if value is None else bool(value))
     if ref.table.decimal_comma:
-        return lambda value: canonical_text(_DECIMAL_COMMA.sub(r"\1.\2", value) if isinstance(value, str) else value)
+        return lambda value: canonical_text(
+            re.sub(_DECIMAL_COMMA, r"\1.\2", value) if isinstance(value, str) else value
+        )
     return canonical_text

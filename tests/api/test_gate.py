@@ -99,6 +99,8 @@ print(*sys.modules)"""
     }
     assert "duckdb" in loaded
     assert not heavy & set(loaded)
+    unused = ["engines.registry", "config.masks", "storage.bucket", "counting.nested_column", "counting.bind_truth"]
+    assert not {"logging", *(f"pipeline_eval.{module}" for module in unused)} & set(loaded)
 
 
 def test_report_stays_the_function_whatever_is_imported_first():
