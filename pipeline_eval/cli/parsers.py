@@ -80,9 +80,12 @@ class _Parser(argparse.ArgumentParser):
 
     def __init__(self, prog: str, description: str, *, lenient: bool = False) -> None:
         formatter = argparse.RawDescriptionHelpFormatter
-        super().__init__(prog, None, description, _EPILOG, formatter_class=formatter, allow_abbrev=False)
+        super().__init__(
+            prog, None, description, _EPILOG, formatter_class=formatter, allow_abbrev=False, add_help=False
+        )
         self._lenient, self.flags = lenient, ["--help"]
-        self._group = self.add_argument_group("flags")  # Unlike a parser, it makes no formatter for each flag.
+        self.group = self.add_argument_group("flags")  # Unlike a parser, it makes no formatter for each flag.
+        self.group.add_argument("-h", "--help", action="help", help="show this help and exit")
         self.with_values: set[str] = set()  # The flags that are no switches.
         self.singles: dict[str, str] = {}  # The flags that take one value, by the name that holds it.
 
@@ -91,7 +94,7 @@ class _Parser(argparse.ArgumentParser):
             options["nargs"] = "*" if "nargs" in options else "?"
         self.flags.append(name)
         self.with_values |= {name} if "metavar" in options else set()
-        self._group.add_argument(name, help=about.replace("%", "%%"), **options)
+        self.group.add_argument(name, help=about.replace("%", "%%"), **options)
 
     def single(self, name: str, about: str, metavar: str) -> None:
         """A flag that takes one value. All that it is given are kept, so that a repeat shows."""
@@ -110,7 +113,9 @@ def parser_of(command: str, *, lenient: bool = False) -> _Parser:
     parser.usage = f"%(prog)s {target} [flags]"
     parser.add_argument("target", nargs="?", metavar=target, help=about)
     parser.flags.append("--verbose")
-    parser.add_argument("-v", "--verbose", action="store_true", help="log each statement and delivery, with its time")
+    parser.group.add_argument(
+        "-v", "--verbose", action="store_true", help="log each statement and delivery, with its time"
+    )
     for flag, about, value in _COMMAND_FLAGS[command]:
         if value is None:
             parser.flag(flag, about, action="store_true")
@@ -135,5 +140,5 @@ def top_parser() -> _Parser:
     listing = "\n".join(f"  {name:8} {about}" for name, about in COMMANDS.items())
     parser = _Parser("pipeline-eval", f"Say whether a classifier is good enough.\n\ncommands:\n{listing}")
     parser.usage = "%(prog)s COMMAND GATE_FILE|SOURCE [flags]"
-    parser.add_argument("--version", action="version", version=f"pipeline-eval {VERSION}")
+    parser.group.add_argument("--version", action="version", version=f"pipeline-eval {VERSION}")
     return parser
