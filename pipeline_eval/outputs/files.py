@@ -70,15 +70,16 @@ def is_ordinary(path: Place) -> bool:
 
 
 def write_whole(place: Place, data: bytes, mode: int | None = None) -> None:
-    """Replace an object, or the file that a path leads to, in one step, so that no reader sees half of it.
-
-    A file keeps its permissions, unless `mode` gives others.
-    """
+    """Replace an object, or the file that a path leads to. A file keeps its permissions, unless `mode` gives others."""
     if isinstance(place, ObjectPath):
         place.write_bytes(data)
-        return
-    target = Path(os.path.realpath(place))
-    mode = mode or (target.stat().st_mode if target.exists() else None)
+    else:
+        target = Path(os.path.realpath(place))
+        replace_file(target, data, mode or (target.stat().st_mode if target.exists() else None))
+
+
+def replace_file(target: Path, data: bytes, mode: int | None = None) -> None:
+    """Write a file in one step, so that no reader sees half of it."""
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".pipeline-eval-{os.urandom(6).hex()}.tmp")
     try:
