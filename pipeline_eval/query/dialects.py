@@ -9,7 +9,7 @@ from pipeline_eval.query.nested_sql import DUCKDB_NESTED, NestedSql
 from pipeline_eval.query.table import Column, ColumnKind, kind_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dialect:
     """The pieces of SQL that one engine writes in its way. `engines/registry.py` declares one for each engine.
 
@@ -41,6 +41,7 @@ class Dialect:
     indexed_text: str = "{}"  # Text in a form in which such a join can look it up in an index.
     bills_by_scan: bool = False  # Whether each statement that reads data costs money, however little it returns.
     reads_sql_in_utc: bool = False  # Whether times in the user's SQL are in UTC, whatever the gate's zone.
+    prefers_fields: bool = False  # Whether p.x means a part of a column p, even beside a subquery of that name.
     grouping_sets: bool = True
     upper_case_names: bool = False  # Whether a name that was created without quotes is kept in upper case.
     plain_backslashes: bool = False  # Whether a backslash in a string stands for itself, against SQLGlot's default.
@@ -83,6 +84,10 @@ class Dialect:
         from sqlglot import exp
 
         return self._write(exp.cast(exp.var("pe_operand"), to)).replace("pe_operand", sql)
+
+    def as_text(self, sql: str, kind: ColumnKind) -> str:
+        """A value of any kind as text."""
+        return sql if kind == "text" else self.cast(sql, "TEXT")
 
     def _write(self, expression: Any) -> str:
         from sqlglot import ErrorLevel

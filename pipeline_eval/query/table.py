@@ -47,7 +47,7 @@ class Column(NamedTuple):
         return self.stored_as or self.name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
     """A source that an engine has opened, with what is known of how its rows were written."""
 
@@ -60,6 +60,7 @@ class Table:
     several_separators: bool = False  # Only some of its parts have the semicolon.
     partitions: tuple[str, ...] = ()  # Columns that come from folder names.
     needed: tuple[str, ...] = ()  # The names of the columns that a CSV file or a sheet was opened for.
+    unread: tuple[str, ...] = ()  # The names of the columns that were left out when a frame was opened.
     by_column: bool = False  # Whether it is stored by column, so that reading a few of them costs little.
     rows: int | None = None  # Where that is known without a query.
     preaggregated: bool = False  # Whether each row stands for as many as its column REPEATS says.
@@ -69,6 +70,10 @@ class Table:
 
     def require(self, name: str) -> Column:
         return require_column(name, self.columns, self.label)
+
+    def about(self, column: str, message: str) -> str:
+        """A message that goes on from the name of one of its columns."""
+        return f"{self.label}: the column {column!r} {message}"
 
 
 def find_column(name: str, columns: Sequence[Column], label: str) -> Column | None:
@@ -96,6 +101,12 @@ def find_path(name: str, columns: Sequence[Column], label: str) -> tuple[Column,
 
 def require_path(name: str, columns: Sequence[Column], label: str) -> tuple[Column, list[Step]]:
     return find_path(name, columns, label) or (require_column(name, columns, label), [])
+
+
+def match_pattern(pattern: str, name: str) -> re.Match[str] | None:
+    """Match a column's name against a pattern such as p_*. The one group is what the * stands for."""
+    before, _, after = map(re.escape, pattern.strip().partition("*"))
+    return re.fullmatch(f"{before}(.+){after}", name.strip(), re.IGNORECASE | re.DOTALL)
 
 
 def mentions(sql: str, name: str) -> bool:
