@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from pipeline_eval.counting.decode import RowsRead
 from pipeline_eval.counting.lookups import Lookup, Lookups
-from pipeline_eval.counting.placeholders import refuse_placeholders
+from pipeline_eval.counting.placeholders import refuse_placeholders, sizes_sql
 from pipeline_eval.counts.model import KeyCounts
-from pipeline_eval.engines.base import Engine
+from pipeline_eval.engines.base import Engine, Row
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.formatting import plural
 from pipeline_eval.query.request import Request
@@ -24,6 +24,7 @@ class KeyCheck:
         self._engine, self._request, self._scan, self._lookups = engine, request, scan, lookups
         self._source: KeyTotals | None = None
         self._truth = KeyTotals(0)
+        self._sizes: list[Row] = []  # Of the source's keys, where a placeholder would merge cases.
         self._changed = False  # Whether the rows changed after they were checked.
         self._may_be_near = any(key.bare_text for key in scan.truth_key)
         match = request.truth and request.truth.match
@@ -76,8 +77,8 @@ class KeyCheck:
             self._check()
         if self._source is None:
             return KeyCounts()
-        if repeated := self._source.repeated:
-            refuse_placeholders(self._engine, self._request, self._scan)
+        refuse_placeholders(self._request, self._sizes)
+        repeated = self._source.repeated
         unclustered = self._source.across_clusters if self._scan.cluster else repeated
         return KeyCounts(
             repeated_keys=repeated,
@@ -152,8 +153,16 @@ class KeyCheck:
     def _totals_query(self, key: list[KeyColumn], rows: str) -> Lookup:
         cluster = self._scan.cluster
         in_source = cluster.sql if cluster and key is self._scan.key and not cluster.from_truth else None
-        return Lookup(render("keys", scan=self._scan, key=key, rows=rows, cluster=in_source), len(KeyTotals._fields))
+        is_sized = key is self._scan.key and self._request.keeps_one_per_key and self._request.missing_ids != ()
+        sizes = sizes_sql(self._engine, self._scan) if is_sized else None
+        sql = render("keys", scan=self._scan, key=key, rows=rows, cluster=in_source, sizes=sizes)
+        return Lookup(sql, len(KeyTotals._fields), has_groups=is_sized)
 
     def _totals(self, key: list[KeyColumn], rows: str) -> KeyTotals:
-        quick = self._engine.quick_key_totals(key, rows)
-        return quick or KeyTotals(*self._lookups.answer(self._totals_query(key, rows)))
+        if quick := self._engine.quick_key_totals(key, rows):
+            return quick
+        if not (query := self._totals_query(key, rows)).has_groups:
+            return KeyTotals(*self._lookups.answer(query))
+        groups = self._engine.fetch_all(query.sql)
+        self._sizes = [group[query.width :] for group in groups]
+        return KeyTotals(*(sum(int(group[at] or 0) for group in groups) for at in range(query.width)))

@@ -12,6 +12,7 @@ class Lookup(NamedTuple):
 
     sql: str
     width: int = 1
+    has_groups: bool = False  # Then its answer has several rows, and it is sent by itself.
 
 
 class Lookups:
@@ -23,12 +24,12 @@ class Lookups:
         self._answers: dict[Lookup, list[int]] = {}
 
     def expect(self, queries: Sequence[Lookup]) -> None:
-        self._expected = list(queries) if self._engine.dialect.bills_by_scan else []
+        self._expected = [q for q in queries if not q.has_groups] if self._engine.dialect.bills_by_scan else []
 
     def statements(self, queries: Sequence[Lookup]) -> list[str]:
         """How these queries are sent."""
-        if self._engine.dialect.bills_by_scan and len(queries) > 1:
-            return [render("together", queries=queries)]
+        if self._engine.dialect.bills_by_scan and len(joined := [q for q in queries if not q.has_groups]) > 1:
+            return [render("together", queries=joined), *(query.sql for query in queries if query.has_groups)]
         return [query.sql for query in queries]
 
     def answer(self, query: Lookup) -> list[int]:

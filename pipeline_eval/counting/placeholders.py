@@ -3,12 +3,12 @@
 No list has every value that is written for no key. But such a value is one of few, and stands out from the real keys.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from pipeline_eval.counts.values import canonical_text
-from pipeline_eval.engines.base import Engine
+from pipeline_eval.engines.base import Engine, Row
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import Scan, render
@@ -23,7 +23,7 @@ _MANY_ROWS = 5
 
 
 class _Keys(NamedTuple):
-    """Keys that are alike: a row of `sql/key_sizes.sql`."""
+    """Keys that are alike."""
 
     rows: int  # Of each.
     odd: int  # 0, or in which way they are written like no id.
@@ -32,14 +32,23 @@ class _Keys(NamedTuple):
     example: str
 
 
-def refuse_placeholders(engine: Engine, request: Request, scan: Scan) -> None:
-    """To be called if some keys repeat."""
-    if not request.keeps_one_per_key or request.missing_ids == ():
-        return
-    label = None if scan.truth else scan.dialect.cast(scan.actual.sql, "TEXT")
+def sizes_sql(engine: Engine, scan: Scan) -> dict[str, str]:
+    """What `sql/keys.sql` needs to tell keys apart."""
+    cast = scan.dialect.cast
+    # Embedded DuckDB has MIN for every type, and is slow to make text.
+    label = scan.actual.sql if engine.looks_cheaply else cast(scan.actual.sql, "TEXT")
+    return {
+        "odd": render("odd_key", key=scan.key, texts=[cast(column.value, "TEXT") for column in scan.key]),
+        "mixed": "0" if scan.truth else f"CASE WHEN MIN({label}) <> MAX({label}) THEN 1 ELSE 0 END",
+    }
+
+
+def refuse_placeholders(request: Request, groups: Iterable[Row]) -> None:
+    """`groups` has the columns that `sizes` adds to `sql/keys.sql`."""
     sizes = [
         _Keys(int(rows), int(odd), bool(mixed), int(keys), ", ".join(str(canonical_text(part)) for part in example))
-        for rows, odd, mixed, keys, *example in engine.fetch_all(render("key_sizes", scan=scan, label=label))
+        for rows, odd, mixed, keys, *example in groups
+        if odd is not None
     ]
     sizes.sort(reverse=True)
     if found := next(_standing_out(sizes), None):

@@ -6,6 +6,7 @@ from pipeline_eval.arrays import Array, np
 from pipeline_eval.counts.bins import ScoreBins
 
 _MOST_CODES = 3
+_SEVERAL = 5  # Probabilities. Beside fewer, a score such as 2 or -3 may well be a margin.
 _WIDE = 20  # A scale with so many steps, or that reaches so far, would not end at -1 by chance.
 _NINES = re.compile(r"-?9{2,}(\.9+|\.0)?")
 _INTEGER_LIMITS = {limit for bits in (15, 16, 31, 32, 63) for limit in (2.0**bits - 1, -(2.0**bits))}
@@ -22,7 +23,7 @@ def score_codes(bins: ScoreBins) -> list[float]:
 def _off_probabilities(scores: Array) -> list[float]:
     """Margins and logits have many values outside 0..1, and counts have no fractions within it."""
     outside, fractions = scores[(scores < 0) | (scores > 1)], scores[(scores > 0) & (scores < 1)]
-    is_round = (outside == outside.round()) | (abs(outside) > 9)
+    is_round = (outside == -1) | (abs(outside) > 9) | ((outside == outside.round()) & (len(fractions) >= _SEVERAL))
     return outside.tolist() if len(outside) <= min(_MOST_CODES, len(fractions)) and is_round.all() else []
 
 

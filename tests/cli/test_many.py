@@ -136,7 +136,7 @@ def test_a_base_that_is_gone_shows_wherever_it_can(gate, sent, own):
     assert pe.check_all(file := gate("a", f"extends: base.yaml\n{own}"))
     Path("base.yaml").unlink()
     assert pe.check_all(file, notify=HOOK).exit_code == 2 and "does not get this error" in sent[0]
-    assert (pe.status(file).verdict, pe.status("runs.db").verdict) == ("error", "error" if own else "pass")
+    assert (pe.status(file).verdict, pe.status("runs.db").verdict) == ("error", "error")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from pipeline_eval.engines.embedded.files.partitions import partition_folders
 from pipeline_eval.errors import DataError
 
 _SMALL_PART = 16_384  # Bytes. Numbered parts of this size may be empty, or be alike by chance.
+_ONE_ROW = 1_000
 _PIECE = 65_536
 _NUMBERING = re.compile(r"[0-9a-f-]*[0-9][0-9a-f]*")
 Pieces = Callable[[str], Iterator[bytes]]
@@ -34,8 +35,8 @@ def refuse_identical_files(paths: Sequence[Path]) -> None:
 
 def _refuse_equal(paths: Sequence[str], pieces: Pieces) -> None:
     start = _start(pieces, paths[0])
-    if len(start) < _PIECE and len(start.strip().splitlines()) <= 1 and not start.startswith((b"{", b"[{")):
-        return  # A header alone has no rows.
+    if len(start) < _ONE_ROW and len(start.strip().splitlines()) <= 2:
+        return  # A header alone, or with a single row, may be alike by chance.
     for first, second, *_ in _groups(paths, lambda path: _digest(pieces(path))):
         raise DataError(
             f"{first} and {second} are the same byte for byte, so their rows would count twice. Give a glob that"
