@@ -1,7 +1,5 @@
 """Write the SQL that keeps one of the predictions that share a key."""
 
-from pipeline_eval.counting.key_columns import is_placeholder
-from pipeline_eval.counting.placeholders import CURE
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.query.repeats import Repeats
 from pipeline_eval.query.scan import Scan
@@ -13,13 +11,6 @@ def superseded(tables: Tables, scan: Scan) -> str:
     request = tables.request
     unjudged = " OR ".join(filter(None, [scan.immature, scan.outside]))
     repeats = Repeats(str(request.repeats), [column.value for column in scan.key], scan.time, unjudged)
-    for ref in map(tables.source.require, request.key if request.missing_ids != () else ()):
-        placeholder = is_placeholder(tables.dialect, ref)
-        tables.fault(
-            placeholder and f"{placeholder} AND {repeats.superseded()}",
-            ref,
-            f"holds {{}} in several rows. {CURE}",
-        )
     outputs = [sql for model in scan.models for sql in (*model.scores.values(), *model.flags.values())]
     outputs += [] if tables.truth else scan.actual_flags.values()
     tables.fault(

@@ -13,11 +13,6 @@ _JOINS_AS: dict[ColumnKind, ColumnKind] = {"float": "number", "float32": "number
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?)?")
 _PAST_MICROSECONDS = "[.,][0-9]{6}0*[1-9]"
 _ALSO_CODES = frozenset({"na", "none", "nil", "nat"})  # Beside other columns of a key, NA may be North America.
-_PLACEHOLDERS = (
-    *("unknown", "unk", "undefined", "unset", "unassigned", "missing", "(missing)", "(none)", "not set", "(not set)"),
-    *("anonymous", "anon", "guest", "default", "empty", "blank", "tbd", "-", "--", "?", "-1", "-1.0"),
-    *("0" * 32, "00000000-0000-0000-0000-000000000000"),
-)
 _SHORTENED = "^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$"  # As a spreadsheet saves a long number: 1.23457E+15.
 
 
@@ -82,16 +77,6 @@ def id_key(engine: Engine, ref: ColumnRef) -> KeyColumn:
     """The column `id` as a key."""
     ref = engine.key_ref(ref)
     return _text_key(engine, ref, NOT_AVAILABLE) if ref.column.kind == "text" else _plain_key(engine, ref)
-
-
-def is_placeholder(dialect: Dialect, ref: ColumnRef) -> str | None:
-    """The condition under which a key's value is commonly written where there is no key."""
-    if ref.column.kind in ("number", "float", "float32"):
-        return f"{ref.sql} = -1"
-    if ref.column.kind not in ("text", "unknown"):
-        return None
-    text = dialect.as_text(ref.sql, ref.column.kind)
-    return f"LOWER(TRIM({text})) IN ({', '.join(map(dialect.literal, _PLACEHOLDERS))})"
 
 
 def _plain_key(engine: Engine, ref: ColumnRef) -> KeyColumn:

@@ -13,10 +13,12 @@ from pipeline_eval.errors import DataError, listed
 from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import Scan, render
 
-CURE = (
-    "It may stand for no key, and `repeats` would keep only one of them. List it under `missing_ids`, so that each row"
-    " is kept, or set that to `none` if it is one case."
+_PLACEHOLDERS = (
+    *("unknown", "unk", "undefined", "unset", "unassigned", "missing", "(missing)", "(none)", "not set", "(not set)"),
+    *("anonymous", "anon", "guest", "default", "empty", "blank", "tbd", "-", "--", "?", "-1", "-1.0"),
+    *("0" * 32, "00000000-0000-0000-0000-000000000000"),
 )
+_LISTED = 3  # As `odd`, a key that repeats and is one of those.
 _FEW = 5  # Keys. What more of them have in common is the habit of real keys.
 _TIMES_AS_MANY = 3
 _MANY_ROWS = 5
@@ -34,11 +36,11 @@ class _Keys(NamedTuple):
 
 def sizes_sql(engine: Engine, scan: Scan) -> dict[str, str]:
     """What `sql/keys.sql` needs to tell keys apart."""
-    cast = scan.dialect.cast
+    cast, words = scan.dialect.cast, ", ".join(map(scan.dialect.literal, _PLACEHOLDERS))
     # Embedded DuckDB has MIN for every type, and is slow to make text.
     label = scan.actual.sql if engine.looks_cheaply else cast(scan.actual.sql, "TEXT")
     return {
-        "odd": render("odd_key", key=scan.key, texts=[cast(column.value, "TEXT") for column in scan.key]),
+        "odd": render("odd_key", key=scan.key, words=words, texts=[cast(column.value, "TEXT") for column in scan.key]),
         "mixed": "0" if scan.truth else f"CASE WHEN MIN({label}) <> MAX({label}) THEN 1 ELSE 0 END",
     }
 
@@ -52,11 +54,16 @@ def refuse_placeholders(request: Request, groups: Iterable[Row]) -> None:
     ]
     sizes.sort(reverse=True)
     if found := next(_standing_out(sizes), None):
-        raise DataError(f"The key {listed(request.key)} is {listed([found.example])} in {found.rows:,} rows. {CURE}")
+        raise DataError(
+            f"The key {listed(request.key)} is {listed([found.example])} in {found.rows:,} rows. It may stand for no"
+            " key, and `repeats` would keep only one of them. List it under `missing_ids`, so that each row is kept, or"
+            " set that to `none` if it is one case."
+        )
 
 
 def _standing_out(sizes: Sequence[_Keys]) -> Iterator[_Keys]:
     """From the keys with the most rows to those with the fewest."""
+    yield from (size for size in sizes if size.odd == _LISTED)
     for at, (size, smaller) in enumerate(pairwise(sizes[: _FEW + 1]), 1):
         is_gap = size.rows >= max(_MANY_ROWS, _TIMES_AS_MANY * smaller.rows)
         if is_gap and _number(sizes[:at]) <= min(_FEW, _number(sizes[at:]) - 1):

@@ -1,7 +1,6 @@
 SELECT pe_of_1.pe_1 AS pe_1_1, pe_of_1.pe_2 AS pe_1_2, pe_of_1.pe_3 AS pe_1_3, pe_of_1.pe_4 AS pe_1_4, pe_of_1.pe_5 AS pe_1_5,
-  pe_of_2.pe_1 AS pe_2_1, pe_of_2.pe_2 AS pe_2_2, pe_of_2.pe_3 AS pe_2_3, pe_of_2.pe_4 AS pe_2_4, pe_of_2.pe_5 AS pe_2_5,
-  pe_of_3.pe_1 AS pe_3_1, pe_of_3.pe_2 AS pe_3_2,
-  pe_of_4.pe_1 AS pe_4_1
+  pe_of_2.pe_1 AS pe_2_1, pe_of_2.pe_2 AS pe_2_2,
+  pe_of_3.pe_1 AS pe_3_1
 FROM (
 SELECT SUM(pe_total) AS pe_1, SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END) AS pe_2, SUM(pe_rounded) AS pe_3,
   SUM(CASE WHEN pe_part_1 IS NULL THEN pe_total ELSE 0 END) AS pe_4,
@@ -27,27 +26,12 @@ GROUP BY t.pe_key_1
 ) AS pe_keys
 ) AS pe_of_1
 CROSS JOIN (
-SELECT SUM(pe_total) AS pe_1, SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END) AS pe_2, SUM(pe_rounded) AS pe_3,
-  SUM(CASE WHEN pe_part_1 IS NULL THEN pe_total ELSE 0 END) AS pe_4,
-  0 AS pe_5
-FROM (
-SELECT p.pe_key_1 AS pe_part_1, COUNT(*) AS pe_total, COUNT(CASE WHEN (LOWER(COLLATE(p."order_id", 'case_sensitive')) LIKE '%e+%' AND REGEXP_REPLACE(LOWER(COLLATE(p."order_id", 'case_sensitive')), '^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$', '') = '') THEN 1 END) AS pe_rounded
-FROM (SELECT p.*,
-  CASE WHEN p."order_id" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(p."order_id")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(p."order_id", 'case_sensitive')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(p."order_id", 'case_sensitive') END AS pe_key_1
-FROM (SELECT "p_fraud", "order_id", "scored_at", "ordered_at", "weight" FROM ml.predictions WHERE (
-model = 'it\'s v7'
-)) AS p) AS p
-WHERE (p."scored_at" >= TIMESTAMPTZ '2026-02-28 23:00:00+00' AND p."scored_at" < TIMESTAMPTZ '2026-03-31 22:00:00+00') OR p."scored_at" IS NULL
-GROUP BY p.pe_key_1
-) AS pe_keys
-) AS pe_of_2
-CROSS JOIN (
 SELECT COUNT(CASE WHEN (LOWER(COLLATE(t."order_id", 'case_sensitive')) LIKE '%e+%' AND REGEXP_REPLACE(LOWER(COLLATE(t."order_id", 'case_sensitive')), '^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$', '') = '') THEN 1 END) AS pe_1, COUNT(CASE WHEN t.pe_key_1 IS NULL THEN 1 END) AS pe_2
 FROM (SELECT t.*,
   CASE WHEN t."order_id" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(t."order_id")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(t."order_id", 'case_sensitive')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(t."order_id", 'case_sensitive') END AS pe_key_1
 FROM (SELECT "outcome", "order_id" FROM risk.outcomes) AS t) AS t
 WHERE (LOWER(COLLATE(t."order_id", 'case_sensitive')) LIKE '%e+%' AND REGEXP_REPLACE(LOWER(COLLATE(t."order_id", 'case_sensitive')), '^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$', '') = '') OR t.pe_key_1 IS NULL
-) AS pe_of_3
+) AS pe_of_2
 CROSS JOIN (
 SELECT SUM(pe_predictions) AS pe_1
 FROM (
@@ -84,11 +68,31 @@ GROUP BY REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(REPLACE
     ELSE pe_text_1 END, '^[+0]+', ''), 'à', 'à'), 'á', 'á'), 'â', 'â'), 'ã', 'ã'), 'ä', 'ä'), 'å', 'å'), 'ç', 'ç'), 'è', 'è'), 'é', 'é'), 'ê', 'ê'), 'ë', 'ë'), 'ì', 'ì'), 'í', 'í'), 'î', 'î'), 'ï', 'ï'), 'ñ', 'ñ'), 'ò', 'ò'), 'ó', 'ó'), 'ô', 'ô'), 'õ', 'õ'), 'ö', 'ö'), 'ù', 'ù'), 'ú', 'ú'), 'û', 'û'), 'ü', 'ü'), 'ý', 'ý'), 'ÿ', 'ÿ')
 HAVING MIN(pe_side) = 0
 ) AS pe_near
-) AS pe_of_4;
+) AS pe_of_3;
+
+SELECT SUM(pe_total) AS pe_1, SUM(CASE WHEN pe_total > 1 AND pe_part_1 IS NOT NULL THEN 1 ELSE 0 END) AS pe_2, SUM(pe_rounded) AS pe_3,
+  SUM(CASE WHEN pe_part_1 IS NULL THEN pe_total ELSE 0 END) AS pe_4,
+  0 AS pe_5,
+  pe_total, pe_odd, pe_mixed, COUNT(*) AS pe_number, MIN(CAST(pe_part_1 AS VARCHAR(MAX))) AS pe_example_1
+FROM (
+SELECT p.pe_key_1 AS pe_part_1, COUNT(*) AS pe_total, COUNT(CASE WHEN (LOWER(COLLATE(p."order_id", 'case_sensitive')) LIKE '%e+%' AND REGEXP_REPLACE(LOWER(COLLATE(p."order_id", 'case_sensitive')), '^[1-9][.][0-9]+e[+](1[1-9]|[2-9][0-9])$', '') = '') THEN 1 END) AS pe_rounded,
+  0 AS pe_mixed, CASE WHEN p.pe_key_1 IS NULL THEN NULL
+  WHEN COUNT(*) > 1 AND LOWER(TRIM(CAST(p.pe_key_1 AS VARCHAR(MAX)))) IN ('unknown', 'unk', 'undefined', 'unset', 'unassigned', 'missing', '(missing)', '(none)', 'not set', '(not set)', 'anonymous', 'anon', 'guest', 'default', 'empty', 'blank', 'tbd', '-', '--', '?', '-1', '-1.0', '00000000000000000000000000000000', '00000000-0000-0000-0000-000000000000') THEN 3
+  WHEN CAST(p.pe_key_1 AS VARCHAR(MAX)) LIKE '-%' OR (CAST(p.pe_key_1 AS VARCHAR(MAX)) LIKE '9999%' AND REPLACE(CAST(p.pe_key_1 AS VARCHAR(MAX)), '9', '') = '') THEN 2
+  WHEN CAST(p.pe_key_1 AS VARCHAR(MAX)) NOT LIKE '%1%' AND CAST(p.pe_key_1 AS VARCHAR(MAX)) NOT LIKE '%2%' AND CAST(p.pe_key_1 AS VARCHAR(MAX)) NOT LIKE '%3%' AND CAST(p.pe_key_1 AS VARCHAR(MAX)) NOT LIKE '%4%' AND CAST(p.pe_key_1 AS VARCHAR(MAX)) NOT LIKE '%5%' AND CAST(p.pe_key_1 AS VARCHAR(MAX)) NOT LIKE '%6%' AND CAST(p.pe_key_1 AS VARCHAR(MAX)) NOT LIKE '%7%' AND CAST(p.pe_key_1 AS VARCHAR(MAX)) NOT LIKE '%8%' AND CAST(p.pe_key_1 AS VARCHAR(MAX)) NOT LIKE '%9%' AND 1 = 1 THEN 1
+  ELSE 0 END AS pe_odd
+FROM (SELECT p.*,
+  CASE WHEN p."order_id" BETWEEN '0' AND '9999999' OR LENGTH(TRIM(p."order_id")) > 7 OR REGEXP_REPLACE(LOWER(COLLATE(p."order_id", 'case_sensitive')), '^ *(#div/0!|#n/a|#na|#name\\?|#null!|#num!|#ref!|#value!|\\(null\\)|\\-nan|<na>|\\\\n|n/a|na|nan|nat|nil|none|null)? *$', '') <> '' THEN COLLATE(p."order_id", 'case_sensitive') END AS pe_key_1
+FROM (SELECT "p_fraud", "order_id", "scored_at", "ordered_at", "weight" FROM ml.predictions WHERE (
+model = 'it\'s v7'
+)) AS p) AS p
+WHERE (p."scored_at" >= TIMESTAMPTZ '2026-02-28 23:00:00+00' AND p."scored_at" < TIMESTAMPTZ '2026-03-31 22:00:00+00') OR p."scored_at" IS NULL
+GROUP BY p.pe_key_1
+) AS pe_keys GROUP BY pe_total, pe_odd, pe_mixed;
 
 WITH pe_rows AS (
 SELECT
-CASE WHEN p."scored_at" IS NULL THEN 4 WHEN CAST(p."weight" AS DOUBLE PRECISION) NOT BETWEEN 0 AND 1e150 THEN 5 WHEN LOWER(TRIM(p."order_id")) IN ('unknown', 'unk', 'undefined', 'unset', 'unassigned', 'missing', '(missing)', '(none)', 'not set', '(not set)', 'anonymous', 'anon', 'guest', 'default', 'empty', 'blank', 'tbd', '-', '--', '?', '-1', '-1.0', '00000000000000000000000000000000', '00000000-0000-0000-0000-000000000000') AND p.pe_key_1 IS NOT NULL AND ROW_NUMBER() OVER (PARTITION BY p.pe_key_1 ORDER BY p."scored_at" DESC) > 1 THEN 6 WHEN p.pe_key_1 IS NOT NULL AND RANK() OVER (PARTITION BY p.pe_key_1 ORDER BY p."scored_at" DESC) = 1 AND DENSE_RANK() OVER (PARTITION BY p.pe_key_1 ORDER BY p."scored_at" DESC, CASE WHEN NOT (CAST(p."p_fraud" AS DOUBLE PRECISION) = CAST('NaN' AS DOUBLE PRECISION)) THEN CAST(p."p_fraud" AS DOUBLE PRECISION) END, FLOOR(CAST(EXTRACT(EPOCH FROM p."scored_at") AS DOUBLE PRECISION) / 3600), (CAST(p."ordered_at" AS DATE) - DATE '1970-01-01'), COALESCE(CAST(p."weight" AS DOUBLE PRECISION), 1)) > 1 THEN 7 WHEN p.pe_key_1 IS NOT NULL AND ROW_NUMBER() OVER (PARTITION BY p.pe_key_1 ORDER BY p."scored_at" DESC) > 1 THEN 2 WHEN CAST(p."weight" AS DOUBLE PRECISION) IS NULL THEN 3 ELSE 0 END AS pe_state,
+CASE WHEN p."scored_at" IS NULL THEN 4 WHEN CAST(p."weight" AS DOUBLE PRECISION) NOT BETWEEN 0 AND 1e150 THEN 5 WHEN p.pe_key_1 IS NOT NULL AND RANK() OVER (PARTITION BY p.pe_key_1 ORDER BY p."scored_at" DESC) = 1 AND DENSE_RANK() OVER (PARTITION BY p.pe_key_1 ORDER BY p."scored_at" DESC, CASE WHEN NOT (CAST(p."p_fraud" AS DOUBLE PRECISION) = CAST('NaN' AS DOUBLE PRECISION)) THEN CAST(p."p_fraud" AS DOUBLE PRECISION) END, FLOOR(CAST(EXTRACT(EPOCH FROM p."scored_at") AS DOUBLE PRECISION) / 3600), (CAST(p."ordered_at" AS DATE) - DATE '1970-01-01'), COALESCE(CAST(p."weight" AS DOUBLE PRECISION), 1)) > 1 THEN 6 WHEN p.pe_key_1 IS NOT NULL AND ROW_NUMBER() OVER (PARTITION BY p.pe_key_1 ORDER BY p."scored_at" DESC) > 1 THEN 2 WHEN CAST(p."weight" AS DOUBLE PRECISION) IS NULL THEN 3 ELSE 0 END AS pe_state,
   CASE WHEN t.pe_key_1 IS NOT NULL THEN 1 END AS pe_found,
   t."outcome" AS pe_actual,
   CASE WHEN NOT (CAST(p."p_fraud" AS DOUBLE PRECISION) = CAST('NaN' AS DOUBLE PRECISION)) THEN CAST(p."p_fraud" AS DOUBLE PRECISION) END AS pe_score,
