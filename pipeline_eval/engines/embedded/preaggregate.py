@@ -1,7 +1,7 @@
 """Let Polars replace rows that are alike with one row and their number.
 
-Polars reads CSV and lakes faster than DuckDB does. So it may first group the raw values of the needed columns, and the
-counting query then runs on those few rows. Filters, spellings and faults stay in that query.
+Polars reads CSV, lakes and Parquet labels of 0 and 1 faster than DuckDB does. So it may first group the raw values of
+the needed columns, and the counting query then runs on those few rows. Filters, spellings and faults stay in that query.
 """
 
 from collections.abc import Generator, Iterable, Sequence
@@ -13,6 +13,7 @@ from pipeline_eval.counts.values import column_key
 from pipeline_eval.engines.base import ColumnRequest, SessionOptions
 from pipeline_eval.engines.embedded.files.group import GroupedFiles
 from pipeline_eval.engines.embedded.files.polars_blocks import grouped_blocks
+from pipeline_eval.engines.embedded.files.polars_sums import summed_files
 from pipeline_eval.engines.embedded.workspace import ArrowStream, Workspace
 from pipeline_eval.engines.libraries import pl
 from pipeline_eval.query.dialects import DUCKDB
@@ -32,7 +33,10 @@ def preaggregate(
     names = [column.stored_name for column in columns]
     if REPEATS in map(column_key, names):
         return None
-    pieces = grouped_blocks(rows, columns) if isinstance(rows, dict) else _grouped_batches(rows, columns)
+    if not isinstance(rows, dict):
+        pieces = _grouped_batches(rows, columns)
+    else:
+        pieces = summed_files(workspace, rows, columns) if table.by_column else grouped_blocks(rows, columns)
     if pieces is None:
         return None
     with closing(pieces):  # Or an error would leave Polars reading on.
