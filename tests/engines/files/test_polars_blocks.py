@@ -22,11 +22,11 @@ CELLS = {("1", "1"): 5, ("1", "0"): 5, ("0", "0"): 5, ("01", "0"): 5}
 def both(folder, monkeypatch):
     """A source's result or error by both readers, which must agree, and whether Polars gave it."""
     monkeypatch.setattr(polars_blocks, "BLOCK", 40)
-    monkeypatch.setattr(polars_blocks, "STARTING_BYTES", 0)
+    monkeypatch.setattr(polars_blocks, "STARTING_ROWS", 0)
     monkeypatch.setattr(polars_blocks, "MOST_DISTINCT", 1)
 
     def once(source, keys, least):
-        monkeypatch.setattr(polars_blocks, "LOADING_BYTES", least)
+        monkeypatch.setattr(polars_blocks, "LOADING_ROWS", least)
         try:
             found = pe.report(source, **{"actual": "a", **({} if "score" in keys else {"predicted": "p"}), **keys})
         except pe.PipelineEvalError as error:

@@ -115,8 +115,8 @@ def test_a_large_csv_is_not_counted_from_two_files(save, monkeypatch):
         return read(block)
 
     monkeypatch.setattr(polars_blocks, "BLOCK", 400)
-    monkeypatch.setattr(polars_blocks, "STARTING_BYTES", 0)
-    monkeypatch.setattr(polars_blocks, "LOADING_BYTES", 0)
+    monkeypatch.setattr(polars_blocks, "STARTING_ROWS", 0)
+    monkeypatch.setattr(polars_blocks, "LOADING_ROWS", 0)
     monkeypatch.setattr(polars_blocks._Block, "read", read_and_replace)
     with pytest.raises(pe.SourceError, match="changed while"):
         pe.check(path, actual="a", predicted="p", rules="accuracy >= 70%")

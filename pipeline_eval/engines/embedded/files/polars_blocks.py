@@ -10,6 +10,7 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
+from pipeline_eval.arrays import np
 from pipeline_eval.engines.embedded.files.group import FileGroup, GroupedFiles
 from pipeline_eval.engines.embedded.files.locate import File
 from pipeline_eval.engines.embedded.files.partitions import folder_values
@@ -18,11 +19,11 @@ from pipeline_eval.engines.libraries import pl
 from pipeline_eval.query.table import REPEATS, Column
 from pipeline_eval.text import GARBLED
 
-# DuckDB reads about this much in the time that Polars takes to load, and to start on a file.
-LOADING_BYTES, STARTING_BYTES = 64 << 20, 1 << 20
+# On about this many rows, Polars gains the time that it takes to load, and to start on a file.
+LOADING_ROWS, STARTING_ROWS = 2_500_000, 50_000
 MOST_DISTINCT = 0.9  # Of the first lines. Scores, ids and times are above it.
 BLOCK = 16 << 20
-_CACHED = 1 << 20  # Bytes that stay in the processor's cache over several passes.
+_CACHED = 1 << 18  # Bytes that stay in the processor's cache over several passes.
 _MOST_AT_ONCE = 8
 _EMPTY = "pe_empty"
 
@@ -62,11 +63,12 @@ def _worth_polars(groups: GroupedFiles, columns: Sequence[Column]) -> bool:
     # In a single column, an empty line is a row.
     if not all(group.skip is not None and group.width > 1 for group in groups):
         return False
-    if sum(file.path.stat().st_size - STARTING_BYTES for files in groups.values() for file in files) < LOADING_BYTES:
-        return False
     group, (file, *_) = next(iter(groups.items()))
+    sizes, head = [file.path.stat().st_size for files in groups.values() for file in files], first_block(file.path)
+    if sum(sizes) * head.count(b"\n") < (LOADING_ROWS + STARTING_ROWS * len(sizes)) * len(head):
+        return False
     positions, separator = group.positions(columns, file.label), group.separator.encode()
-    rows = [line.split(separator) for line in first_block(file.path).splitlines()]
+    rows = [line.split(separator) for line in head.splitlines()]
     return len({tuple(row[at] for at in positions if at < len(row)) for row in rows}) <= MOST_DISTINCT * len(rows)
 
 
@@ -139,14 +141,14 @@ def _group_with_proof(text: bytes, block: _Block) -> "pl.DataFrame":
 
 def _quotes_enclose_fields(text: bytes, separator: str) -> bool:
     """Whether each quote starts a field, ends one or is doubled. Polars would read `"x"y"z"` as xyz."""
-    stream = io.BytesIO(text)
+    stream, is_edge = io.BytesIO(text), np.zeros(256, bool)
+    is_edge[list(f'"\r\n{separator}'.encode())] = True
     while lines := stream.read(_CACHED) + stream.readline():
-        octets = pl.Series([b"\n" + lines + b"\n"], dtype=pl.Binary).cast(pl.List(pl.UInt8))[0]
-        quote = octets == ord('"')
-        edge = quote | (octets == ord(separator)) | (octets == ord("\n")) | (octets == ord("\r"))
-        edge_before, edge_after = edge[:-2].filter(quote[1:-1]), edge[2:].filter(quote[1:-1])
+        octets = np.frombuffer(b"\n" + lines + b"\n", np.uint8)
+        quotes = np.flatnonzero(octets == ord('"'))
         # Quotes open and close in turn.
-        if not (edge_before.gather_every(2).all() and edge_after.gather_every(2, offset=1).all()):
+        before, after = octets.take(quotes[::2] - 1), octets.take(quotes[1::2] + 1)
+        if not (is_edge.take(before).all() and is_edge.take(after).all()):
             return False
     return True
 
