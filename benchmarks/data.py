@@ -3,25 +3,43 @@
 import os
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
+from pyarrow.parquet import ParquetWriter
+
+
+def draw(seed):
+    """A random whole number. `hash(i, seed)` would not do, since its values for two seeds go together."""
+    return f"hash(i * 2048 + {seed})"
 
 
 def uniform(seed):
-    return f"((hash(i, {seed}) >> 11) / 9007199254740992e0)"
+    return f"(({draw(seed)} >> 11) / 9007199254740992e0)"
 
 
 def pick(seed, n):
-    return f"(hash(i, {seed}) % {n})::INTEGER"
+    return f"({draw(seed)} % {n})::INTEGER"
+
+
+def labels(positives=0.2, wrong=0.1, kind="INTEGER"):
+    """Labels of 0 and 1, with these shares of positives and of wrong predictions."""
+    actual = f"({uniform(1)} < {positives})"
+    return f"{actual}::{kind} AS actual, ({actual} <> ({uniform(2)} < {wrong}))::{kind} AS predicted"
 
 
 def named(sql, *names):
     return f"{list(names)}[1 + {sql}]"
 
 
-def score(seed, signal):
+def margin(seed, signal, offset=1.5):
+    """A normal number that is higher by `signal` where the column `actual` is 1."""
     noise = f"sqrt(-2 * ln(1 - {uniform(seed)})) * cos(2 * pi() * {uniform(seed + 1)})"
-    return f"1 / (1 + exp(1.5 - {signal} * {ACTUAL} - {noise}))"
+    return f"({signal} * actual::INTEGER - {offset} + {noise})"
+
+
+def score(*how):
+    return f"1 / (1 + exp(-{margin(*how)}))"
 
 
 def classes(n):
@@ -51,51 +69,83 @@ def label_columns(n):
 
 def weak_segment(columns):
     """Columns of categories and of numbers. Where c0 is v0 and n0 is 100 or more, errors are six times as common."""
-    # hash(i, seed) would do for counting, but a search finds how its values for two seeds go together.
-    first, second, *draws = (f"((hash(i * 256 + {at}) >> 11) / 9007199254740992e0)" for at in range(2 + columns))
+    first, second, *draws = map(uniform, range(2 + columns))
     sizes, count = [3, 4, 5, 6, 8, 12, 20, 50], columns // 3
     categories = [f"'v' || floor({sizes[at % 8]} * {draw})::INTEGER AS c{at}" for at, draw in enumerate(draws[count:])]
     numbers = [f"round(200 * {draw}, 2) AS n{at}" for at, draw in enumerate(draws[:count])]
     wrong = f"({second} < CASE WHEN c0 = 'v0' AND n0 >= 100 THEN 0.3 ELSE 0.05 END)::INTEGER"
-    labels = [f"({first} < 0.2)::INTEGER AS actual", f"xor(actual, {wrong}) AS predicted"]
-    return ", ".join([*categories, *numbers, *labels])
+    both = [f"({first} < 0.2)::INTEGER AS actual", f"xor(actual, {wrong}) AS predicted"]
+    return ", ".join([*categories, *numbers, *both])
 
 
 ACTUAL = f"({uniform(1)} < 0.2)::INTEGER"
-PREDICTED = f"CASE WHEN {uniform(2)} < 0.9 THEN {ACTUAL} ELSE 1 - {ACTUAL} END"
-LABELS = f"{ACTUAL} AS actual, {PREDICTED} AS predicted"
+LABELS = labels()
 SLICES = (
     f"{named(pick(4, 5), 'EU', 'US', 'APAC', 'LATAM', 'MEA')} AS region,"
     f" {named(pick(5, 4), 'web', 'app', 'store', 'phone')} AS channel"
 )
 EIGHT = ", ".join(f"{pick(10 + at, n)} AS s{at}" for at, n in enumerate([2, 3, 5, 7, 12, 24, 50, 200]))
+LOGGED = (
+    f"'req-' || {pick(7, 10**9)} AS id, TIMESTAMP '2026-01-01' + to_seconds(i // 50) AS scored_at, {SLICES},"
+    f" round({uniform(8)}, 6) AS score, {labels(0.02, 0.01)}"
+)
 MILLION = 1_000_000
 
+
+class Table(NamedTuple):
+    rows: int
+    columns: str  # As a SELECT list over the row's number `i`, or a whole query with {} for its FROM.
+    files: int = 1  # With more than one, its name is a folder's.
+    writer: str = "duckdb"  # Or, for Parquet, pyarrow or polars. Each encodes values and sizes row groups its own way.
+    options: str = ""  # For DuckDB's COPY.
+
+
+def csv_shapes(millions):
+    rows = millions * MILLION
+    return {
+        f"{millions}m.csv": Table(rows, f"i AS id, {LABELS}, {SLICES}"),
+        f"{millions}m-labels.csv": Table(rows, labels(0.5)),
+        f"{millions}m-logs.csv": Table(rows, LOGGED, files=10),
+        f"{millions}m-quoted.csv": Table(rows, f"i AS id, {LABELS}, {SLICES}", options="FORCE_QUOTE (region, channel)"),
+    }
+
+
 TABLES = {
-    "small.parquet": (1000, LABELS),
-    "binary.parquet": (200 * MILLION, LABELS),
-    "ten.parquet": (5 * MILLION, classes(10)),
-    "sliced.parquet": (50 * MILLION, f"{LABELS}, {SLICES}"),
-    "scores.parquet": (50 * MILLION, f"{ACTUAL} AS actual, {score(6, 2.5)} AS score"),
-    "5m.csv": (5 * MILLION, f"i AS id, {LABELS}, {SLICES}"),
-    "20m.csv": (20 * MILLION, f"i AS id, {LABELS}, {SLICES}"),
-    "thousand.parquet": (5 * MILLION, classes(1000)),
-    "wide.parquet": (10 * MILLION, f"{LABELS}, {SLICES}, {pick(9, 10_000)} AS store, {EIGHT}"),
-    "champion.parquet": (
+    "small.parquet": Table(1000, LABELS),
+    "int8.parquet": Table(200 * MILLION, labels(kind="TINYINT"), writer="pyarrow"),
+    "int8-rare.parquet": Table(200 * MILLION, f"i AS id, {labels(0.02, 0.01, 'TINYINT')}", writer="polars"),
+    "int64.parquet": Table(200 * MILLION, labels(0.05, 0.05, "BIGINT"), files=200, writer="pyarrow"),
+    "boolean.parquet": Table(200 * MILLION, f"{labels(0.5, kind='BOOLEAN')}, {SLICES}"),
+    "ten.parquet": Table(5 * MILLION, classes(10)),
+    "sliced.parquet": Table(50 * MILLION, f"{LABELS}, {SLICES}"),
+    "scores.parquet": Table(50 * MILLION, f"{ACTUAL} AS actual, {score(6, 2.5)} AS score"),
+    "scores-rare.parquet": Table(
+        50 * MILLION, f"i AS id, {uniform(1)} < 0.01 AS actual, ({score(6, 3, 6)})::FLOAT AS score", writer="pyarrow"
+    ),
+    "scores-rounded.parquet": Table(
+        50 * MILLION, f"({uniform(1)} < 0.5)::TINYINT AS actual, round({score(6, 3)}, 4) AS score", 50, "polars"
+    ),
+    **csv_shapes(5),
+    **csv_shapes(20),
+    "thousand.parquet": Table(5 * MILLION, classes(1000)),
+    "wide.parquet": Table(10 * MILLION, f"{LABELS}, {SLICES}, {pick(9, 10_000)} AS store, {EIGHT}"),
+    "champion.parquet": Table(
         10 * MILLION,
         f"{ACTUAL} AS actual, {score(6, 2.5)} AS score, {score(6, 2.4)} AS live, 0.5 + {uniform(8)} AS weight,"
         f" round(200 * {uniform(9)}, 2) AS amount",
     ),
-    "customers.parquet": (5 * MILLION, f"{LABELS}, {pick(4, 200_000)} AS customer, 'c-' || customer AS name"),
-    "segment.parquet": (MILLION, weak_segment(12)),
-    "segment-50m.parquet": (50 * MILLION, weak_segment(12)),
-    "segment-wide.parquet": (MILLION, weak_segment(200)),
-    "labels.parquet": (5 * MILLION, label_columns(20)),
-    "predictions.parquet": (50 * MILLION, f"i AS id, {PREDICTED} AS predicted"),
-    "truth.parquet": (50 * MILLION, f"i AS id, {ACTUAL} AS actual"),
+    "customers.parquet": Table(5 * MILLION, f"{LABELS}, {pick(4, 200_000)} AS customer, 'c-' || customer AS name"),
+    "segment.parquet": Table(MILLION, weak_segment(12)),
+    "segment-50m.parquet": Table(50 * MILLION, weak_segment(12)),
+    "segment-wide.parquet": Table(MILLION, weak_segment(200)),
+    "labels.parquet": Table(5 * MILLION, label_columns(20)),
+    "predictions.parquet": Table(50 * MILLION, f"i AS id, xor({ACTUAL}, ({uniform(2)} < 0.1)::INTEGER) AS predicted"),
+    "truth.parquet": Table(50 * MILLION, f"i AS id, {ACTUAL} AS actual"),
+    "ten-scores.parquet": Table(5 * MILLION, class_scores(10)),
+    "thousand-scores.parquet": Table(100_000, class_scores(1000)),
+    "many.parquet": Table(5 * MILLION, LABELS, files=5000),
 }
-CLASS_SCORES = {"ten-scores.parquet": (5 * MILLION, 10), "thousand-scores.parquet": (100_000, 1000)}
-FIVEFOLD = {"thousand-scores": "thousand-scores.parquet", "billion": "binary.parquet", "100m": "20m.csv"}
+FIVEFOLD = {"thousand-scores": "thousand-scores.parquet", "billion": "int8.parquet", "100m": "20m.csv"}
 
 
 def make(name):
@@ -105,26 +155,35 @@ def make(name):
         partial.mkdir()
         for part in range(5):
             os.link(need(FIVEFOLD[name]), partial / f"{part}-{FIVEFOLD[name]}")
-    elif name == "quoted.csv":
-        duckdb.sql(f"COPY (FROM '{need('20m.csv')}') TO '{partial}' (FORCE_QUOTE (region, channel))")
-    elif name in CLASS_SCORES:
-        rows, count = CLASS_SCORES[name]
-        duckdb.sql(f"COPY ({class_scores(count).format(f'FROM range({rows}) AS rows(i)')}) TO '{partial}'")
-    elif name == "many":
-        partial.mkdir()
-        for part in range(5000):
-            rows = f"range({part * 1000}, {part * 1000 + 1000}) AS rows(i)"
-            duckdb.sql(f"COPY (SELECT {LABELS} FROM {rows}) TO '{partial}/{part}.parquet'")
     elif name == "delta":
         import polars as pl
 
         pl.scan_parquet(need("sliced.parquet")).sink_delta(partial)
     elif name == "runs.db":
         fill_history(partial)
+    elif (table := TABLES[name]).files == 1:
+        write(table, 0, partial)
     else:
-        rows, columns = TABLES[name]
-        duckdb.sql(f"COPY (SELECT {columns} FROM range({rows}) AS rows(i)) TO '{partial}'")
+        partial.mkdir()
+        for part in range(table.files):
+            write(table, part, partial / f"{part}{partial.suffix}")
     partial.rename(name)
+
+
+def write(table, part, path):
+    """Write one of a table's files."""
+    size = table.rows // table.files
+    select = table.columns if "{}" in table.columns else f"SELECT {table.columns} {{}}"
+    query = select.format(f"FROM range({part * size}, {part * size + size}) AS rows(i)")
+    if table.writer == "duckdb":
+        duckdb.sql(f"COPY ({query}) TO '{path}' (FORMAT {path.suffix[1:]}, {table.options})")
+    elif table.writer == "polars":
+        duckdb.sql(query).pl(lazy=True).sink_parquet(path)
+    else:
+        batches = duckdb.sql(query).to_arrow_reader(1 << 20)
+        with ParquetWriter(path, batches.schema) as writer:
+            for batch in batches:
+                writer.write_batch(batch)
 
 
 def fill_history(path):
