@@ -1,6 +1,8 @@
 """Refuse data that cannot be counted soundly, or that is past a limit."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NoReturn
 
 from pipeline_eval.arrays import np
@@ -48,12 +50,21 @@ def refuse_too_many_cells(columns: Columns) -> NoReturn:
     )
 
 
+def without_false_alarms(engine: Engine, scan: Scan, states: Sequence[int]) -> Scan | None:
+    """The scan to count again with, if other rows show that some of the faults that were met are none."""
+    met = (scan.faults[state - FIRST_FAULT] for state in states)
+    cleared = [f for f in met if f.unless and engine.fetch_all(render("any_row", scan=scan, condition=f.unless))]
+    return replace(scan, faults=[fault for fault in scan.faults if fault not in cleared]) if cleared else None
+
+
 def refuse_fault(engine: Engine, scan: Scan, state: int) -> NoReturn:
     """Raise the message of the fault that some rows have, with one of their values."""
     fault = scan.faults[state - FIRST_FAULT]
     rows = engine.fetch_all(render("fault", scan=scan, fault=fault, state=state))
     value = rows[0][0] if rows else None  # The row may have gone meanwhile.
-    raise DataError(fault.message.replace("{}", "an empty value" if value is None else listed([value])))
+    error = DataError(fault.message.replace("{}", "an empty value" if value is None else listed([value])))
+    error.in_judged_rows = True
+    raise error
 
 
 def refuse_odd_counts(request: Request, counts: Counts) -> None:

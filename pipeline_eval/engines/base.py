@@ -7,7 +7,7 @@ from datetime import UTC, tzinfo
 from typing import Any, NamedTuple, Self
 
 from pipeline_eval.counts.values import NOT_AVAILABLE
-from pipeline_eval.engines.registry import EngineSpec
+from pipeline_eval.engines.spec import EngineSpec
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.filters import with_nan_as_null
 from pipeline_eval.query.request import DEFAULT_TIMEOUT, Sender, Source
@@ -211,7 +211,7 @@ class Engine(ABC):
 
     def key_text(self, ref: ColumnRef) -> str:
         """A key's column of any type as text that is compared exactly."""
-        text = ref.sql if ref.column.kind == "text" else self.dialect.cast(ref.sql, "TEXT")
+        text = self.dialect.as_text(ref.sql, ref.column.kind)
         return self.dialect.exact_text.format(text)
 
     def indexed_pair(self, ours: ColumnRef, theirs: ColumnRef) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from pipeline_eval.counts.labels import LabelPolicy
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION, ScoreKey
 from pipeline_eval.counts.slices import Grouping, Slice
 from pipeline_eval.counts.values import column_key
-from pipeline_eval.errors import redact
+from pipeline_eval.errors import SourceError, redact
 from pipeline_eval.query.window import Window
 
 T = TypeVar("T")
@@ -43,6 +43,7 @@ class Source:
     connect_args: Mapping[str, Any] = field(default_factory=dict)  # For the driver of the `url`.
     folder: Path = Path()  # What relative paths start from.
     paired: bool = False  # Whether it is one of two files that are joined on LINE.
+    counts_copies: bool = False  # Whether files that are the same byte for byte all count.
 
     def __post_init__(self) -> None:
         """Beside a table or a query, an object is a connection and a database file is a URL."""
@@ -57,6 +58,18 @@ class Source:
     def is_lake(self) -> bool:
         """Whether it is in object storage, or is a Delta or Iceberg table."""
         return bool(self.path and ("://" in self.path or self.format in ("delta", "iceberg")))
+
+    @property
+    def database_file(self) -> Path:
+        """The file of a SQLite or DuckDB URL."""
+        name = str(self.url).partition("://")[2].removeprefix("/").partition("?")[0]
+        return (self.folder / Path(name).expanduser()).absolute()
+
+    def existing_database_file(self) -> Path:
+        """It must exist, since a driver would create it."""
+        if not self.database_file.is_file():
+            raise SourceError(f"There is no file {self.database_file}. Check the path.")
+        return self.database_file
 
     def __str__(self) -> str:
         """A short description. It may hold a password, so outputs pass it through `redact`."""
@@ -142,6 +155,7 @@ class Request:
     labels: LabelPolicy = field(default_factory=LabelPolicy)  # Values for each class are bound by their labels.
     extract: str | None = None  # A pattern whose group is the label within a predicted text.
     separator: str | None = None  # Between the labels of one row.
+    missing_scores: tuple[float, ...] | None = None  # Numbers that stand for no score. None if the gate does not say.
     where: str | None = None
     vars: Mapping[str, Any] = field(default_factory=dict)
     window: Window = field(default_factory=Window)
@@ -151,6 +165,7 @@ class Request:
     id: str | None = None
     design: Design = field(default_factory=Design)
     repeats: str | None = None  # Which of the predictions that share a key count: `latest`, `first` or `all`.
+    missing_ids: tuple[str, ...] | None = None  # Values that stand for no key. None if the gate does not say.
     # What the rules need to know of the keys.
     needs_repeated_ids: bool = False
     needs_near_keys: bool = False
