@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
-
-from jinja2 import Environment
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pipeline_eval.counts.slices import Slice
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.table import Table
-from pipeline_eval.templating import environment
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 # What becomes of a row. The states from FIRST_FAULT on are positions in `Scan.faults`.
 USABLE, IMMATURE, SUPERSEDED, NO_WEIGHT, FIRST_FAULT = range(5)
@@ -132,9 +132,12 @@ class Scan:
 
 
 @cache
-def _templates() -> Environment:
+def sql_templates() -> "Environment":
+    """The templates in `sql/`. Jinja is loaded by the first call, which an engine may make while it starts."""
+    from pipeline_eval.templating import environment
+
     return environment("sql")
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates().get_template(f"{template}.sql").render(values).strip()
+    return sql_templates().get_template(f"{template}.sql").render(values).strip()
