@@ -10,7 +10,7 @@ from pipeline_eval.counts.model import ABSTAINED, CANDIDATE, MODEL_NAMES, MOST_S
 from pipeline_eval.counts.values import as_printed, canonical_text, float32
 from pipeline_eval.engines.base import ParsedColumn
 from pipeline_eval.errors import DataError
-from pipeline_eval.query.dialects import double
+from pipeline_eval.query.dialects import Dialect, double
 from pipeline_eval.query.expressions import LOWEST, first_where, greatest, total
 from pipeline_eval.query.request import Model
 from pipeline_eval.query.scan import Field, ModelFields
@@ -48,8 +48,10 @@ def _model(tables: Tables, model: Model, position: int) -> ModelFields:
         score = tables.field("score" if position == CANDIDATE else f"{name}_score", ref, score_or_null(tables, number))
         if labels:
             return ModelFields(labels, score)
-        side = Field(name, _side_of_cutoff(f"pe_{score.name}", model, number), decode=_SIDES.__getitem__)
-        return ModelFields(side, score, by_cutoff=_side_of_cutoff(f"({score.sql})", model, number))
+        side = Field(
+            name, _side_of_cutoff(tables.dialect, f"pe_{score.name}", model, number), decode=_SIDES.__getitem__
+        )
+        return ModelFields(side, score, by_cutoff=_side_of_cutoff(tables.dialect, f"({score.sql})", model, number))
     if not model.scores:
         assert labels
         return ModelFields(labels)
@@ -84,11 +86,12 @@ def _labels(tables: Tables, column: str, name: str) -> Field:
     return field._replace(sql=sql, decode=lambda label: None if label is None else canonical_text(label) or ABSTAINED)
 
 
-def _side_of_cutoff(score: str, model: Model, number: ParsedColumn) -> str:
+def _side_of_cutoff(dialect: Dialect, score: str, model: Model, number: ParsedColumn) -> str:
     """One of _SIDES."""
     low, high = (cutoff_sql(cutoff, number) for cutoff in model.band)
-    between = f" WHEN {score} < {high} THEN 2" if low != high else ""
-    return f"CASE WHEN {score} >= {high} THEN 1 WHEN {score} < {low} THEN 0{between} END"
+    if low == high:
+        return dialect.at_least.format(score, high)
+    return f"CASE WHEN {score} >= {high} THEN 1 WHEN {score} < {low} THEN 0 WHEN {score} < {high} THEN 2 END"
 
 
 def class_scores(tables: Tables, model: Model, name: str) -> ClassScores:

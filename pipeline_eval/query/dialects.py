@@ -22,6 +22,7 @@ class Dialect:
     epoch: str = ""  # The seconds since 1970 of an instant, where there are instants.
     hour: str = "EXTRACT(HOUR FROM {})"  # Of a time without a zone.
     is_nan: str | None = None  # None where floats cannot be NaN.
+    at_least: str = "CASE WHEN {0} >= {1} THEN 1 WHEN {0} < {1} THEN 0 END"  # Whether one number reaches another.
     exact_text: str = "{}"  # Text that groups and joins by its characters, whatever its collation.
     own_key: str = "{}"  # Any other column, in a form that GROUPING tells from a second key of the same column.
     lower_text: str = "LOWER({})"  # Text in lower case, in a collation that compares exactly and allows patterns.
@@ -128,6 +129,7 @@ DUCKDB = StandardDialect(
     day="(CAST({} AS DATE) - DATE '1970-01-01')",
     epoch="EPOCH({})",
     is_nan="ISNAN({})",
+    at_least="CAST({} >= {} AS INTEGER)",
     composed_text="NFC_NORMALIZE({})",
     unnest="UNNEST([{}])",
     lookup="[{2}][LIST_POSITION([{1}], {0})]",

@@ -49,5 +49,7 @@ def _thinned(x: Array, y: Array) -> list[tuple[float, float]]:
     """Points evenly spaced along the curve."""
     length = np.r_[0, np.hypot(np.diff(x), np.diff(y)).cumsum()]
     after = np.searchsorted(length, np.linspace(0, length[-1], _POINTS // 2))
-    kept = np.arange(len(x)) if len(x) <= _POINTS else np.unique(np.clip(np.r_[after - 1, after], 0, len(x) - 1))
+    around = np.clip(np.r_[after - 1, after], 0, len(x) - 1)
+    # np.unique would load masked arrays, which takes longer than the curves do.
+    kept = np.arange(len(x)) if len(x) <= _POINTS else np.flatnonzero(np.bincount(around))
     return list(zip(x[kept].tolist(), y[kept].tolist(), strict=True))
