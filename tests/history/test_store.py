@@ -289,7 +289,7 @@ def test_a_run_without_history_imports_no_database_library(local):
 
 
 def test_the_manual_has_every_column_and_its_query_runs(db):
-    manual = (Path(__file__).parents[2] / "docs" / "history.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "history-tables.md").read_text()
     names = {name for table in METADATA.sorted_tables for name in (table.name, *table.columns.keys())}
     assert {name for name in names if f"`{name}`" not in manual} == set()
     for missed in (5, 1):
