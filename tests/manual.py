@@ -75,7 +75,13 @@ class Reader:
             assert same, f"`{command}` printed:\n{printed}"
 
     def yaml(self, text):
-        """Keys without a mistake. With a source and rules they are a whole gate, which passes and is `gate.yaml`."""
+        """Keys without a mistake. With a source and rules they are a whole gate, which passes and is `gate.yaml`.
+
+        If a first line names a file of the examples, the rest is that file, and the page's commands run it.
+        """
+        if example := re.match(r"# (examples/\S+)\n", text):
+            assert text[example.end() :] == Path(example[1]).read_text(encoding="utf-8")
+            return
         Path("keys.yaml").write_text(text, encoding="utf-8")
         draft = RawSettings.load(Path("keys.yaml"))
         assert not draft.mistakes, draft.mistakes

@@ -21,7 +21,7 @@ NOT_RUN = {
     ("docs/architecture.md", "def to_badge("): "tests/outputs/test_recipes.py runs it",
     ("docs/architecture.md", "FILE_FORMATS["): "tests/outputs/test_recipes.py runs it",
     ("README.md", "make example"): "it installs the project and runs these tests",
-    ("docs/history.md", "SELECT r.data_until"): "tests/history/test_store.py runs it on each database",
+    ("docs/history-tables.md", "SELECT r.data_until"): "tests/history/test_store.py runs it on each database",
     ("docs/warehouses.md", "make test-warehouse"): "tests/engines/test_cloud_warehouses.py runs its suite",
     ("docs/speed.md", "make bench"): "it takes fifteen minutes",
     ("docs/statistics.md", "python benchmarks/calibration.py"): "it takes three minutes",
@@ -116,6 +116,7 @@ def test_an_exception_is_for_one_block(page, start):
         ("console", "$ echo PASS; echo more\nPASS\n"),
         ("yaml", "rulse: []"),
         ("yaml", "{source: examples/spam/predictions.csv, actual: label, predicted: guess, rules: accuracy > 99%}"),
+        ("yaml", "# examples/spam/gate.yaml\nname: another\n"),
         ("bash", "true"),
     ],
 )
