@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Further extras for `make test`. With `make test EXTRAS=test-all`, the tests of every engine and adapter run too.
 EXTRAS ?= test
 
-.PHONY: example test test-warehouse lowest lint bench clean
+.PHONY: example test test-warehouse lowest lint docs bench clean
 
 example: $(VENV)/.installed
 	$(BIN)/pipeline-eval check examples/animals/gate.yaml
@@ -26,6 +26,10 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Rewrites the manual's tables of keys, metrics and commands from the code.
+docs: $(VENV)/.installed
+	$(BIN)/python docs/tables.py
 
 # In an environment of its own, since the peers hold some libraries back.
 bench:

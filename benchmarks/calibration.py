@@ -1,4 +1,4 @@
-"""How often `confidence: 95%` is wrong, and how often it lets a good model pass. Prints the tables of the docs.
+"""How often `confidence: 95%` is wrong, and how often it lets a good model pass. Prints calibration.md's tables.
 
     python benchmarks/calibration.py [-v] [NAME ...]     # every setting; only these populations, or logs
 

@@ -1,4 +1,7 @@
-"""Every key of the gate file. The loader, the flags, the keywords and the JSON Schema all come from here."""
+"""Every key of the gate file. The loader, the flags, the keywords and the JSON Schema all come from here.
+
+So do the manual's tables of keys. After a change, `make docs` rewrites them.
+"""
 
 import os
 from collections.abc import Mapping
@@ -65,17 +68,17 @@ _CUTOFF = OneOrEach(is_a.NUMBER, is_a.LABEL, "{spam: 0.3, hate: 0.6}")
 _FORMAT = choice("csv", "tsv", "parquet", "json", "jsonl", "arrow", "xlsx", "matrix", "delta", "iceberg")
 SOURCE = Record(
     {
-        "path": Key(is_a.TEXT, "a file, a folder, a glob, or - for standard input"),
-        "url": Key(is_a.TEXT, "a SQLAlchemy URL, or sc://… for Spark Connect"),
-        "table": Key(is_a.TEXT, "a table on the url"),
-        "query": Key(is_a.SQL, "a SELECT in the engine's own SQL"),
-        "format": Key(_FORMAT, "the format, where the file's name does not say; matrix for a saved confusion matrix"),
+        "path": Key(is_a.TEXT, "a file, a folder or a glob, or `-` for standard input"),
+        "url": Key(is_a.TEXT, "the SQLAlchemy URL of a database, or `sc://…` for Spark Connect"),
+        "table": Key(is_a.TEXT, "the table to read in that database"),
+        "query": Key(is_a.SQL, "a SELECT to read in place of a table, in the engine's own SQL"),
+        "format": Key(_FORMAT, "the format, if the file's name does not show it; `matrix` is a saved confusion matrix"),
         "columns": Key(ListOf(is_a.COLUMN), "the names of the columns of a file without a header"),
-        "sheet": Key(is_a.TEXT, "the sheet of a workbook"),
-        "encoding": Key(is_a.ENCODING, "for text that is not UTF-8, UTF-16 or Windows-1252"),
-        "decimal": Key(choice(".", ","), "the decimal mark, where numbers like 1,234 leave it open"),
-        "time_format": Key(is_a.TEXT, "the strptime format of times, such as %d/%m/%Y"),
-        "storage": Key(MapOf(is_a.TEXT, is_a.TEXT, "{aws_region: eu-west-1}"), "options for object storage"),
+        "sheet": Key(is_a.TEXT, "the sheet of a workbook; default: the only one that has the gate's columns"),
+        "encoding": Key(is_a.ENCODING, "the encoding of text that is not UTF-8, UTF-16 or Windows-1252"),
+        "decimal": Key(choice(".", ","), "the decimal mark, if numbers like `1,234` leave it open"),
+        "time_format": Key(is_a.TEXT, "the strptime format of times, such as `%d/%m/%Y`"),
+        "storage": Key(MapOf(is_a.TEXT, is_a.TEXT, "{aws_region: eu-west-1}"), "how to sign in to object storage"),
         "connect_args": CONNECT_ARGS,
         "connection": Key(PythonObject(), "an open connection"),
         "frame": Key(PythonObject(), "a frame"),
@@ -85,18 +88,23 @@ SOURCE = Record(
 )
 TRUTH = Record(
     {
-        "source": Key(SOURCE, "where the actual labels are"),
-        "key": Key(ListOrMap(is_a.COLUMN), "the columns to join on, or each with its name in the truth; or line"),
-        "time": Key(is_a.COLUMN, "when a label was given; then a key's label is its latest up to `as_of`"),
-        "match": Key(choice("exact", "loose"), "whether keys that differ only in spelling, as 099 and 99, are one"),
+        "source": Key(SOURCE, "where the actual labels are, in the same form as the gate's `source`"),
+        "key": Key(
+            ListOrMap(is_a.COLUMN),
+            "the columns to join on, or each with its name in the truth; `line` pairs two files by position",
+        ),
+        "time": Key(is_a.COLUMN, "the column that says when a label was given; the latest up to `as_of` counts"),
+        "match": Key(
+            choice("exact", "loose"), "whether keys that differ only in spelling, as `099` and `99` do, are joined"
+        ),
     },
     lambda keys, _: Truth(**keys),
     required=("source", "key"),
 )
 _CHAMPION = Record(
     {
-        "predicted": Key(is_a.COLUMN, "the live model's labels"),
-        "score": Key(is_a.COLUMN, "the live model's scores"),
+        "predicted": Key(is_a.COLUMN, "the column of the live model's labels"),
+        "score": Key(is_a.COLUMN, "the column of the live model's scores"),
         "scores": Key(_SCORES, "the live model's score for each class"),
         "cutoff": Key(_CUTOFF, "the live model's cutoff"),
     },
@@ -105,8 +113,8 @@ _CHAMPION = Record(
 )
 _WAIVER = Record(
     {
-        "until": Key(is_a.DAY, "the waiver's last day"),
-        "owner": Key(is_a.TEXT, "who answers for it"),
+        "until": Key(is_a.DAY, "the waiver's last day, in the gate's `timezone`"),
+        "owner": Key(is_a.TEXT, "who answers for the waiver"),
         "reason": Key(is_a.TEXT, "why the rule may be broken"),
         "slice": Key(MapOf(is_a.TEXT, is_a.LABEL, "{region: EU}"), "the slices that it covers; default: all"),
     },
@@ -115,11 +123,14 @@ _WAIVER = Record(
 )
 _RULE = Record(
     {
-        "rule": Key(is_a.RULE, "METRIC OP BOUND [by SLICE], such as fnr <= 5% by region"),
-        "confidence": Key(is_a.CONFIDENCE, "pass or fail only where one-sided bounds at this level show it"),
-        "min_support": Key(is_a.WHOLE, "skip slices and classes whose denominator has fewer rows"),
-        "severity": Key(choice("block", "warn"), "a warning never changes the verdict"),
-        "waive": Key(ListOf(_WAIVER), "let the rule be broken until a date"),
+        "rule": Key(is_a.RULE, "the rule itself, such as `fnr <= 5% by region`"),
+        "confidence": Key(
+            is_a.CONFIDENCE,
+            "pass or fail only if a one-sided bound at this level shows it; `none` opts out; default: the gate's",
+        ),
+        "min_support": Key(is_a.WHOLE, "skip the slices and `*` classes whose denominator has fewer rows than this"),
+        "severity": Key(choice("block", "warn"), "a rule that only warns never changes the verdict; default: `block`"),
+        "waive": Key(ListOf(_WAIVER), "a waiver, or a list of them, that lets the rule be broken until a date"),
     },
     _rule,
     required=("rule",),
@@ -127,71 +138,90 @@ _RULE = Record(
 )
 _EMAIL = Record(
     {
-        "to": Key(ListOf(is_a.ADDRESS), "the recipients"),
-        "from": Key(is_a.ADDRESS, "the sender"),
-        "when": Key(WHEN, "which runs are mailed; default: always"),
+        "to": Key(ListOf(is_a.ADDRESS), "the addresses of the recipients"),
+        "from": Key(is_a.ADDRESS, "the address of the sender"),
+        "when": Key(WHEN, "which runs are mailed; default: `always`"),
     },
     lambda keys, _: Email(keys["to"], keys["from"], keys.get("when", "always")),
     required=("to", "from"),
 )
 _SLICE_VALUES = MapOf(is_a.SLICE, ListOf(is_a.LABEL), "{region: [EU, US]}")
+_COSTS = MapOf(is_a.ERROR_PAIR, is_a.PRICE, "{fraud -> legit: amount}")
 
-GATE = Record(
-    {
-        "extends": Key(is_a.LOCAL_PATH, "another gate file, on top of whose keys these act as flags do"),
-        "name": Key(is_a.TEXT, "the gate's name in reports and in the history; default: the file's"),
+# The top-level keys. Each topic is a table in the manual.
+KEYS_BY_TOPIC = {
+    "gate": {
+        "extends": Key(is_a.LOCAL_PATH, "another gate file to build on; this one's keys act on it as flags do"),
+        "name": Key(is_a.TEXT, "the gate's name in reports and the history; default: the gate file's or the source's"),
         "owner": Key(is_a.TEXT, "who answers for the gate"),
-        "meta": Key(MapOf(is_a.TEXT, is_a.NOTE, "{commit: 4f2a91c}"), "notes to keep with the run"),
+        "meta": Key(MapOf(is_a.TEXT, is_a.NOTE, "{commit: 4f2a91c}"), "notes to keep with each run"),
+    },
+    "reading": {
         "source": Key(SOURCE, "where the predictions are"),
-        "where": Key(is_a.SQL, "a filter on the source, in which :name is a value from `vars`"),
-        "vars": Key(MapOf(is_a.TEXT, is_a.VARIABLE, "{version: v7}"), "values for `where` and `query`"),
-        "timeout": Key(is_a.TIMEOUT, "how long a query may run; default: 1h"),
+        "where": Key(is_a.SQL, "a filter on the source, in its engine's SQL"),
+        "vars": Key(MapOf(is_a.TEXT, is_a.VARIABLE, "{version: v7}"), "a value for each `:name` in `where` or `query`"),
+        "timeout": Key(is_a.TIMEOUT, "how long one query may run; default: `1h`"),
+    },
+    "time": {
         "time": Key(is_a.COLUMN, "the column that places a row in time"),
-        "window": Key(is_a.DAYS, "the latest whole, mature days, such as 7d"),
-        "start": Key(is_a.MOMENT, "the first moment of the window"),
-        "end": Key(is_a.MOMENT, "the moment before which the window ends"),
-        "matures_after": Key(is_a.DELAY, "leave out rows newer than this, such as 30d"),
+        "window": Key(is_a.DAYS, "judge so many of the latest whole days that are mature, such as `7d`"),
+        "start": Key(is_a.MOMENT, "the date or time at which the window starts"),
+        "end": Key(is_a.MOMENT, "the date or time before which the window ends"),
+        "matures_after": Key(is_a.DELAY, "how long labels take to arrive, such as `30d`; newer rows are left out"),
         "as_of": Key(is_a.MOMENT, "the moment that the gate looks back from; default: now"),
-        "preview": Key(is_a.DAYS, "warn early from the latest days, whose labels have not come, such as 7d"),
+        "preview": Key(is_a.DAYS, "warn early from the latest days, whose labels have not come, such as `7d`"),
         "timezone": Key(is_a.ZONE, "the zone of days, and of times that have none; default: UTC"),
+    },
+    "columns": {
         "truth": Key(TRUTH, "another table that holds the actual labels"),
-        "repeats": Key(choice("latest", "first", "all"), "which of the predictions that share a key or an id count"),
-        "actual": Key(is_a.COLUMN, "the actual labels"),
-        "predicted": Key(is_a.COLUMN, "the predicted labels"),
-        "score": Key(is_a.COLUMN, "the scores of the positive class"),
-        "scores": Key(_SCORES, "a score for each class: a pattern such as p_*, columns, or a column of lists or maps"),
-        "cutoff": Key(_CUTOFF, "a score at or above this is positive, or two to abstain between; default: 0.5"),
-        "extract": Key(is_a.PATTERN, "a pattern whose group is the label within a predicted text; no match abstains"),
-        "abstain": Key(ListOf(is_a.LABEL), "predictions that are no answer"),
+        "repeats": Key(choice("latest", "first", "all"), "which predictions count when several share a key or an id"),
+        "actual": Key(is_a.COLUMN, "the column of actual labels"),
+        "predicted": Key(is_a.COLUMN, "the column of predicted labels"),
+        "score": Key(is_a.COLUMN, "the column of scores for the positive class"),
+        "scores": Key(_SCORES, "a score for each class, from a pattern such as `p_*`, columns, or one nested column"),
+        "cutoff": Key(_CUTOFF, "the lowest score that is positive, or two to abstain between; default: 0.5"),
+        "extract": Key(is_a.PATTERN, "a regular expression whose group is the label within a predicted text"),
+        "abstain": Key(ListOf(is_a.LABEL), "the predictions that mean that the model gave no answer"),
         "ordered": Key(is_a.SWITCH, "the classes have the order of `classes`, or else of their numbers"),
-        "multilabel": Key(is_a.SWITCH, "a row has several labels: as a list, joined text, or 0/1 columns such as y_*"),
-        "separator": Key(is_a.SEPARATOR, "what joins the labels of a row, under `multilabel`"),
+        "multilabel": Key(is_a.SWITCH, "a row has several labels, as a list, joined text or 0/1 columns"),
+        "separator": Key(is_a.SEPARATOR, "the text that joins the labels of a row, under `multilabel`"),
         "champion": Key(_CHAMPION, "the live model's predictions for the same rows"),
-        "positive": Key(is_a.LABEL, "the class that rules such as fnr <= 5% are about"),
-        "classes": Key(ListOf(is_a.LABEL), "all classes, in order; any other label is an error"),
-        "missing": Key(ListOf(is_a.MISSING), "spellings that mean that there is no label"),
+    },
+    "labels": {
+        "positive": Key(is_a.LABEL, "the class that a rule such as `fnr <= 5%` is about"),
+        "classes": Key(ListOf(is_a.LABEL), "all the classes, in order; any other label is then an error"),
+        "missing": Key(ListOf(is_a.MISSING), "the spellings that mean that there is no label"),
         "rename": Key(MapOf(is_a.LABEL, is_a.LABEL, "{chargeback: fraud}"), "labels to read as other labels"),
-        "no_actual": Key(is_a.LABEL, "for a row without a label: exclude, or the class to count it as"),
-        "no_prediction": Key(is_a.LABEL, "likewise for a row without a prediction"),
-        "weight": Key(is_a.COLUMN, "sampling weights"),
-        "count": Key(is_a.COLUMN, "how many rows each row stands for"),
-        "cluster": Key(is_a.COLUMN, "rows that share this, such as a customer, are not independent"),
-        "sampled_by": Key(ListOf(is_a.SLICE), "only a sample is labelled, drawn within these columns or `predicted`"),
-        "costs": Key(MapOf(is_a.ERROR_PAIR, is_a.PRICE, "{fraud -> legit: amount}"), "a number or a column per error"),
-        "slices": Key(ListOf(is_a.SLICE), "columns, or day(), week(), month() or bins() of one, to show figures by"),
-        "required_slices": Key(_SLICE_VALUES, "slices that must have rows"),
-        "explain": Key(ListOf(is_a.COLUMN), "the columns to search for the cause when a rule does not pass, or all"),
-        "id": Key(is_a.COLUMN, "show a few of these ids for each kind of error"),
-        "confidence": Key(is_a.CONFIDENCE, "the default for rules on ratios and means, such as 95%"),
-        "rules": Key(ListOf(_RULE), "what must hold"),
+        "no_actual": Key(is_a.LABEL, "the class to give a row that has no label, or `exclude`"),
+        "no_prediction": Key(is_a.LABEL, "the class to give a row that has no prediction, or `exclude`"),
+    },
+    "weights": {
+        "weight": Key(is_a.COLUMN, "the column of sampling weights; only evaluated rows need one"),
+        "count": Key(is_a.COLUMN, "the column that says how many rows each row stands for"),
+        "cluster": Key(is_a.COLUMN, "the column, such as a customer's id, that rows share if they go wrong together"),
+        "sampled_by": Key(ListOf(is_a.SLICE), "the columns, or `predicted`, within which a random sample is labelled"),
+        "costs": Key(_COSTS, "the cost of each error, as a number or a column; other errors cost nothing"),
+    },
+    "slices": {
+        "slices": Key(ListOf(is_a.SLICE), "the columns to show figures by, or day(), week(), month() or bins() of one"),
+        "required_slices": Key(_SLICE_VALUES, "the slices that must have evaluated rows for the gate to pass"),
+        "explain": Key(ListOf(is_a.COLUMN), "the columns to search for the cause when a rule does not pass, or `all`"),
+        "id": Key(is_a.COLUMN, "the column of ids; reports then show a few for each kind of error"),
+    },
+    "judging": {
+        "confidence": Key(is_a.CONFIDENCE, "the default confidence of rules on ratios and means, such as `95%`"),
+        "rules": Key(ListOf(_RULE), "what must hold for the gate to pass"),
         "history": Key(HISTORY, "a SQLite file or a database URL that keeps every run"),
         "baseline": Key(is_a.PATH, "the stored result that `baseline` means; default: the history's accepted run"),
+    },
+    "outputs": {
         **{key: Key(is_a.PATH, file.about) for key, file in FILE_FORMATS.items()},
         "max_errors": Key(is_a.WHOLE, "the most rows to write to `errors`; default: 10000"),
-        "email": Key(_EMAIL, "who gets the report"),
-        "notify": Key(NOTIFY, "Apprise URLs, such as Slack's, that get a short message"),
-    }
-)
+        "email": Key(_EMAIL, "who gets the report by email"),
+        "notify": Key(NOTIFY, "the Apprise URLs, such as Slack's, that get a short message"),
+    },
+}
+GATE = Record({name: key for keys in KEYS_BY_TOPIC.values() for name, key in keys.items()})
 # Keys of `source`, `truth` and `champion` that a flag or a keyword may give alone.
 SOURCE_OPTIONS = {name: key for name, key in SOURCE.keys.items() if name not in ("path", "frame", "storage")}
 TRUTH_OPTIONS = {
