@@ -45,7 +45,7 @@ def test_the_most_slices(folder):
 
 
 def test_the_docs_state_the_limits():
-    page = (Path(__file__).parent.parent / "docs" / "files.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parent.parent / "docs" / "limits.md").read_text(encoding="utf-8")
     for name, most in {"Classes": MOST_CLASSES, "Slices": MOST_SLICES, "Cells": MOST_CELLS}.items():
         assert re.search(rf"\| {name}[^|]*\| {most:,} \|", page)
 

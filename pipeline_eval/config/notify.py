@@ -31,7 +31,7 @@ NOTIFY = _NotifyList(
     Record(
         {
             "url": Key(TEXT._replace(json={"type": "string"}), "an Apprise URL, such as Slack's or a webhook's"),
-            "when": Key(WHEN, "which runs are told of; default: always"),
+            "when": Key(WHEN, "which runs are told of; default: `always`"),
         },
         lambda keys, _: Notify(**keys),
         required=("url",),

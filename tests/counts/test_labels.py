@@ -1,4 +1,4 @@
-"""The label table of docs/gate-file.md."""
+"""The label table of docs/labels.md."""
 
 from decimal import Decimal
 

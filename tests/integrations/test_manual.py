@@ -24,7 +24,6 @@ NOT_RUN = {
     ("docs/history.md", "SELECT r.data_until"): "tests/history/test_store.py runs it on each database",
     ("docs/warehouses.md", "make test-warehouse"): "tests/engines/test_cloud_warehouses.py runs its suite",
     ("docs/speed.md", "make bench"): "it takes fifteen minutes",
-    ("docs/statistics.md", "python benchmarks/calibration.py"): "it takes three minutes",
 }
 # The modules and programs without which a page is skipped.
 NEEDS = {
