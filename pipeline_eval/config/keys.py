@@ -203,7 +203,7 @@ KEYS_BY_TOPIC = {
         "costs": Key(_COSTS, "the cost of each error, as a number or a column; other errors cost nothing"),
     },
     "slices": {
-        "slices": Key(ListOf(is_a.SLICE), "the columns to show figures by, or day(), week(), month() or bins() of one"),
+        "slices": Key(ListOf(is_a.SLICE), "what to show figures by, such as `region` or `week(scored_at)`"),
         "required_slices": Key(_SLICE_VALUES, "the slices that must have evaluated rows for the gate to pass"),
         "explain": Key(ListOf(is_a.COLUMN), "the columns to search for the cause when a rule does not pass, or `all`"),
         "id": Key(is_a.COLUMN, "the column of ids; reports then show a few for each kind of error"),
