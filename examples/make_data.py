@@ -16,7 +16,7 @@ MAIL = {
 
 
 def write(path: str, header: str, rows: list) -> None:
-    with open(HERE / path, "w", newline="", encoding="utf-8") as file:
+    with (HERE / path).open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows([header.split(","), *rows])
 
 
