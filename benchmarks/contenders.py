@@ -44,13 +44,6 @@ def polars_ds(path):
     return {f"{name}(1)": cells[name] for name in ("tp", "fn", "fp", "tn")}
 
 
-def polars_ds_scores(path):
-    import polars_ds as pds
-
-    (found,) = read(path, ["actual", "score"]).select(pds.query_binary_metrics("actual", "score")).collect().row(0)
-    return {"roc_auc": found["roc_auc"], "average_precision": found["avg_precision"]}
-
-
 def erroranalysis(path):
     """Microsoft's error tree, on predictions that are already made."""
     import pandas as pd
@@ -62,13 +55,6 @@ def erroranalysis(path):
     analyzer = PredictionsAnalyzer(predicted, frame, actual, names, categories, model_task="classification")
     root = analyzer.compute_error_tree(names, None, None)[0]
     return {"error_rate": root["error"] / root["size"]}
-
-
-def rapidstats(path):
-    from rapidstats.metrics import confusion_matrix
-
-    frame = read(path).collect()
-    return {"fnr(1)": confusion_matrix(frame["actual"], frame["predicted"]).fnr}
 
 
 def rapidstats_sliced(path, *columns):
@@ -139,7 +125,8 @@ def evidently(path):
     from evidently.presets import ClassificationPreset
 
     roles = DataDefinition(classification=[BinaryClassification(target="actual", prediction_labels="predicted")])
-    report = Report([ClassificationPreset()]).run(Dataset.from_pandas(pd.read_parquet(path), data_definition=roles))
+    frame = (pd.read_csv if path.endswith(".csv") else pd.read_parquet)(path)[LABELS]
+    report = Report([ClassificationPreset()]).run(Dataset.from_pandas(frame, data_definition=roles))
     report.save_html("evidently.html")
     return {"accuracy": report.dict()["metrics"][0]["value"]}
 
@@ -159,7 +146,7 @@ def figures(path):
     found |= {f"{check['metric']} tolerance": check.get("tolerance", 0) for check in result["checks"][:100]}
     for name, estimate in list(result["metrics"].items())[:100]:
         found |= {name: estimate["value"], f"{name} tolerance": estimate.get("tolerance", 0)}
-    return found
+    return {name.replace("(true)", "(1)"): value for name, value in found.items()}
 
 
 def in_memory(who, library, path, rows):

@@ -1,6 +1,5 @@
 """Time the commands for many gates and many runs, each beside what it replaces, and check that their verdicts agree."""
 
-import argparse
 import json
 import os
 import sqlite3
@@ -12,8 +11,8 @@ from pathlib import Path
 from statistics import median
 
 import duckdb
-from data import LABELS, SLICES
-from run import HERE, measure
+from run import measure, read_options
+from shapes import LABELS, SLICES
 
 COMMAND = Path(sys.executable).with_name("pipeline-eval")
 KEYS = {"actual": "actual", "predicted": "predicted", "rules": ["fnr <= 20%", "fpr <= 20% by region"]}
@@ -91,16 +90,10 @@ def _fill_history(file):
 WORKLOADS = {"gates": thirty_gates, "backfill": backfill, "status": status}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(WORKLOADS)}")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--folder", type=Path, default=HERE / "out", help="where the data is kept: about 600 MB")
-    arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    os.chdir(arguments.folder)
+    names, count = read_options(__doc__, WORKLOADS, "600 MB")
     print("| Workload | First | Second | First / second |")
     print("|---|---|---|---|")
-    for name in arguments.names or WORKLOADS:
-        _, *rounds = (WORKLOADS[name]() for _ in range(1 + arguments.rounds))  # The first warms the caches.
+    for name in names:
+        _, *rounds = (WORKLOADS[name]() for _ in range(1 + count))  # The first warms the caches.
         ours, other = map(median, zip(*rounds, strict=True))
         print(f"| {WORKLOADS[name].__doc__} | {ours:.2f} s | {other:.2f} s | {ours / other:.2f}x |", flush=True)

@@ -59,10 +59,10 @@ def run_gate(keys):
     )
 
 
-def compare(workload, rounds):
+def compare(shape, rounds):
     """Each contender's median seconds and peak memory. They run in turn, after one round that warms the caches."""
-    subprocess.run([sys.executable, HERE / "data.py", *workload.data], check=True)
-    contenders = {"ours": workload.ours, **({"bare": workload.bare} if workload.bare else {}), **workload.peers}
+    subprocess.run([sys.executable, HERE / "data.py", *shape.data], check=True)
+    contenders = {"ours": shape.ours, **({"bare": shape.bare} if shape.bare else {}), **shape.peers}
     runs = {name: [] for name in contenders}
     for _ in range(1 + rounds):
         for name, how in contenders.items():
@@ -71,32 +71,49 @@ def compare(workload, rounds):
     for name, ((_, _, figures), *_) in runs.items():
         for figure, value in figures.items():
             if abs(ours[figure] - value) > ours.get(f"{figure} tolerance", 0) + 1e-9:
-                sys.exit(f"{workload.title}: {figure} is {ours[figure]} here, but {value} by {name}.")
+                sys.exit(f"{shape.data[0]}: {figure} is {ours[figure]} here, but {value} by {name}.")
     return {name: (median(run[0] for run in own[1:]), own[-1][1]) for name, own in runs.items()}
 
 
 def shown(seconds, megabytes):
-    return (f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.1f} ms") + (
-        f", {megabytes:,.0f} MB" if megabytes else ""
-    )
+    taken = f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.1f} ms"
+    return f"{taken}, {megabytes:,.0f} MB" if megabytes else taken
 
 
-def row(title, times):
-    ours, bare = times.pop("ours"), times.pop("bare", None)
-    beside_bare = f"{shown(*bare)} | {ours[0] / bare[0]:.2f}x" if bare else " | "
-    peers = "; ".join(f"{name} {shown(*peer)}: **{peer[0] / ours[0]:.2f}x**" for name, peer in times.items())
-    return f"| {title} | {shown(*ours)} | {beside_bare} | {peers} |"
+def row(title, shapes):
+    """A line of the table, with the worst of each figure over the times of some shapes."""
+    seconds, megabytes = (max(times["ours"][at] or 0 for times in shapes) for at in (0, 1))
+    others = [name for name in shapes[0] if name != "ours"]
+    lead = {name: min(times[name][0] / times["ours"][0] for times in shapes) for name in others}
+    bare = f"{1 / lead.pop('bare'):.2f}x" if "bare" in lead else ""
+    peers = "; ".join(f"{name} **{ratio:.2f}x**" for name, ratio in lead.items())
+    return f"| {title} | {len(shapes)} | {shown(seconds, megabytes)} | {bare} | {peers} |"
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(WORKLOADS)}")
+def timed_row(workload, rounds):
+    """Each shape's own times go to standard error."""
+    shapes = []
+    for shape in workload.shapes:
+        shapes.append(compare(shape, rounds))
+        print(shape.data[0], *(f"{name}: {shown(*own)}" for name, own in shapes[-1].items()), sep="; ", file=sys.stderr)
+    return row(workload.title, shapes)
+
+
+def read_options(about, workloads, disk):
+    """The names to run and the number of rounds. The folder of the data becomes the working folder."""
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(workloads)}")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--folder", type=Path, default=HERE / "out", help="where the data is kept: about 4 GB")
+    parser.add_argument("--folder", type=Path, default=HERE / "out", help=f"where the data is kept: about {disk}")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(arguments.folder)
-    print("| Workload | pipeline-eval | Bare GROUP BY | Ours / bare | Peers, and their time / ours |")
+    return arguments.names or list(workloads), arguments.rounds
+
+
+if __name__ == "__main__":
+    names, rounds = read_options(__doc__, WORKLOADS, "7 GB")
+    print("| Workload | Shapes | Time and memory | Ours / bare | Peer / ours |")
     print("|---|---|---|---|---|")
-    for name in arguments.names or WORKLOADS:
-        print(row(WORKLOADS[name].title, compare(WORKLOADS[name], arguments.rounds)), flush=True)
+    for name in names:
+        print(timed_row(WORKLOADS[name], rounds), flush=True)

@@ -1,7 +1,8 @@
 """Let Polars replace rows that are alike with one row and their number.
 
 Polars reads CSV, lakes and Parquet labels of 0 and 1 faster than DuckDB does. So it may first group the raw values of
-the needed columns, and the counting query then runs on those few rows. Filters, spellings and faults stay in that query.
+the needed columns, and the counting query then runs on those few rows. Filters, spellings and faults stay in
+that query.
 """
 
 from collections.abc import Generator, Iterable, Sequence
