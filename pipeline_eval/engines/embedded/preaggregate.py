@@ -34,10 +34,10 @@ def preaggregate(
     names = [column.stored_name for column in columns]
     if REPEATS in map(column_key, names):
         return None
-    if not isinstance(rows, dict):
-        pieces = _grouped_batches(rows, columns)
-    else:
+    if isinstance(rows, dict):
         pieces = summed_files(workspace, rows, columns) if table.by_column else grouped_blocks(rows, columns)
+    else:
+        pieces = _grouped_batches(rows, columns)
     if pieces is None:
         return None
     with closing(pieces):  # Or an error would leave Polars reading on.
