@@ -491,7 +491,8 @@ def test_mysql_bits_and_other_character_sets(engine, request):
         f"INSERT INTO {table} VALUES (1, 0, 'Köln', 'y'), (0, 0, 'Koln', 'y')",
     )
     result = pe.check(url, table=table, actual="a", predicted="p", rules=["fn == 0 by city, tier"])
-    assert {tuple(c.slice.values()): c.value for c in result.checks} == {("Köln", "y"): 1, ("Koln", "y"): 0}
+    apart, together = {("Köln", "y"): 1, ("Koln", "y"): 0}, {("Koln / Köln", "y"): 1}
+    assert {tuple(c.slice.values()): c.value for c in result.checks} == apart | together
 
 
 @on(loading.sqlite)
