@@ -16,7 +16,8 @@ from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.slices import ByPeriod, ByValue, Grouping, Slice, slice_key
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.errors import DataError
-from pipeline_eval.metrics.evidence import Costs, Evidence
+from pipeline_eval.metrics.evidence import Evidence
+from pipeline_eval.metrics.prices import Costs
 from pipeline_eval.outputs.settings import DeliverySettings
 from pipeline_eval.outputs.wrong_rows import DEFAULT_MOST
 from pipeline_eval.query.request import DEFAULT_CUTOFF, LINE, Model, Request, Sender, Source, Truth

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from pipeline_eval.outputs.base import Delivery, Output
 from pipeline_eval.outputs.formats import FILE_FORMATS
 from pipeline_eval.paths import STDOUT, Place
 from pipeline_eval.storage.objects import ObjectPath
+
+Content = bytes | Iterator[bytes]  # Whole, or in pieces that go to a file as they come.
 
 
 class FileOutput(Output):
@@ -40,8 +43,9 @@ class FileOutput(Output):
             if (data := FILE_FORMATS[self._key].render(delivery)) is not None:
                 self.write(data)
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: Content) -> None:
         if self._path == STDOUT:
+            data = _whole(data)
             sys.stdout.flush()
             if buffer := getattr(sys.stdout, "buffer", None):
                 buffer.write(data)
@@ -50,7 +54,7 @@ class FileOutput(Output):
             sys.stdout.flush()
         elif isinstance(self._path, Path) and not is_ordinary(self._path):
             with self._path.open("ab") as device:
-                device.write(data)
+                device.write(_whole(data))
         else:
             try:
                 write_whole(self._path, data, self._mode)
@@ -69,16 +73,20 @@ def is_ordinary(path: Place) -> bool:
     return not streams and (path.is_file() or not path.exists())
 
 
-def write_whole(place: Place, data: bytes, mode: int | None = None) -> None:
+def _whole(data: Content) -> bytes:
+    return data if isinstance(data, bytes) else b"".join(data)
+
+
+def write_whole(place: Place, data: Content, mode: int | None = None) -> None:
     """Replace an object, or the file that a path leads to. A file keeps its permissions, unless `mode` gives others."""
     if isinstance(place, ObjectPath):
-        place.write_bytes(data)
+        place.write_bytes(_whole(data))
     else:
         target = Path(os.path.realpath(place))
         replace_file(target, data, mode or (target.stat().st_mode if target.exists() else None))
 
 
-def replace_file(target: Path, data: bytes, mode: int | None = None) -> None:
+def replace_file(target: Path, data: Content, mode: int | None = None) -> None:
     """Write a file in one step, so that no reader sees half of it."""
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".pipeline-eval-{os.urandom(6).hex()}.tmp")
@@ -86,7 +94,7 @@ def replace_file(target: Path, data: bytes, mode: int | None = None) -> None:
         with partial.open("xb") as file:
             if mode is not None:
                 partial.chmod(mode)
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)

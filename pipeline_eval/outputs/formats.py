@@ -1,6 +1,6 @@
 """Every kind of output file. Its key, its flag and its place in the JSON Schema all come from its declaration here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ class FileFormat(NamedTuple):
     """A kind of output file: the help for its key, and the function that gives its content."""
 
     about: str
-    render: Callable[[Delivery], bytes | None]  # None leaves no file.
+    render: Callable[[Delivery], bytes | Iterator[bytes] | None]  # Whole or in pieces. None leaves no file.
 
 
 def text_from(module: str, function: str) -> Callable[[Delivery], bytes]:
@@ -20,9 +20,15 @@ def text_from(module: str, function: str) -> Callable[[Delivery], bytes]:
     return lambda delivery: getattr(import_module(module), function)(delivery.report).encode()
 
 
+def _json(delivery: Delivery) -> Iterator[bytes]:
+    from pipeline_eval.result.stored import to_json_pieces
+
+    return to_json_pieces(delivery.report)
+
+
 DIGEST_FILES = ("json", "html", "junit", "markdown", "eml")  # Those that a digest of many gates has too.
 FILE_FORMATS = {
-    "json": FileFormat("write the result here", text_from("pipeline_eval.result.stored", "to_json")),
+    "json": FileFormat("write the result here", _json),
     "html": FileFormat("write the report here", text_from("pipeline_eval.report.page", "to_html")),
     "junit": FileFormat("write JUnit XML here", text_from("pipeline_eval.report.junit", "to_junit")),
     "markdown": FileFormat(
