@@ -8,8 +8,8 @@ Number = int | Fraction | float
 
 def amount(value: Number) -> str:
     """A count, a weight or a cost."""
-    if value == int(value):
-        return f"{int(value):,}"
+    if value == (whole := int(value)):
+        return f"{whole:,}"
     return f"{float(value):,.2f}" if abs(float(value)) >= 1 else f"{float(value):.3g}"
 
 

@@ -1,8 +1,10 @@
 """Counts as JSON values. Stored results depend on this layout: a change needs a new result format and a migration."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from pipeline_eval.arrays import np
@@ -18,15 +20,17 @@ _END_BYTES, _SUM_BYTES = 11, 21
 T = TypeVar("T")
 
 
-def dump_counts(counts: Counts) -> dict[str, Any]:
-    """The counts, with their scores on a grid."""
+def dump_counts(counts: Counts, gather: Callable[[Iterator[Any]], Any] = list) -> dict[str, Any]:
+    """The counts, with their scores on a grid. `gather` is given the rows of each table of cells, one by one."""
     # The scores of all rows get a larger share than those by slice, or of both models together.
     shares = {key: 1 if key.grouping or len(key.models) > 1 else 3 for key in counts.bins}
     room = {key: _SCORE_BYTES * share // sum(shares.values()) for key, share in shares.items()}
-    flat = Tally.flat if counts.cost_columns else lambda tally: tally[:3]
+    flat = Tally.flat if counts.cost_columns else itemgetter(0, 1, 2)
     return {
         "models": counts.models,
-        "cells": [{"by": _dump_by(by), "rows": _dump_rows(slices, flat)} for by, slices in counts.cells.items()],
+        "cells": [
+            {"by": _dump_by(by), "rows": gather(_dump_rows(slices, flat))} for by, slices in counts.cells.items()
+        ],
         "bins": [
             {"by": _dump_by(key.grouping), "models": key.models, "open": True, "rows": _dump_bins(slices, room[key])}
             for key, slices in counts.bins.items()
@@ -39,7 +43,7 @@ def dump_counts(counts: Counts) -> dict[str, Any]:
         "keys": counts.keys._asdict(),
         "classes": counts.classes,
         "lowest_hashes": counts.lowest_hashes,
-        "views": dump_counts(counts.views) if counts.views else None,
+        "views": dump_counts(counts.views, gather) if counts.views else None,
     }
 
 
@@ -77,8 +81,12 @@ def _load_cell(actual: Any, predictions: list[Any]) -> Cell:
     return Cell(first, tuple(rest))
 
 
-def _dump_rows(slices: Mapping[SliceValues, Mapping[Cell, T]], dump: Callable[[T], Any]) -> list[Any]:
-    return [(values, tuple(cell), dump(held)) for values, cells in slices.items() for cell, held in cells.items()]
+def _dump_rows(slices: Mapping[SliceValues, Mapping[Cell, T]], dump: Callable[[T], Any]) -> Iterator[Any]:
+    """The slice's values, the cell as a plain tuple, and what it holds, for each cell of each slice."""
+    tables = slices.values()
+    values = chain.from_iterable(map(repeat, slices, map(len, tables)))
+    cells, held = chain.from_iterable(tables), chain.from_iterable(table.values() for table in tables)
+    return zip(values, map(itemgetter(0, 1), cells), map(dump, held), strict=True)
 
 
 def _load_rows(table: dict[str, Any], load: Callable[[Any], T]) -> dict[SliceValues, dict[Cell, T]]:
@@ -103,7 +111,7 @@ def _dump_bins(slices: Mapping[SliceValues, Mapping[Cell, ScoreBins]], room: int
     def dump(_: ScoreBins) -> list[Any]:
         return [(*row[:ends], int(row[ends]), *row[ends + 1 : width]) for row in next(coarse).table.tolist()]
 
-    return _dump_rows(slices, dump)
+    return list(_dump_rows(slices, dump))
 
 
 def _load_bins(table: dict[str, Any], rows: list[list[float]]) -> ScoreBins:

@@ -56,13 +56,13 @@ def _weighted_kappa(m: Matrix, power: int) -> Ratio:
     def apart(actual: str, predicted: str) -> Amount:
         return abs(m.steps[actual] - m.steps[predicted]) ** power
 
-    observed = sum(amount * apart(*cell) for cell, amount in m.cells.items())
+    observed = sum(amount * apart(actual, predicted) for actual, predicted, amount in m.entries())
     by_chance = sum(n * k * apart(a, p) for a, n in m.actual.items() for p, k in m.predicted.items())
     return by_chance - observed * m.total, by_chance
 
 
 def _mae(m: Matrix) -> Ratio:
-    return sum(n * abs(m.steps[actual] - m.steps[predicted]) for (actual, predicted), n in m.cells.items()), m.total
+    return sum(n * abs(m.steps[actual] - m.steps[predicted]) for actual, predicted, n in m.entries()), m.total
 
 
 def _ordered(name: str, better: Better, formula: Callable[[Matrix], Ratio], about: str, **more: Any) -> Metric:

@@ -7,7 +7,7 @@ from pipeline_eval.metrics.metric import Averaged, Better, Metric, Ratio, Resamp
 def _pooled(m: Matrix) -> Binary:
     """The four counts over every label of every row. A cell says how many labels a row has, found and predicted."""
     tp = fn = fp = 0
-    for ((labels, _), (found, predicted)), amount in m.cells.items():
+    for (labels, _), (found, predicted), amount in m.entries():
         found = min(found, labels)  # Resampling adds cells that pair any two rows.
         tp, fn, fp = tp + amount * found, fn + amount * (labels - found), fp + amount * (predicted - found)
     return Binary(tp, fn, fp, m.total * len(m.steps) - tp - fn - fp)

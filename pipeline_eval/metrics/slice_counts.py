@@ -87,14 +87,14 @@ class SliceCounts:
     def matrix(self, model: int = CANDIDATE, of: SumName = "weight") -> Matrix:
         """One model's matrix of rows, weights or squared weights."""
         key = model, of if self.context.weighted else "weight"
-        if (matrix := self._matrices.get(key)) is None:
-            cells, at = self.cells.items(), Tally._fields.index(key[1])
-            matrix = Matrix(
-                [(actual, predictions[model], tally[at]) for (actual, predictions), tally in cells], self.context.steps
-            )
-            if self.context.prices:
-                matrix.cost = sum(self.context.cost(cell, tally, model) for cell, tally in cells)
-            self._matrices[key] = matrix
+        return self._matrices.get(key) or self._matrices.setdefault(key, self._new_matrix(*key))
+
+    def _new_matrix(self, model: int, of: SumName) -> Matrix:
+        cells, at = self.cells.items(), Tally._fields.index(of)
+        entries = ((cell.actual, cell.predictions[model], tally[at]) for cell, tally in cells)
+        matrix = Matrix(entries, self.context.steps)
+        if self.context.prices:
+            matrix.cost = sum(self.context.cost(cell, tally, model) for cell, tally in cells)
         return matrix
 
     @property

@@ -2,9 +2,10 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pipeline_eval.counts.model import CANDIDATE
+from pipeline_eval.counts.model import CANDIDATE, MOST_CLASSES
 from pipeline_eval.counts.tally import Amount, SumName
 from pipeline_eval.formatting import Number
 from pipeline_eval.metrics.catalog import METRICS, find_metric
@@ -44,7 +45,7 @@ class Term(NamedTuple):
     def argument(self) -> str:
         """What its brackets hold, such as `cat -> dog` or `cat, 1%`."""
         classes = self.shown_as or " -> ".join(["*" if label is None else quoted(label) for label in self.classes])
-        if not self.levels:
+        if not self.metric.level:
             return classes
         level = str(self.args[-1]) if isinstance(self.args[-1], int) else f"{float(self.args[-1] * 100):g}%"
         return f"{classes}, {level}" if classes else level
@@ -91,6 +92,14 @@ class Term(NamedTuple):
         if self.metric.scope == "keys":
             return self.metric.formula(counts.context.keys)
         return self.metric.formula(self.binary(counts, model, of) or counts.matrix(model, of))
+
+    def share(self, counts: SliceCounts) -> Ratio | None:
+        """The events and rows of a defined proportion, if its value and all its bounds follow from these two alone."""
+        context = counts.context
+        if self.metric.bounds != "exact" or context.weighted or context.clustered or context.sample:
+            return None
+        ratio = self.metric.formula(self.binary(counts))
+        return ratio if ratio[1] else None
 
     def support(self, counts: SliceCounts) -> int:
         """The rows in the metric's denominator, which `min_support` looks at."""
@@ -156,6 +165,7 @@ def _divide(numerator: Amount, denominator: Amount) -> Number:
     return numerator if denominator == 1 else Fraction(numerator, denominator)
 
 
+@lru_cache(maxsize=MOST_CLASSES)
 def quoted(label: str) -> str:
     """A label as a rule would write it."""
     return '"' + label.replace('"', '""') + '"' if _AWKWARD.search(label) else label

@@ -7,7 +7,7 @@ from pipeline_eval.report.elements import Capacity, ReportTable, Section, TableC
 from pipeline_eval.report.lookup import class_noun, failing_classes, has_predictions, lowest, size_heading, term_of
 from pipeline_eval.report.tables import Row, estimate_cell, table
 from pipeline_eval.report.words import clipped, key, number, showing
-from pipeline_eval.result.model import Evaluation, MatrixCell
+from pipeline_eval.result.model import Evaluation
 
 _MOST_LISTED = 2000
 _FIGURES = ("support", "recall", "precision", "f1")
@@ -41,17 +41,13 @@ def section(result: Evaluation, capacity: Capacity) -> Section | None:
 
 def _every_class(result: Evaluation, labels: list[str], failing: Container[str], capacity: Capacity) -> ReportTable:
     """A folded list, in which a reader can look up any class."""
-    errors = sorted((cell for cell in result.matrix if cell.actual != cell.predicted), key=lambda cell: -cell.count)
-    commonest: dict[str, MatrixCell] = {}
-    for cell in errors:
-        commonest.setdefault(cell.actual, cell)
 
     def row(label: str) -> Row:
         estimates = (result.metrics[key(name, label)] for name in _FIGURES[:3])
         cells = [("✕ " if label in failing else "") + clipped(label)]
         cells += [number(term_of(estimate).metric, estimate.value) for estimate in estimates]
-        error = commonest.get(label)
-        mistaken = f"{clipped(error.predicted)} ({amount(error.count)})" if error else ""
+        errors = result.matrix.commonest_errors(label, 1)
+        mistaken = "".join(f"{clipped(error.predicted)} ({amount(error.count)})" for error in errors)
         return cells if result.multilabel else [*cells, mistaken]
 
     noun, nouns = class_noun(result)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from heapq import nlargest
 
 from pipeline_eval.formatting import plural
 from pipeline_eval.report.elements import Capacity, HeatMap, Section, TableCell
@@ -24,9 +23,9 @@ def section(result: Evaluation, capacity: Capacity) -> Section | None:
     at, rest = {label: index for index, label in enumerate(shown)}, len(shown)
     columns = [clipped(label, 30) for label in shown] + (["Others"] if len(shown) < len(result.classes) else [])
     counts: list[list[float]] = [[0] * len(columns) for _ in shown]
-    for cell in result.matrix:
-        if cell.actual in at:
-            counts[at[cell.actual]][at.get(cell.predicted, rest)] += cell.count
+    for actual, amounts in zip(shown, counts, strict=True):
+        for predicted, count in result.matrix.counts_of(actual).items():
+            amounts[at.get(predicted, rest)] += count
     yes = at.get(result.positive or "") if len(result.classes) == 2 else None
 
     rows = []
@@ -67,9 +66,8 @@ def _shown(result: Evaluation, most: int) -> Sequence[str]:
 def _failing_and_mistaken_for(result: Evaluation, most: int) -> Iterator[str]:
     """Each of the worst failing classes, followed by the class that it is most often mistaken for."""
     for label in failing_classes(result)[:most]:
-        errors = [cell for cell in result.matrix if cell.actual == label != cell.predicted]
         yield label
-        yield from (cell.predicted for cell in nlargest(1, errors, lambda cell: cell.count))
+        yield from (cell.predicted for cell in result.matrix.commonest_errors(label, 1))
 
 
 def _cell(count: float, total: float, role: str, *, right: bool) -> TableCell:

@@ -54,7 +54,7 @@ def confusions(result: Evaluation, capacity: Capacity) -> Section | None:
         [clipped(error.actual), clipped(error.predicted), amount(error.amount), _share(error.rate)]
         for error in result.confusions[: capacity.rows]
     ]
-    left_out = showing(len(rows), sum(cell.actual != cell.predicted for cell in result.matrix), "kinds of error")
+    left_out = showing(len(rows), result.matrix.kinds_of_error, "kinds of error")
     tables = [table(head, rows, capacity, left_out, labels=2)]
     return Section("Most confused", "The commonest errors, and their share of the actual class.", tables=tables)
 

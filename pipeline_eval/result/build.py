@@ -15,6 +15,7 @@ from pipeline_eval.result.cutoff_advice import advice
 from pipeline_eval.result.diagnoses import diagnoses
 from pipeline_eval.result.estimates import estimates
 from pipeline_eval.result.findings import findings, score_findings
+from pipeline_eval.result.matrix import MatrixCells
 from pipeline_eval.result.model import Evaluation, Run
 from pipeline_eval.result.slice_figures import slice_figures
 from pipeline_eval.rules.judge import MOST_CHECKS, Judge
@@ -50,7 +51,8 @@ def evaluation(
     )
 
     named = _named_terms(rules, evidence)
-    matrix = summaries.matrix_cells(evidence) if predicts[CANDIDATE] and not evidence.context.multilabel else []
+    has_matrix = predicts[CANDIDATE] and not evidence.context.multilabel
+    matrix = MatrixCells(evidence.whole.matrix().by_actual, evidence.labels.classes) if has_matrix else MatrixCells()
     confusions = summaries.confusions(evidence, matrix)
     slices = list(slice_figures(evidence, groupings, rules, checks)) if predicts[CANDIDATE] else []
     champion = summaries.comparison(evidence, named, checks, predicts=all(predicts)) if evidence.has_champion else None

@@ -1,7 +1,7 @@
 """What a reader asks next about a broken check: how the champion does there, and which errors broke it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from heapq import nlargest
+from collections.abc import Iterable, Mapping, Sequence
+from heapq import nsmallest
 from itertools import product
 
 from pipeline_eval.counts.model import CHAMPION, Cell, add_examples
@@ -67,24 +67,30 @@ def _confusions(term: Term, counts: SliceCounts, ids: Mapping[tuple[str, str], l
     if counts.context.multilabel or metric.view or not (metric.uses_cutoff and metric.better):
         return []
     matrix = counts.matrix()
+    errors = (
+        (-amount, actual, predicted)
+        for actual, predicted in _cells_against(term, counts)
+        if actual != predicted and (amount := matrix.by_actual.get(actual, {}).get(predicted))
+    )
     return [
-        Confusion(*pair, matrix.cells[pair], matrix.cells[pair] / matrix.actual[pair[0]], None, ids.get(pair, []))
-        for pair in nlargest(_MOST_CONFUSIONS, sorted(_errors_against(term, counts)), matrix.cells.__getitem__)
+        Confusion(actual, predicted, -less, -less / matrix.actual[actual], None, ids.get((actual, predicted), []))
+        for less, actual, predicted in nsmallest(_MOST_CONFUSIONS, errors)
     ]
 
 
-def _errors_against(term: Term, counts: SliceCounts) -> Iterator[tuple[str, str]]:
-    """The pairs of actual and predicted class that make a term worse, such as the misses of its class for recall."""
-    errors = (pair for pair, amount in counts.matrix().cells.items() if amount and pair[0] != pair[1])
+def _cells_against(term: Term, counts: SliceCounts) -> Iterable[tuple[str, str]]:
+    """The actual and predicted classes whose errors make a term worse, such as the misses of its class for recall."""
+    by_actual = counts.matrix().by_actual
     match term.metric.scope:
         case "pair":
-            return (pair for pair in errors if pair == term.args)
+            return [term.args]
         case "costs":
-            return (pair for pair in errors if counts.context.prices.get(pair))
+            return [pair for pair, price in counts.context.prices.items() if price]
         case "class":
             label, (misses, alarms) = term.args[0], errors_that_count(term)
-            return (pair for pair in errors if (misses and pair[0] == label) or (alarms and pair[1] == label))
-    return errors
+            missed = [(label, other) for other in by_actual.get(label, ()) if misses]
+            return [*missed, *((other, label) for other in by_actual if alarms)]
+    return ((actual, predicted) for actual, row in by_actual.items() for predicted in row)
 
 
 def errors_that_count(term: Term) -> tuple[bool, bool]:

@@ -9,6 +9,7 @@ from pipeline_eval.counts.slices import Grouping
 from pipeline_eval.metrics.sample import Stratum
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.result.causes import Search, Segment, Shift, WrongRows
+from pipeline_eval.result.matrix import MatrixCells
 from pipeline_eval.rules.rule import Check, Status, Verdict
 
 
@@ -45,15 +46,6 @@ class RowAccount(NamedTuple):
     superseded: int = 0  # Rows that `repeats` leaves out.
     abstained: int = 0  # Labelled rows that the model did not answer.
     unmatched_truth: int | None = None  # Rows of the truth that joined nothing, where they were counted.
-
-
-@dataclass(frozen=True, slots=True)
-class MatrixCell:
-    """How many rows of one actual class got one prediction."""
-
-    actual: str
-    predicted: str
-    count: float  # The sum of weights, if there are any.
 
 
 class Confusion(NamedTuple):
@@ -235,7 +227,7 @@ class Evaluation:
     positive: str | None = None
     weighted: bool = False
     multilabel: bool = False
-    matrix: Sequence[MatrixCell] = ()  # Empty under `multilabel`, and for scores that have no cutoff.
+    matrix: MatrixCells = field(default_factory=MatrixCells)  # Empty under `multilabel`, or without a cutoff.
     metrics: Mapping[str, Estimate] = field(default_factory=dict)
     checks: Sequence[Check] = ()
     diagnoses: Sequence[Diagnosis] = ()  # Of the worst broken checks of each rule.

@@ -1,15 +1,17 @@
 """The figures of each slice, led by the metric that the gate's rules care about."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple, TypeVar
 
 from pipeline_eval.counts.slices import Grouping, slice_key
 from pipeline_eval.counts.tally import effective_size
+from pipeline_eval.metrics.alike import once_for_alike
 from pipeline_eval.metrics.bounds.intervals import DISPLAYED, newcombe, wilson
 from pipeline_eval.metrics.bounds.methods import displayed
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence
-from pipeline_eval.metrics.metric import Converted
+from pipeline_eval.metrics.metric import Converted, Ratio
 from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.result.estimates import estimate
@@ -19,6 +21,7 @@ from pipeline_eval.rules.rule import EVERY, Check, Rule
 from pipeline_eval.rules.worst import worst_broken
 
 _ERROR_RATE = Term(METRICS["error_rate"])
+T = TypeVar("T")
 
 
 def slice_figures(
@@ -31,24 +34,37 @@ def slice_figures(
         return
     judged = list(_judged_terms(rules, checks))
     for grouping in groupings:
-        slices, columns = evidence.slices(grouping), list(map(str, grouping))
-        lead = _lead(judged, grouping, evidence)
-        tested = _as_share(lead) or _ERROR_RATE
-        named = {str(term): term for term in (lead, _ERROR_RATE, *rates)}
-        whole, all_wrong = _errors(tested, evidence.whole), _errors(_ERROR_RATE, evidence.whole).wrong
-        lead_name, marked_by = str(lead), str(lead if _as_share(lead) else _ERROR_RATE)
-        for values, counts in slices.items():
-            yield SliceFigures(
-                slice=dict(zip(columns, values, strict=True)),
-                rows=counts.rows,
-                error_share=_errors(_ERROR_RATE, counts).wrong / all_wrong if all_wrong else None,
-                worse=_is_worse_than_rest(tested, counts, whole, DISPLAYED / len(slices)),
-                metrics={name: estimate(term, counts) for name, term in named.items()},
-                changes=changes_in(counts.paired()) if evidence.has_champion else None,
-                ordered_by=lead_name,
-                worse_by=marked_by,
-                by=grouping,
-            )
+        yield from _figures(evidence, grouping, _lead(judged, grouping, evidence), rates)
+
+
+def _figures(evidence: Evidence, grouping: Grouping, lead: Term, rates: Sequence[Term]) -> Iterator[SliceFigures]:
+    """Those of one grouping's slices, with the metric that leads and some more."""
+    slices, columns = evidence.slices(grouping), list(map(str, grouping))
+
+    @cache
+    def shares(term: Term) -> list[Ratio | None]:
+        return list(map(term.share, slices.values()))
+
+    def of_each_slice(figure: Callable[[Term, SliceCounts], T], term: Term) -> list[T]:
+        return once_for_alike(partial(figure, term), slices.values(), shares(term))
+
+    if not slices:
+        return
+    tested = _as_share(lead) or _ERROR_RATE
+    is_worse = partial(_is_worse_than_rest, whole=_errors(tested, evidence.whole), alpha=DISPLAYED / len(slices))
+    error_share = partial(_error_share, of_all=_errors(_ERROR_RATE, evidence.whole).wrong)
+    metrics = {str(term): of_each_slice(estimate, term) for term in dict.fromkeys([lead, _ERROR_RATE, *rates])}
+    ordered_by, worse_by = str(lead), str(lead if _as_share(lead) else _ERROR_RATE)
+    for (values, counts), share, worse, estimates in zip(
+        slices.items(),
+        of_each_slice(error_share, _ERROR_RATE),
+        of_each_slice(is_worse, tested),
+        zip(*metrics.values(), strict=True),
+        strict=True,
+    ):
+        where, named = dict(zip(columns, values, strict=True)), dict(zip(metrics, estimates, strict=True))
+        changes = changes_in(counts.paired()) if evidence.has_champion else None
+        yield SliceFigures(where, counts.rows, share, worse, named, changes, ordered_by, worse_by, grouping)
 
 
 def _judged_terms(rules: Sequence[Rule], checks: Sequence[Check]) -> Iterator[tuple[Term, Grouping, bool]]:
@@ -94,6 +110,10 @@ def _errors(term: Term, counts: SliceCounts) -> _Errors:
     events, weight = term.ratio(counts)
     square = term.ratio(counts, of="square")[1] if counts.context.weighted else weight
     return _Errors(weight, square, events if term.metric.better == "lower" else max(weight - events, 0))
+
+
+def _error_share(term: Term, counts: SliceCounts, of_all: float) -> float | None:
+    return _errors(term, counts).wrong / of_all if of_all else None
 
 
 def _is_worse_than_rest(term: Term, counts: SliceCounts, whole: _Errors, alpha: float) -> bool:

@@ -1,77 +1,80 @@
 """A result as JSON, and the counts back from it."""
 
 import json
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from datetime import datetime
-from functools import cache
 from typing import Any, NamedTuple
-
-import orjson
 
 from pipeline_eval.counts.model import Counts
 from pipeline_eval.counts.stored import dump_counts, load_counts
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.paths import Place
+from pipeline_eval.result.json_text import json_pieces
 from pipeline_eval.result.migrations import migrated
-from pipeline_eval.result.model import Estimate, Evaluation, MatrixCell, Run, SliceFigures
+from pipeline_eval.result.model import Estimate, Evaluation, Run, SliceFigures
 from pipeline_eval.rules.rule import Check
 
 FORMAT = 2
 _SIMPLE = {str, float, int, bool, type(None)}
 
 
-def to_dict(result: Evaluation) -> dict[str, Any]:
-    """The result's fields as JSON values. Only the counts hold tuples."""
+def to_json(result: Evaluation) -> str:
+    """Strict JSON, with a line for each field."""
+    return b"".join(to_json_pieces(result)).decode()
+
+
+def to_json_pieces(result: Evaluation) -> Iterator[bytes]:
+    """The same, a little at a time."""
+    large = {
+        "matrix": (
+            {"actual": actual, "predicted": predicted, "count": count}
+            for actual, row in result.matrix.rows()
+            for predicted, count in row
+        ),
+        "metrics": _metrics(result.metrics),
+        "checks": (dict(zip(Check._fields, check, strict=True)) for check in result.checks),
+        "slices": map(_slice, result.slices),
+    }
     names = [field.name for field in fields(Evaluation) if field.name not in ("counts", "wrong_rows")]
-    values = {name: _plain(getattr(result, name)) for name in names}
+    values = {name: large[name] if name in large else _plain(getattr(result, name)) for name in names}
     run = values.pop("run")
-    return {"format": FORMAT, **values, "run": run, "counts": result.counts and dump_counts(result.counts)}
+    counts = result.counts and dump_counts(result.counts, gather=iter)
+    return json_pieces({"format": FORMAT, **values, "run": run, "counts": counts})
 
 
-@cache
-def _json_fields(record: Any) -> list[str]:
-    """A record's last field may hold the objects that its text names. Only outputs need those."""
-    return [name for name in record._fields if name != ("by" if record is SliceFigures else "term")]
+def _slice(figures: SliceFigures) -> dict[str, Any]:
+    """Without `by`, its last field, whose objects only outputs need."""
+    plain = dict(zip(SliceFigures._fields[:-1], figures, strict=False))
+    plain["metrics"], plain["changes"] = _metrics(figures.metrics), figures.changes and _plain(figures.changes)
+    return plain
+
+
+def _metrics(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+    return {name: _estimate(estimate) for name, estimate in estimates.items()}
+
+
+def _estimate(estimate: Estimate) -> dict[str, Any]:
+    """Its value, and those other fields that apply."""
+    if estimate.tolerance is estimate.reason is None:  # Nearly all, in a large result.
+        if estimate.low is None:
+            return {"value": estimate.value}
+        return {"value": estimate.value, "low": estimate.low, "high": estimate.high}
+    return {key: part for key, part in estimate._asdict().items() if part is not None or key == "value"}
 
 
 def _plain(value: Any) -> Any:
+    """Any other part of a result as JSON values."""
     kind: Any = type(value)
-    parts: Iterable[tuple[str, Any]]
     if kind in _SIMPLE or isinstance(value, str):
         return value
     if kind is Estimate:
-        number, low, high, tolerance, reason = value
-        if low is not None and tolerance is reason is None:  # Nearly all, in a large result.
-            return {"value": number, "low": low, "high": high}
-        parts = zip(_json_fields(kind), value, strict=False)
-        return {key: part for key, part in parts if part is not None or key == "value"}
-    if kind is MatrixCell:
-        return {"actual": value.actual, "predicted": value.predicted, "count": value.count}
+        return _estimate(value)
     if kind is dict:
-        parts = value.items()
-    elif hasattr(value, "_fields"):
-        parts = zip(_json_fields(kind), value, strict=False)
-    else:
-        return list(map(_plain, value)) if isinstance(value, list | tuple) else float(value)
-    if kind is Check:
-        return dict(parts)
-    return {key: part if type(part) in _SIMPLE else _plain(part) for key, part in parts}
-
-
-def to_json(result: Evaluation) -> str:
-    """Strict JSON, with a line for each field."""
-    lines = (f'  "{key}": {_ascii_json(value)}' for key, value in to_dict(result).items())
-    return "{\n" + ",\n".join(lines) + "\n}\n"
-
-
-def _ascii_json(value: Any) -> str:
-    """orjson is ten times as fast on a large result, but it cannot escape other characters."""
-    with suppress(TypeError):
-        if (text := orjson.dumps(value)).isascii():
-            return text.decode()
-    return json.dumps(value, allow_nan=False)
+        return {key: _plain(part) for key, part in value.items()}
+    if hasattr(value, "_fields"):  # A `term` is the object that another field names. Only outputs need it.
+        return {key: _plain(part) for key, part in zip(value._fields, value, strict=True) if key != "term"}
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else float(value)
 
 
 class Stored(NamedTuple):

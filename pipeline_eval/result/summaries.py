@@ -13,7 +13,8 @@ from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term
 from pipeline_eval.result.estimates import estimates
-from pipeline_eval.result.model import Changes, Comparison, Confusion, MatrixCell, RowAccount
+from pipeline_eval.result.matrix import MatrixCell, MatrixCells
+from pipeline_eval.result.model import Changes, Comparison, Confusion, RowAccount
 from pipeline_eval.rules.rule import EVERY, Check
 
 _MOST_CONFUSIONS = 20
@@ -41,28 +42,26 @@ def account(evidence: Evidence) -> RowAccount:
     )
 
 
-def matrix_cells(evidence: Evidence) -> list[MatrixCell]:
-    order = {label: at for at, label in enumerate(evidence.labels.classes)}
-    cells = sorted(evidence.whole.matrix().cells.items(), key=lambda item: (order[item[0][0]], order[item[0][1]]))
-    return [MatrixCell(actual, predicted, amount) for (actual, predicted), amount in cells if amount]
-
-
-def confusions(evidence: Evidence, cells: list[MatrixCell]) -> list[Confusion]:
+def confusions(evidence: Evidence, matrix: MatrixCells) -> list[Confusion]:
+    """The commonest errors and all that have a cost, the largest first."""
     whole, examples = evidence.whole, evidence.examples(evidence.counts.examples)
     costs: dict[tuple[str, str], float] = {}
     for cell, tally in whole.cells.items() if evidence.context.prices else ():
         if (error := (cell.actual, cell.predicted)) in evidence.context.prices:
             costs[error] = costs.get(error, 0) + float(evidence.context.cost(cell, tally))
-    errors = [cell for cell in cells if cell.actual != cell.predicted]
-    chosen = {*nlargest(_MOST_CONFUSIONS, errors, key=lambda cell: cell.count)}
-    shown = [cell for cell in errors if (cell.actual, cell.predicted) in costs or cell in chosen]
-    return [
-        Confusion(
-            *pair, cell.count, cell.count / whole.matrix().actual[cell.actual], costs.get(pair), examples.get(pair, [])
-        )
-        for cell in sorted(shown, key=lambda cell: -cell.count)
-        for pair in [(cell.actual, cell.predicted)]
+    commonest: list[MatrixCell] = []
+    for actual in evidence.labels.classes:
+        least = commonest[-1].count if len(commonest) == _MOST_CONFUSIONS else 0
+        commonest += matrix.commonest_errors(actual, _MOST_CONFUSIONS, above=least)
+        commonest = sorted(commonest, key=lambda cell: -cell.count)[:_MOST_CONFUSIONS]
+    pairs = {(cell.actual, cell.predicted) for cell in commonest} | costs.keys()
+    found = [
+        Confusion(*pair, count, count / whole.matrix().actual[pair[0]], costs.get(pair), examples.get(pair, []))
+        for pair in pairs
+        if pair[0] != pair[1] and (count := matrix.counts_of(pair[0]).get(pair[1]))
     ]
+    order = evidence.context.steps
+    return sorted(found, key=lambda error: (-error.amount, order[error.actual], order[error.predicted]))
 
 
 def changes(cells: Iterable[tuple[Cell, Tally]]) -> Changes:

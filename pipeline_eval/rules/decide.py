@@ -3,7 +3,6 @@
 import math
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -21,13 +20,17 @@ ROUNDING = 1e-12  # Sums of weights differ by this share from one engine or run 
 _MOST_TIMES = 1e9
 
 
-@dataclass
 class Measured:
-    """A term's value on one slice, and its bounds when they are asked for."""
+    """A term on one slice. Its value, unless that is given, and its bounds are worked out when they are asked for."""
 
-    term: Term
-    counts: SliceCounts
-    value: Value
+    def __init__(self, term: Term, counts: SliceCounts, value: Value | None = None) -> None:
+        self.term, self.counts, self._value = term, counts, value
+        self.share = None if value else term.share(counts)
+
+    @property
+    def value(self) -> Value:
+        self._value = self._value or self.term.value(self.counts)
+        return self._value
 
     @cached_property
     def bounds(self) -> Bounds | None:
@@ -50,8 +53,15 @@ class Decision(NamedTuple):
     status: Status
     interval: Interval | None = None
     tolerance: float = 0
-    rows_needed: int | None = None
-    clusters_needed: int | None = None  # In their place, where rows come in clusters.
+    times_needed: float | None = None  # How many times as much evidence would settle it.
+
+    def more_needed(self, counts: SliceCounts) -> tuple[int | None, int | None]:
+        """How many more rows would settle it and, in their place where rows come in clusters, how many of those."""
+        if self.times_needed is None:
+            return None, None
+        if clusters := counts.context.clusters:
+            return None, _rounded_up(clusters * (self.times_needed - 1))
+        return _rounded_up(counts.rows * (self.times_needed - 1)), None
 
 
 def limit_of(rule: Rule, reference: Reference | None) -> Number | None:
@@ -83,15 +93,13 @@ def decide(rule: Rule, measured: Measured, reference: Reference | None, checks: 
     corrected = bounds(alpha / checks) if checks > 1 else single
     low, high = (corrected.low, single.high) if rule.op[0] == "<" else (single.low, corrected.high)
     status = _status(rule.op, low - tolerance, high + tolerance)
-    needed, clusters = None, measured.counts.context.clusters
+    times = math.inf
     if status == "inconclusive" and abs(float(gap)) > tolerance:
         level = alpha if _HOLDS[rule.op](gap, 0) else alpha / checks
         times = _times_needed(partial(bounds, level), Interval(low, high), float(gap), tolerance)
-        needed = _rounded_up((clusters or measured.counts.rows) * (times - 1)) if times < _MOST_TIMES else None
-    ends = (
-        min(max(float(limit) + end, rule.metric.low), rule.metric.high) for end in (low - tolerance, high + tolerance)
-    )
-    return Decision(status, Interval(*ends), tolerance, None if clusters else needed, needed if clusters else None)
+    metric = measured.term.metric
+    ends = (min(max(float(limit) + end, metric.low), metric.high) for end in (low - tolerance, high + tolerance))
+    return Decision(status, Interval(*ends), tolerance, times if times < _MOST_TIMES else None)
 
 
 def _status(op: str, low: Number, high: Number) -> Status:

@@ -1,7 +1,7 @@
 """Why a check came out as it did, in counts and in the user's class names."""
 
-from collections.abc import Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
 from pipeline_eval.counts.labels import Labels
 from pipeline_eval.counts.model import CANDIDATE, CHAMPION
@@ -27,37 +27,42 @@ _REFERENCES = {
 }
 
 
-def reason(
-    rule: Rule,
-    where: Mapping[str, str | None],
-    measured: Measured,
-    reference: Reference | None,
-    decision: Decision,
-    labels: Labels,
-) -> str:
+class Wording(NamedTuple):
+    """What a check's reason says apart from its class and its slice, so that checks with equal counts can share it."""
+
+    state: str  # Such as `is 76.5%`.
+    rest: str | None = None  # What follows the counts behind that value, or None if there is no value to explain.
+
+
+def wording(rule: Rule, measured: Measured, reference: Reference | None, decision: Decision) -> Wording:
+    term, counts, value, limit = measured.term, measured.counts, measured.value.number, limit_of(rule, reference)
+    if decision.status == "skipped":
+        rows = plural(term.support(counts), "row")
+        return Wording(f"is not judged. It rests on {rows}, and `min_support` asks for {rule.min_support:,}")
+    if value is None:
+        return Wording(f"is undefined: {measured.value.reason}")
+    state = f"is {figure(value, percent=rule.percent, unlike=limit)}"
+    if limit is None:
+        why = reference.value.reason if reference else ""
+        return Wording(state, f", but `{rule.bound.reference}` is undefined: {why}")
+    if rule.confidence and decision.interval is None:
+        lack = "no cost has occurred" if term.metric.scope == "costs" else "the counts are too many or too uneven"
+        return Wording(state, f", but its bounds cannot be computed: {lack}")
+    rest = f". {_demand(rule, measured, limit, exact=reference is None)}"
+    rest += f". {_origin(rule, term, reference)}" if reference else ""
+    return Wording(state, rest + _certainty(rule, decision, value, limit))
+
+
+def reason(subject: str, measured: Measured, words: Wording, labels: Labels) -> str:
     """Such as `recall is 76.5% (130 of 170 spam found). The minimum is 90%, or 153 of the 170 rows`.
 
     Its last sentence has no full stop yet, so that the caller can go on with it.
     """
-    term, counts, value, limit = measured.term, measured.counts, measured.value.number, limit_of(rule, reference)
-    subject = str(term) if rule.args else rule.metric.name
-    subject += f" for {slice_name(where)}" if where else ""
-    if decision.status == "skipped":
-        rows = plural(term.support(counts), "row")
-        return f"{subject} is not judged. It rests on {rows}, and `min_support` asks for {rule.min_support:,}"
-    if value is None:
-        return f"{subject} is undefined: {measured.value.reason}"
-    in_counts = _in_counts(term, counts, labels)
-    text = f"{subject} is {figure(value, percent=rule.percent, unlike=limit)}"
-    text += f" ({in_counts})" if in_counts else ""
-    if limit is None:
-        return f"{text}, but `{rule.bound.reference}` is undefined: {reference.value.reason if reference else ''}"
-    if rule.confidence and decision.interval is None:
-        lack = "no cost has occurred" if term.metric.scope == "costs" else "the counts are too many or too uneven"
-        return f"{text}, but its bounds cannot be computed: {lack}"
-    text += f". {_demand(rule, measured, limit, exact=reference is None)}"
-    text += f". {_origin(rule, term, reference)}" if reference else ""
-    return text + _certainty(rule, decision, value, limit, sampled=bool(counts.context.sample))
+    if words.rest is None:
+        return f"{subject} {words.state}"
+    if in_counts := _in_counts(measured, labels):
+        return f"{subject} {words.state} ({in_counts}){words.rest}"
+    return f"{subject} {words.state}{words.rest}"
 
 
 def size_of(term: Term, counts: SliceCounts, model: int = CANDIDATE) -> str:
@@ -69,29 +74,31 @@ def size_of(term: Term, counts: SliceCounts, model: int = CANDIDATE) -> str:
     return f"on {plural(scores.rows if scores else counts.rows, 'row')}"
 
 
-def _in_counts(term: Term, counts: SliceCounts, labels: Labels) -> str:
+def _in_counts(measured: Measured, labels: Labels) -> str:
     """Such as `40 of 170 spam missed`. Empty for a metric that is no simple count."""
-    if term.metric.scope == "scores" and (scores := term.rows_in(counts).scores(CANDIDATE)):
+    term, counts, metric = measured.term, measured.counts, measured.term.metric
+    if metric.scope == "scores" and (scores := term.rows_in(counts).scores(CANDIDATE)):
         return f"on {plural(scores.rows, 'row')}"
-    if not term.metric.counted:
-        return f"on {plural(counts.rows, 'row')}" if term.metric.kind != "count" else ""
-    if "{n}" in term.metric.counted or not (c := term.binary(counts)):
-        numerator, denominator = term.ratio(counts)
+    if not metric.counted:
+        return f"on {plural(counts.rows, 'row')}" if metric.kind != "count" else ""
+    if "{n}" in metric.counted or not (c := term.binary(counts)):
+        numerator, denominator = measured.share or term.ratio(counts)
         parts = {"n": amount(numerator), "d": amount(denominator)}
     else:
         parts = {key: amount(n) for key, n in {**c._asdict(), "support": c.tp + c.fn, "others": c.fp + c.tn}.items()}
-    names, rest = _class_names(term.classes, () if counts.context.multilabel else labels.classes[:3])
-    text = term.metric.counted.format(*names, rest=rest, **parts)
-    return f"{text}, by weight" if counts.context.weighted and term.metric.scope != "covered" else text
+    names, parts["rest"] = _class_names(term.classes, () if counts.context.multilabel else labels.classes[:3])
+    text = metric.counted.format(*names, **parts)
+    return f"{text}, by weight" if counts.context.weighted and metric.scope != "covered" else text
 
 
 @lru_cache(maxsize=1)
 def _class_names(named: tuple[str, ...], classes: tuple[str, ...]) -> tuple[list[str], str]:
     """The words for a term's classes, and for all the others."""
-    labels = (*named, *classes)
-    words = {name: f"class {name}" if name[0].isdigit() and f"class {name}" not in labels else name for name in labels}
-    rest = next(words[name] for name in classes if name != labels[0]) if len(classes) == 2 else "other rows"
-    return [words[name] for name in labels], rest
+    labels = named + classes
+    words = [f"class {name}" if name[0].isdigit() and f"class {name}" not in labels else name for name in labels]
+    if len(classes) != 2:
+        return words, "other rows"
+    return words, words[-1] if classes[0] == labels[0] else words[-2]
 
 
 def _demand(rule: Rule, measured: Measured, limit: Number, *, exact: bool) -> str:
@@ -138,7 +145,7 @@ def _origin(rule: Rule, term: Term, reference: Reference) -> str:
     return f"{text} ({size_of(source.term, source.counts, CHAMPION if kind == 'champion' else CANDIDATE)})"
 
 
-def _certainty(rule: Rule, decision: Decision, value: Number, limit: Number, *, sampled: bool) -> str:
+def _certainty(rule: Rule, decision: Decision, value: Number, limit: Number) -> str:
     """What the tolerance adds to a check's reason or, under `confidence`, the one bound that decides the check."""
     unsure = decision.status == "inconclusive"
     if not (rule.confidence and decision.interval):
@@ -147,8 +154,7 @@ def _certainty(rule: Rule, decision: Decision, value: Number, limit: Number, *, 
     bound = figure(decision.interval.high if upper else decision.interval.low, percent=rule.percent, unlike=limit)
     text = f". At {float(rule.confidence) * 100:g}% confidence it"
     if unsure:
-        advice = _what_would_settle(decision, "label" if sampled else "row")
-        return f"{text} could be as {'high' if upper else 'low'} as {bound}. {advice}"
+        return f"{text} could be as {'high' if upper else 'low'} as {bound}"
     return f"{text} is at {'most' if upper else 'least'} {bound}"
 
 
@@ -157,8 +163,9 @@ def upper_bound_decides(op: str, status: Status, value: float, limit: float) -> 
     return value < limit if value != limit else (op[0] == "<") == (status != "fail")
 
 
-def _what_would_settle(decision: Decision, row: str) -> str:
-    """`row` is the word for one more piece of evidence, where rows do not come in clusters."""
-    if needed := decision.clusters_needed or decision.rows_needed:
-        return f"About {plural(needed, 'more cluster' if decision.clusters_needed else f'more {row}')} would settle it"
+def what_would_settle(rows: int | None, clusters: int | None, *, sampled: bool) -> str:
+    """For a check whose bounds lie on both sides of its limit, given how many more rows or clusters it needs."""
+    row = "label" if sampled else "row"
+    if needed := clusters or rows:
+        return f"About {plural(needed, 'more cluster' if clusters else f'more {row}')} would settle it"
     return f"More {row}s would not settle it"

@@ -3,38 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from fractions import Fraction
-from typing import Any, NamedTuple
 
 from pipeline_eval.counts.slices import SliceValues
 from pipeline_eval.errors import GateError
-from pipeline_eval.formatting import sentence
-from pipeline_eval.metrics.bounds.methods import displayed
 from pipeline_eval.metrics.catalog import METRICS
 from pipeline_eval.metrics.evidence import Evidence, Slices
 from pipeline_eval.metrics.slice_counts import SliceCounts
 from pipeline_eval.metrics.term import Term, Value
-from pipeline_eval.rules import explain, waivers
-from pipeline_eval.rules.decide import Decision, Measured, Reference, decide, limit_of
+from pipeline_eval.rules import waivers
+from pipeline_eval.rules.cases import Case, checks_of, decisions
+from pipeline_eval.rules.decide import Measured
 from pipeline_eval.rules.doubts import doubt_on_labels, doubt_on_rows, doubt_on_sample
 from pipeline_eval.rules.references import in_baseline, references
-from pipeline_eval.rules.rule import Check, Rule, Status, Waiver, slice_name
+from pipeline_eval.rules.rule import Check, Rule, Waiver, slice_name
 from pipeline_eval.rules.slices import Expected
 from pipeline_eval.rules.terms import Target, targets
 
 MOST_CHECKS = 2_000_000
-
-
-class _Case(NamedTuple):
-    """One term of a rule on one slice, ready to be decided."""
-
-    name: str  # Of the term.
-    values: SliceValues
-    measured: Measured
-    skipped: bool
-    reference: Reference | None
-    doubt: str = ""  # Why it cannot pass, whatever its value.
-    is_biased: bool = False  # Whether that doubt keeps it from failing too.
 
 
 @dataclass(frozen=True)
@@ -49,7 +34,10 @@ class Judge:
     gaps: Sequence[str] = ()  # Why the evidence cannot carry a pass, whatever the checks say.
 
     def checks(self, rule: Rule, position: int = 0) -> list[Check]:
-        checks = [self._check(rule, position, case, decision) for case, decision in self._decisions(rule)]
+        cases = self._cases(rule)
+        checks = checks_of(rule, position, cases, self.evidence.labels)
+        for at, case in enumerate(cases) if rule.waivers else ():
+            checks[at] = waivers.waived(checks[at], rule, case.values, self.today)
         if all(check.status == "skipped" for check in checks):
             reason = f"nothing is left to judge: everything has fewer than min_support = {rule.min_support:,} rows."
             checks.append(waivers.waived(_unjudged(rule, reason)._replace(position=position), rule, (), self.today))
@@ -57,9 +45,10 @@ class Judge:
 
     def holds(self, rule: Rule) -> bool:
         """Whether a rule would let the gate pass, without the cost of saying why."""
+        cases = self._cases(rule)
         judged = [
             (decision.status == "pass" and not case.doubt) or waivers.in_force(rule, case.values, self.today)
-            for case, decision in self._decisions(rule)
+            for case, decision in zip(cases, decisions(rule, cases), strict=True)
             if decision.status != "skipped"
         ]
         return all(judged) and bool(judged or waivers.in_force(rule, (), self.today))
@@ -97,16 +86,16 @@ class Judge:
         used = [waiver for values in (self._slices(rule) if named else ()) for waiver in waivers.covering(rule, values)]
         return [waiver for waiver in named if waiver not in used]
 
-    def _decisions(self, rule: Rule) -> list[tuple[_Case, Decision]]:
+    def _cases(self, rule: Rule) -> list[Case]:
         found, slices = targets(rule, self.evidence, self.baseline), self._slices(rule)
         if len(found) * len(slices) > MOST_CHECKS:
             raise GateError(
                 f"The rule {rule.text!r} gives {len(found) * len(slices):,} checks, and the most is {MOST_CHECKS:,}."
                 " Name a class, or use fewer slices."
             )
-        cases = [case for target in found for case in self._cases(rule, target, slices)]
-        judged = sum(not case.skipped for case in cases)
-        return [(case, _decision(rule, case, judged)) for case in cases]
+        rows = {values: self._rows_of(rule, counts) for values, counts in slices.items()}
+        on_labels = doubt_on_labels(rule, self.evidence, self.baseline)
+        return [case for target in found for case in self._cases_of(rule, target, slices, rows, on_labels)]
 
     def _slices(self, rule: Rule) -> Slices:
         return self.expected.slices(rule, self.evidence, self.baseline)
@@ -115,21 +104,25 @@ class Judge:
         """Only a comparison with the champion is limited to the rows that both models predicted."""
         return counts.paired() if rule.bound.reference == "champion" and self.evidence.has_champion else counts
 
-    def _cases(self, rule: Rule, target: Target, slices: Slices) -> Iterator[_Case]:
-        term, name = target.term, str(target.term)
+    def _cases_of(self, rule: Rule, target: Target, slices: Slices, rows: Slices, on_labels: str) -> Iterator[Case]:
+        """`rows` are those of each slice that the rule judges. `on_labels` is any doubt about the whole rule."""
+        term, name, evidence = target.term, str(target.term), self.evidence
         if target.problem:
-            yield _Case(name, (), Measured(term, self.evidence.whole, Value(None, target.problem)), False, None)
+            yield Case(name, (), Measured(term, evidence.whole, Value(None, target.problem)))
             return
-        rows = {values: self._rows_of(rule, counts) for values, counts in slices.items()}
-        measured = {values: Measured(term, counts, term.value(counts)) for values, counts in rows.items()}
-        skipped = {values for values in slices if rule.min_support and self._is_small(rule, term, values, slices)}
-        judged = {values: each for values, each in measured.items() if values not in skipped}
-        reference = references(rule, term, judged, self.evidence, self.baseline or self.no_baseline)
-        on_labels = doubt_on_labels(rule, self.evidence, self.baseline)
+        judged = measured = {values: Measured(term, counts) for values, counts in rows.items()}
+        if rule.min_support:
+            judged = {values: measured[values] for values in slices if not self._is_small(rule, term, values, slices)}
+        reference = references(rule, term, judged, evidence, self.baseline or self.no_baseline)
+        paired = rule.bound.reference == "champion"
         for values, on_slice in measured.items():
-            bias = doubt_on_sample(term, slices[values], paired=rule.bound.reference == "champion")
-            doubt = bias or on_labels or doubt_on_rows(rule, term, self.evidence, slices[values])
-            yield _Case(name, values, on_slice, values in skipped, reference(values, on_slice), doubt, bool(bias))
+            counts = slices[values]
+            bias = doubt_on_sample(term, counts, paired=paired)
+            doubt = bias or on_labels or doubt_on_rows(rule, term, evidence, counts)
+            why = self.expected.why_expected(rule, values) if values and on_slice.counts.is_empty else ""
+            yield Case(
+                name, values, on_slice, values not in judged, reference(values, on_slice), doubt, bool(bias), why
+            )
 
     def _is_small(self, rule: Rule, term: Term, values: SliceValues, slices: Slices) -> bool:
         """Whether `min_support` skips a slice. What has gone since the baseline is measured by its size there."""
@@ -145,56 +138,7 @@ class Judge:
             support = then.term.support(then.counts) if isinstance(then, Measured) else 0
         return support < rule.min_support and not self.expected.is_required(rule.by, values)
 
-    def _check(self, rule: Rule, position: int, case: _Case, decision: Decision) -> Check:
-        measured, limit = case.measured, limit_of(rule, case.reference)
-        value, interval, status = _plain(measured.value.number), decision.interval, decision.status
-        if interval is None and value is not None:
-            interval = displayed(measured.term, measured.counts, value)
-        low, high = interval or (None, None)
-        where = dict(zip(map(str, rule.by), case.values, strict=False))
-        reason = explain.reason(rule, where, measured, case.reference, decision, self.evidence.labels)
-        if case.values and status == "inconclusive" and value is None and measured.counts.is_empty:
-            reason += self.expected.why_expected(rule, case.values)
-        reason += "."
-        if case.doubt and (status == "pass" or (case.is_biased and status == "fail")):
-            status, reason = "inconclusive", f"{reason} {sentence(case.doubt)}"
-        check = Check(
-            rule=rule.text,
-            metric=case.name,
-            slice=where,
-            severity=rule.severity,
-            status=status,
-            value=value,
-            limit=_plain(limit),
-            low=low,
-            high=high,
-            reason=reason,
-            op=rule.op,
-            percent=rule.percent,
-            reference=_plain(case.reference.value.number) if case.reference else None,
-            confidence=float(rule.confidence) if rule.confidence and decision.interval else None,
-            tolerance=decision.tolerance,
-            rows_needed=decision.rows_needed,
-            clusters_needed=decision.clusters_needed,
-            position=position,
-            term=measured.term,
-            rule_args=rule.args,
-        )
-        return waivers.waived(check, rule, case.values, self.today)
-
-
-def _decision(rule: Rule, case: _Case, judged: int) -> Decision:
-    status: Status = "skipped" if case.skipped else "inconclusive"
-    if case.skipped or case.measured.value.number is None or (case.reference and case.reference.value.number is None):
-        return Decision(status)
-    return decide(rule, case.measured, case.reference, judged) or Decision(status)
-
 
 def _unjudged(rule: Rule, reason: str) -> Check:
     check = Check(rule.text, rule.metric.name, {}, rule.severity, "inconclusive", None, None, None, None, reason)
     return check._replace(op=rule.op, percent=rule.percent, term=Term(rule.metric), rule_args=rule.args)
-
-
-def _plain(number: Any) -> float | None:
-    """A number as JSON has it."""
-    return number.numerator / number.denominator if type(number) is Fraction else number

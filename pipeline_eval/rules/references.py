@@ -27,7 +27,7 @@ def references(
         case "baseline":
             return lambda values, _: _reference(in_baseline(baseline, term, rule.by, values))
         case "overall":
-            shared = _reference(Measured(term, evidence.whole, term.value(evidence.whole)))
+            shared = _reference(Measured(term, evidence.whole))
         case "min" | "max" as end:
             shared = _extreme(min if end == "min" else max, judged)
     return lambda *_: shared
@@ -43,7 +43,7 @@ def in_baseline(baseline: Evidence | str, term: Term, grouping: Grouping, values
     if term.metric.scope == "scores" and not term.classes and not term.metric.view and baseline.context.scored_classes:
         return "the baseline has a score for each class"
     counts = in_run(baseline, grouping, values)
-    return Measured(term, counts, term.value(counts)) if counts else "the baseline does not have this slice"
+    return Measured(term, counts) if counts else "the baseline does not have this slice"
 
 
 def _reference(measured: Measured | str) -> Reference:

@@ -117,4 +117,4 @@ class Check(_CheckFields):
 
 
 def slice_name(values: Mapping[str, str | None]) -> str:
-    return ", ".join(f"{column} = {'(missing)' if value is None else value}" for column, value in values.items())
+    return ", ".join([f"{column} = {'(missing)' if value is None else value}" for column, value in values.items()])

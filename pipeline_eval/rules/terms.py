@@ -63,14 +63,11 @@ def _gone(evidence: Evidence, baseline: Evidence) -> list[str]:
 
 def _pairs(rule: Rule, actual: Sequence[str], predicted: Sequence[str], runs: list[Evidence]) -> Iterator[Term]:
     """Every error pair. Among very many, a class's pairs that never occur have equal figures and share a check."""
-    seen: dict[str, set[str]] = {}
-    for run in runs:
-        for cell in run.whole.cells:
-            seen.setdefault(cell.actual, set()).update(cell.predictions)
+    matrices = [run.whole.matrix(model) for run in runs for model in range(run.counts.models)]
     many = len(actual) * len(predicted) > _MOST_PAIRS
     order = {label: at for at, label in enumerate(predicted)}
     for label in actual:
-        met = seen.get(label, set())
+        met = {other for matrix in matrices for other in matrix.by_actual.get(label, ())}
         others = sorted(filter(order.__contains__, met), key=order.__getitem__) if many else predicted
         yield from (Term(rule.metric, (label, other)) for other in others if other != label)
         if many and (unmet := next((other for other in predicted if other != label and other not in met), None)):

@@ -70,7 +70,8 @@ def clusters_of(term: Term, counts: SliceCounts, factor: float | None) -> Cluste
 
 def _matrix_effects(term: Term, counts: SliceCounts, buckets: SliceCounts, model: int) -> Array:
     whole, parts = counts.matrix(model), buckets.matrix(model)
-    moved = Matrix(((*cell, amount + _STEP * parts.cells[cell]) for cell, amount in whole.cells.items()), whole.steps)
+    entries = ((a, p, amount + _STEP * parts.by_actual[a][p]) for a, p, amount in whole.entries())
+    moved = Matrix(entries, whole.steps)
     moved.cost = float(whole.cost) + _STEP * parts.cost
     numerator, denominator = term.metric.formula(moved)
     values = np.asarray(numerator / denominator, float)
