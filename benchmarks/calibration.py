@@ -28,7 +28,7 @@ from pipeline_eval.counts.tally import Tally
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.rules.decide import Measured, Reference, decide
 from pipeline_eval.rules.judge import Judge
-from pipeline_eval.rules.rule import Bound
+from pipeline_eval.rules.rule import Limit
 from pipeline_eval.rules.terms import targets
 
 ROWS, PREVALENCES = (20, 100, 1_000, 10_000, 100_000), (0.01, 0.1, 0.5)
@@ -69,7 +69,7 @@ def rule_of(population, name, limit, inside=0.0):
     """The rule that a model whose true value is `limit` meets by `inside`."""
     rule, paired = population.rule(name)._replace(confidence=Fraction(95, 100), by=BY), population.theirs is not None
     op, sign = (">=", -1) if rule.metric.better == "higher" else ("<=", 1)
-    return rule._replace(op=op, bound=Bound(Fraction(float(limit + sign * inside)), "champion" if paired else None))
+    return rule._replace(op=op, bound=Limit(Fraction(float(limit + sign * inside)), "champion" if paired else None))
 
 
 def measure(rule, evidence):

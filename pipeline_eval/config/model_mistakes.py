@@ -6,6 +6,7 @@ from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.counts.labels import EXCLUDE
 from pipeline_eval.counts.values import loose_label_key
 from pipeline_eval.query.request import Model
+from pipeline_eval.rules.parse import why_idle
 from pipeline_eval.rules.rule import Rule
 
 _NEEDED = {
@@ -40,6 +41,8 @@ def model_mistakes(raw: RawSettings) -> Iterator[tuple[str, str]]:
             )
     available = {"scores": get("scores"), "ordered": get("ordered"), "abstain": may_abstain(raw), "": True}
     for rule in raw.rules:
+        if rule.metric.over_classes and (multilabel or not get("scores")) and (idle := why_idle(rule)):
+            yield rule.text, idle
         if not available[rule.metric.needs]:
             yield rule.text, f"The rule {rule.text!r} needs {_NEEDED[rule.metric.needs]}."
         elif (

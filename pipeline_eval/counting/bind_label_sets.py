@@ -17,8 +17,8 @@ from pipeline_eval.counting.nested import (
     scores_in,
 )
 from pipeline_eval.counting.tables import Subquery, Tables
-from pipeline_eval.counts.labels import read_columns
 from pipeline_eval.counts.model import MODEL_NAMES, MOST_SCORED_CLASSES
+from pipeline_eval.counts.read_labels import read_columns
 from pipeline_eval.engines.base import MISSING_WORDS, ColumnRef
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.query.dialects import Dialect

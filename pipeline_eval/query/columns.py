@@ -1,8 +1,6 @@
 """The columns of the counting query. The same list writes the SELECT and finds each value in the answer."""
 
-from collections.abc import Callable
-from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pipeline_eval.query.scan import Field, Scan
 
@@ -48,13 +46,6 @@ class Columns:
 
     def key_at(self, key: Field) -> int:
         return self.keys.index(key)
-
-    def measure_at(self, measure: Measure) -> int:
-        return len(self.keys) + self.measures.index(measure)
-
-    def getter(self, measures: list[Measure]) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
-        """A function that picks two or more measures from a row of the answer."""
-        return itemgetter(*map(self.measure_at, measures))
 
 
 def _ends(field: Field) -> list[Measure]:
