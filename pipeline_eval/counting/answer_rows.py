@@ -1,4 +1,4 @@
-"""Rows of a query's answer, kept as a list for each column. Millions of them take a tenth of the room of tuples."""
+"""Rows of a query's answer, kept as a list for each column. Millions of them take far less room than as tuples."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

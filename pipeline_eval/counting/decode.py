@@ -12,7 +12,7 @@ from operator import eq, itemgetter
 from typing import Any, NamedTuple
 
 from pipeline_eval.arrays import np
-from pipeline_eval.counting.answer_rows import AnswerRows
+from pipeline_eval.counting.answer_rows import AnswerRows, Column
 from pipeline_eval.counting.validate import refuse_too_many
 from pipeline_eval.counts.bins import ScoreBins
 from pipeline_eval.counts.clusters import CLUSTER
@@ -41,6 +41,7 @@ class Answer:
 
     def __init__(self, scan: Scan, query: CountingQuery) -> None:
         self._scan, self._query, self._columns = scan, query, query.columns
+        self._all_columns: list[Column] = [*query.columns.keys, *query.columns.measures]
         self._parts: dict[tuple[int, int], AnswerRows] = defaultdict(self._no_rows)  # By grouping set and state.
         self._decoders = {key: cache(key.decode) for key in self._columns.keys}
         self._size = self._columns.tally[0]  # How many of the source's rows a row stands for.
@@ -48,12 +49,12 @@ class Answer:
     def collect(self, batches: Iterable[Sequence[Row]], limit: int) -> bool:
         """Take in the engine's rows. False if there are more than the limit."""
         keys, size = self._columns.keys, 0
-        seen: dict[Field, dict[Any, Any]] = {key: {} for key in keys if key.column}
+        seen: dict[Any, dict[Any, Any]] = {key: {} for key in keys if key.column}
         for batch in batches:
             if (size := size + len(batch)) > limit:
                 return False
             for part, rows in self._by_set_and_state(batch):
-                for at, column in enumerate([*keys, *self._columns.measures]):
+                for at, column in enumerate(self._all_columns):
                     values = list(map(itemgetter(at), rows))
                     # Equal values are kept as one object.
                     kept = map(seen[column].setdefault, values, values) if column in seen else values
@@ -104,7 +105,7 @@ class Answer:
         return replace(counts, immature=immature, superseded=superseded)
 
     def _no_rows(self) -> AnswerRows:
-        return AnswerRows({column: [] for column in [*self._columns.keys, *self._columns.measures]})
+        return AnswerRows({column: [] for column in self._all_columns})
 
     def _by_set_and_state(self, batch: Sequence[Row]) -> Iterator[tuple[tuple[int, int], Sequence[Row]]]:
         for number, of_set in self._split(batch, GROUPING_SET, default=self._query.sets[0][0]):

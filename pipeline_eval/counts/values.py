@@ -76,7 +76,8 @@ def sort_key(label: str | None) -> tuple[int, float, str]:
     """A sort key: numbers by value, then text, then the missing value."""
     if label is None:
         return 2, 0, ""
-    return (0, float(label_key(label).replace(",", ".")), label) if is_number(label) else (1, 0, label)
+    key = label_key(label)
+    return (0, float(key.replace(",", ".")), label) if _NUMBER.fullmatch(key) else (1, 0, label)
 
 
 def float32(value: float) -> float:

@@ -4,11 +4,12 @@ import re
 from functools import cache
 
 from pipeline_eval.metrics.label_metrics import LABEL_METRICS, average, f_score
+from pipeline_eval.metrics.level_metrics import LEVEL_METRICS
 from pipeline_eval.metrics.metric import Metric
 from pipeline_eval.metrics.multilabel_metrics import MULTILABEL_METRICS, label_average
 from pipeline_eval.metrics.score_metrics import SCORE_METRICS
 
-METRICS = {metric.name: metric for metric in [*LABEL_METRICS, *SCORE_METRICS, *MULTILABEL_METRICS]}
+METRICS = {metric.name: metric for metric in [*LABEL_METRICS, *SCORE_METRICS, *LEVEL_METRICS, *MULTILABEL_METRICS]}
 METRICS |= {
     f"{how}_{name}": average(how, METRICS[name])
     for how in ("macro", "weighted")

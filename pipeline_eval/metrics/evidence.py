@@ -7,8 +7,9 @@ from operator import itemgetter
 
 from pipeline_eval.counts.clusters import BUCKETS, CLUSTER, number_of_clusters, position
 from pipeline_eval.counts.design import Design, side_by_side, weighted_up
-from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy, read_labels, steps_of
+from pipeline_eval.counts.labels import EXCLUDE, LabelPolicy, steps_of
 from pipeline_eval.counts.model import ABSTAINED, CANDIDATE, CHAMPION, Cell, Counts, ScoreKey, add_examples
+from pipeline_eval.counts.read_labels import read_labels
 from pipeline_eval.counts.slices import Grouping, SliceValues, slice_key, value_order
 from pipeline_eval.counts.views import VIEW
 from pipeline_eval.metrics.prices import Costs, read_prices, refuse_unusable_costs

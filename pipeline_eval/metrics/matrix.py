@@ -1,6 +1,7 @@
 """A sparse confusion matrix with its margins."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from pipeline_eval.counts.tally import Amount
@@ -13,6 +14,9 @@ class Binary(NamedTuple):
     fn: Amount
     fp: Amount
     tn: Amount
+
+
+_binary = partial(tuple.__new__, Binary)  # As `Binary._make`, in half the time.
 
 
 class Matrix:
@@ -48,10 +52,15 @@ class Matrix:
             return self._binaries[actual]
         tp = self.by_actual[actual].get(predicted, 0) if actual in self.by_actual else 0
         support, chosen = self.actual.get(actual, 0), self.predicted.get(predicted, 0)
-        found = Binary(tp, support - tp, chosen - tp, without_noise(self.total - support - (chosen - tp), self.total))
+        neither = without_noise(self.total - support - (chosen - tp), self.total)
+        found = _binary((tp, support - tp, chosen - tp, neither))
         if actual == predicted:
             self._binaries[actual] = found
         return found
+
+    def right_and_wrong(self) -> Binary:
+        """The rows that are predicted correctly as `tp`, and the others as `fn`."""
+        return _binary((self.correct, without_noise(self.total - self.correct, self.total), 0, 0))
 
     def per_class(self) -> list[Binary]:
         """Each class that occurs in either column."""

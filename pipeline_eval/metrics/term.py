@@ -9,7 +9,7 @@ from pipeline_eval.counts.model import CANDIDATE, MOST_CLASSES
 from pipeline_eval.counts.tally import Amount, SumName
 from pipeline_eval.formatting import Number
 from pipeline_eval.metrics.catalog import METRICS, find_metric
-from pipeline_eval.metrics.matrix import Binary, without_noise
+from pipeline_eval.metrics.matrix import Binary
 from pipeline_eval.metrics.metric import Averaged, Metric, Ratio
 from pipeline_eval.metrics.scores import Scores
 from pipeline_eval.metrics.slice_counts import SliceCounts
@@ -84,8 +84,7 @@ class Term(NamedTuple):
         if scope in ("class", "pair"):
             return counts.matrix(model, of).binary(self.args[0], self.args[-1])
         if scope == "right":
-            matrix = counts.matrix(model, of)
-            return Binary(matrix.correct, without_noise(matrix.total - matrix.correct, matrix.total), 0, 0)
+            return counts.matrix(model, of).right_and_wrong()
         return Binary(counts.matrix(of="rows").total, counts.left_out, 0, 0) if scope == "covered" else None
 
     def ratio(self, counts: SliceCounts, model: int = CANDIDATE, of: SumName = "weight") -> Ratio:

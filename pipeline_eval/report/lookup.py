@@ -79,7 +79,7 @@ def lowest(result: Evaluation, metric: str, labels: Iterable[str], most: int) ->
 def headline_metrics(result: Evaluation, of_all_classes: Sequence[str]) -> list[tuple[Term, float]]:
     """The defined metrics that describe a model best. An output chooses which to add of those over all classes."""
     of_positive = [key(name, result.positive) for name in ("precision", "recall", "f1")]
-    levelled = [name for name, estimate in result.metrics.items() if term_of(estimate).levels]
+    levelled = [name for name, estimate in result.metrics.items() if estimate.term and estimate.term.metric.level]
     if result.multilabel:
         names = [*_OF_LABEL_SETS, "macro_roc_auc"]
     elif lacks_cutoff(result):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from heapq import nlargest
 from itertools import groupby
 from operator import attrgetter
@@ -15,6 +16,7 @@ from pipeline_eval.result.model import Estimate, Evaluation, SliceFigures
 from pipeline_eval.rules.rule import Check
 
 _Where = frozenset[tuple[str, str | None]]
+_column_key = lru_cache(column_key)
 # Pairs of metrics that add up to 1.
 _MIRRORS = {
     "recall": "fnr",
@@ -27,7 +29,7 @@ _MIRRORS = {
 
 def _where(values: Mapping[str, str | None]) -> _Where:
     """The same for a check and for the figures of its slice, however each spells and orders the columns."""
-    return frozenset((column_key(column), value) for column, value in values.items())
+    return frozenset(zip(map(_column_key, values), values.values(), strict=True))
 
 
 class SliceGroup(NamedTuple):

@@ -28,7 +28,9 @@ def diagnoses(
     broken = [check for check in worst_broken(checks) if check.value is not None]
     for position, rule in enumerate(rules):
         of_rule = [check for check in broken if check.position == position]
-        slices = judge.expected.slices(rule, evidence, judge.baseline) if of_rule else {}
+        slices = evidence.slices(rule.by) if of_rule else {}
+        if any(tuple(check.slice.values()) not in slices for check in of_rule):  # It has no rows, or several spellings.
+            slices = judge.expected.slices(rule, evidence, judge.baseline)
         for check in of_rule:
             term, values = check.term, tuple(check.slice.values())
             assert term, "Every check of a run has its term."

@@ -28,8 +28,17 @@ class Estimate(_EstimateFields):
 
     term: Term | None = None  # What it is the value of. It is no field, so that an estimate serialises as it is.
 
-    def __new__(cls, *values: Any, term: Term | None = None, **named: Any) -> Self:
-        estimate = super().__new__(cls, *values, **named)
+    def __new__(
+        cls,
+        value: float | None,
+        low: float | None = None,
+        high: float | None = None,
+        tolerance: float | None = None,
+        reason: str | None = None,
+        *,
+        term: Term | None = None,
+    ) -> Self:
+        estimate = tuple.__new__(cls, (value, low, high, tolerance, reason))
         estimate.term = term
         return estimate
 

@@ -56,11 +56,13 @@ def _metrics(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
 
 def _estimate(estimate: Estimate) -> dict[str, Any]:
     """Its value, and those other fields that apply."""
-    if estimate.tolerance is estimate.reason is None:  # Nearly all, in a large result.
+    if estimate.tolerance is None and estimate.reason is None:  # Nearly all, in a large result.
         if estimate.low is None:
             return {"value": estimate.value}
         return {"value": estimate.value, "low": estimate.low, "high": estimate.high}
-    return {key: part for key, part in estimate._asdict().items() if part is not None or key == "value"}
+    return {
+        key: part for key, part in zip(estimate._fields, estimate, strict=True) if part is not None or key == "value"
+    }
 
 
 def _plain(value: Any) -> Any:

@@ -84,7 +84,8 @@ def decide(rule: Rule, measured: Measured, reference: Reference | None, checks: 
     if not rule.confidence:
         return Decision(_status(rule.op, gap - tolerance, gap + tolerance), tolerance=tolerance)
 
-    bounds = _gap_bounds(rule, measured, reference, float(value), float(limit))
+    value, limit = float(value), float(limit)
+    bounds = _gap_bounds(rule, measured, reference, value, limit)
     if bounds is None:
         return None
     # All checks must pass, so a pass needs no correction. Any one may fail, so that bound is corrected.
@@ -98,7 +99,7 @@ def decide(rule: Rule, measured: Measured, reference: Reference | None, checks: 
         level = alpha if _HOLDS[rule.op](gap, 0) else alpha / checks
         times = _times_needed(partial(bounds, level), Interval(low, high), float(gap), tolerance)
     metric = measured.term.metric
-    ends = (min(max(float(limit) + end, metric.low), metric.high) for end in (low - tolerance, high + tolerance))
+    ends = (min(max(limit + end, metric.low), metric.high) for end in (low - tolerance, high + tolerance))
     return Decision(status, Interval(*ends), tolerance, times if times < _MOST_TIMES else None)
 
 
@@ -131,7 +132,14 @@ def _gap_bounds(
             around = Interval(*(scaled + (factor * end - scaled) / narrower for end in theirs(alpha)))
             return newcombe(value, ours(alpha, times), scaled, around)
 
-    return bounds and (lambda alpha, times=1: Interval(*(end - offset for end in bounds(alpha, times))))
+    if bounds is None:
+        return None
+
+    def of_gap(alpha: float, times: float = 1) -> Interval:
+        low, high = bounds(alpha, times)
+        return Interval(low - offset, high - offset)
+
+    return of_gap
 
 
 def _times_needed(bounds: Callable[[float], Interval], now: Interval, gap: float, tolerance: float) -> float:

@@ -10,7 +10,7 @@ from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.errors import GateError, nearest
 from pipeline_eval.metrics.catalog import ALIASES, METRICS, find_metric
 from pipeline_eval.metrics.metric import Metric
-from pipeline_eval.rules.rule import EVERY, Bound, Rule
+from pipeline_eval.rules.rule import EVERY, Limit, Rule
 
 REFERENCES = ("overall", "min", "max", "champion", "baseline")
 _LONGEST = 2000
@@ -57,8 +57,23 @@ def _parse(text: str) -> Rule:
     rule = rule._replace(metric_name=found["name"].lower())
     if metric.scope == "keys" and (rule.by or bound.reference == "champion"):
         raise GateError(f"{metric.name} is one figure for the whole run, so it has no slices and no champion.")
-    (_refuse_idle_reference if bound.reference else _refuse_idle_limit)(rule)
+    # Whether the model has a score for each class is not known here, and over all classes a range may be wider.
+    widest = metric if rule.classes else metric.over_classes or metric
+    _refuse_idle(rule._replace(metric=widest))
     return rule
+
+
+def why_idle(rule: Rule) -> str:
+    """Why a rule would have one outcome whatever the data, if its metric is of one score or one class."""
+    try:
+        _refuse_idle(rule)
+    except GateError as error:
+        return f"The rule {rule.text[:120]!r} cannot be used. {error}"
+    return ""
+
+
+def _refuse_idle(rule: Rule) -> None:
+    (_refuse_idle_reference if rule.bound.reference else _refuse_idle_limit)(rule)
 
 
 def _split(text: str, mark: str) -> list[str]:
@@ -121,7 +136,7 @@ def _amount(text: str) -> Fraction:
     return Fraction(text.removesuffix("%").strip()) / (100 if text.endswith("%") else 1)
 
 
-def _bound(text: str, metric: Metric) -> tuple[Bound, str | None]:
+def _bound(text: str, metric: Metric) -> tuple[Limit, str | None]:
     found = _BOUND.fullmatch(re.sub(r"\s*([-+*%]|pp)\s*", r"\1", text.lower()))
     if not found or not (found["offset"] or (found["reference"] and not found["unit"])):
         raise GateError(
@@ -145,7 +160,7 @@ def _bound(text: str, metric: Metric) -> tuple[Bound, str | None]:
         raise GateError(f"{metric.name} is an amount, not a share.{rate}")
     if not (factor := _amount(found["factor"] or "1")):
         raise GateError("A factor must be above 0.")
-    return Bound(offset, reference, factor), unit
+    return Limit(offset, reference, factor), unit
 
 
 def _slices(text: str | None) -> Grouping:
@@ -167,7 +182,7 @@ def _always(op: str, low: float, high: float) -> str | None:
 def _refuse_idle_limit(rule: Rule) -> None:
     metric, limit = rule.metric, float(rule.bound.offset)
     if known := _always(rule.op, metric.low - limit, metric.high - limit):
-        span = "is never negative" if metric.high == math.inf else f"lies between {metric.low} and 1"
+        span = "is never negative" if metric.high == math.inf else f"lies between {metric.low} and {metric.high}"
         meant = f" Did you mean {limit:g}%?" if 1 <= limit < 100 and not rule.percent else ""
         raise GateError(f"{known}: {metric.name} {span}.{meant}")
 
@@ -178,8 +193,8 @@ def _refuse_idle_reference(rule: Rule) -> None:
         raise GateError(f"`{reference}` compares slices, so the rule needs `by`.")
     if reference == "champion" and not metric.uses_predictions:
         raise GateError(f"{metric.name} is the same for both models, which are judged on the same rows.")
-    if metric.high == 1 and abs(offset) >= 1:
-        raise GateError(f"{metric.name} is at most 1. Did you mean {abs(float(offset)):g}pp?")
+    if abs(offset) >= metric.high:
+        raise GateError(f"{metric.name} is at most {metric.high}. Did you mean {abs(float(offset)):g}pp?")
     # No slice is under the minimum, over the maximum, or holds more rows than the whole.
     never_under = reference == "min" and (factor == 1 or (factor < 1 and metric.low == 0))
     highest = reference == "max" or (reference == "overall" and metric.kind == "count")

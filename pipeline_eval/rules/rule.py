@@ -16,8 +16,8 @@ UNMET = ("fail", "inconclusive")
 EVERY = None  # `*` among a rule's arguments.
 
 
-class Bound(NamedTuple):
-    """`factor` times the reference, plus `offset`. Without a reference, the offset is the limit."""
+class Limit(NamedTuple):
+    """The right side of a rule: `factor` times the reference, plus `offset`. Without a reference, the offset alone."""
 
     offset: Fraction
     reference: str | None = None
@@ -43,7 +43,7 @@ class Rule(NamedTuple):
     metric: Metric
     args: tuple[Any, ...]
     op: str
-    bound: Bound
+    bound: Limit
     by: Grouping = ()
     percent: bool = False  # Whether its figures are shown as percentages.
     severity: Severity = "block"

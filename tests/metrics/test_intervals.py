@@ -128,9 +128,9 @@ def test_kish(weights, size):
 @pytest.mark.parametrize("events", [0, 1, 5, 100])
 @pytest.mark.parametrize("alpha", [0.05, 0.001])
 def test_a_tail_gives_the_exact_upper_bound_of_a_poisson_count(events, alpha):
-    bound = events + Tail(variance=events, third=2 * events, adverse=1).reach(alpha)
+    bound = events + Tail(variance=events, third=2 * events, adverse=1).distance(alpha)
     assert bound == pytest.approx(stats.chi2.isf(alpha, 2 * events + 2) / 2, rel=0.025)
 
 
 def test_a_tail_scales_as_counts_do():
-    assert Tail(5, 10, 1).reach(0.05, times=4) == pytest.approx(Tail(20, 40, 1).reach(0.05) / 4)
+    assert Tail(5, 10, 1).distance(0.05, times=4) == pytest.approx(Tail(20, 40, 1).distance(0.05) / 4)

@@ -293,3 +293,27 @@ def test_margins_of_labels_rank_without_a_cutoff(folder):
             pe.check(table, rules=rules, **keys)
     with pytest.raises(DataError, match="Give `cutoff`"):
         pe.check(table, counts=["result.json"], rules=["macro_f1 >= 0.1"], **keys)
+
+
+@pytest.mark.parametrize(("limit", "verdict"), [(1, "fail"), (1.6, "fail"), (1.7, "pass")])
+def test_brier_over_all_classes_takes_a_limit_up_to_two(limit, verdict):
+    table = {"a": ["x", "y"] * 200, "x": [0.1, 0.9] * 200, "y": [0.9, 0.1] * 200}
+    keys = {"actual": "a", "scores": ["x", "y"], "rules": [f"brier <= {limit}"]}
+    result = pe.check(table, **keys)
+    assert (result.verdict, result.checks[0].value) == (verdict, pytest.approx(2 * 0.9**2))
+    [sure] = pe.check(table, confidence="95%", **keys).checks
+    assert 1 < sure.low <= 2 * 0.9**2 <= sure.high <= 2
+
+
+@pytest.mark.parametrize(
+    ("rule", "model", "message"),
+    [
+        ("brier <= 2", {"scores": ["x", "y"]}, "It cannot fail: brier lies between 0 and 2"),
+        ("brier(x) <= 1.5", {"scores": ["x", "y"]}, "It cannot fail: brier lies between 0 and 1"),
+        ("brier <= 1.5", {"score": "x", "positive": "x"}, "It cannot fail: brier lies between 0 and 1"),
+        ("brier <= champion + 1", {"score": "x", "champion": {"score": "y"}}, "brier is at most 1"),
+    ],
+)
+def test_a_limit_that_brier_cannot_break_is_refused(rule, model, message):
+    with pytest.raises(pe.PipelineEvalError, match=message):
+        pe.check({"a": ["x", "y"], "x": [0.1, 0.9], "y": [0.9, 0.1]}, actual="a", rules=[rule], **model)

@@ -20,7 +20,9 @@ def test_for_a_proportion_it_gives_clopper_pearsons_bounds(found, n):
     cells = {(True, True): (found, found), (True, False): (n - found,) * 2, (False, False): (50, 50)}
     down, up = cell_tails(METRICS["recall"], cells, found / n, None, {})
     low, high = stats.binomtest(found, n).proportion_ci(0.9)
-    assert (down.reach(0.05), up.reach(0.05)) == pytest.approx((found / n - low, high - found / n), rel=0.05, abs=1e-9)
+    assert (down.distance(0.05), up.distance(0.05)) == pytest.approx(
+        (found / n - low, high - found / n), rel=0.05, abs=1e-9
+    )
 
 
 def test_macro_f1_agrees_with_the_delta_method_on_a_large_sample():

@@ -5,27 +5,27 @@ import pytest
 from pipeline_eval import GateError
 from pipeline_eval.counts.slices import ByPeriod, ByValue
 from pipeline_eval.rules.parse import parse_rule
-from pipeline_eval.rules.rule import EVERY, Bound
+from pipeline_eval.rules.rule import EVERY, Limit
 
 
 @pytest.mark.parametrize(
     ("text", "metric", "args", "op", "bound"),
     [
-        ("fnr <= 5%", "fnr", (), "<=", Bound(Fraction(1, 20))),
-        ("Type_2_Error≤.05", "fnr", (), "<=", Bound(Fraction(1, 20))),
-        ("rows >= 1_000", "rows", (), ">=", Bound(1000)),
-        ("mcc > -0.5", "mcc", (), ">", Bound(Fraction(-1, 2))),
-        ("f0.5(1.0) >= 0.8", "f0.5", ("1",), ">=", Bound(Fraction(4, 5))),
-        ('recall("a -> (b)") == 1', "recall", ("a -> (b)",), "==", Bound(1)),
-        ("recall(sold by owner) > 0", "recall", ("sold by owner",), ">", Bound(0)),
-        ("recall(>50K) > 0", "recall", (">50K",), ">", Bound(0)),
-        ("recall(≥65) > 0", "recall", ("≥65",), ">", Bound(0)),
-        ("rate(* -> '*') < 1%", "rate", (EVERY, "*"), "<", Bound(Fraction(1, 100))),
-        ("count(o'neil -> d'arcy) < 1", "count", ("o'neil", "d'arcy"), "<", Bound(1)),
-        ("recall_at_fpr(1%) >= 0.5", "recall_at_fpr", (Fraction(1, 100),), ">=", Bound(Fraction(1, 2))),
-        ("recall >= champion", "recall", (), ">=", Bound(0, "champion")),
-        ("recall >= 0.8 * baseline - 1pp", "recall", (), ">=", Bound(Fraction(-1, 100), "baseline", Fraction(4, 5))),
-        ("fn <= champion + 3", "fn", (), "<=", Bound(3, "champion")),
+        ("fnr <= 5%", "fnr", (), "<=", Limit(Fraction(1, 20))),
+        ("Type_2_Error≤.05", "fnr", (), "<=", Limit(Fraction(1, 20))),
+        ("rows >= 1_000", "rows", (), ">=", Limit(1000)),
+        ("mcc > -0.5", "mcc", (), ">", Limit(Fraction(-1, 2))),
+        ("f0.5(1.0) >= 0.8", "f0.5", ("1",), ">=", Limit(Fraction(4, 5))),
+        ('recall("a -> (b)") == 1', "recall", ("a -> (b)",), "==", Limit(1)),
+        ("recall(sold by owner) > 0", "recall", ("sold by owner",), ">", Limit(0)),
+        ("recall(>50K) > 0", "recall", (">50K",), ">", Limit(0)),
+        ("recall(≥65) > 0", "recall", ("≥65",), ">", Limit(0)),
+        ("rate(* -> '*') < 1%", "rate", (EVERY, "*"), "<", Limit(Fraction(1, 100))),
+        ("count(o'neil -> d'arcy) < 1", "count", ("o'neil", "d'arcy"), "<", Limit(1)),
+        ("recall_at_fpr(1%) >= 0.5", "recall_at_fpr", (Fraction(1, 100),), ">=", Limit(Fraction(1, 2))),
+        ("recall >= champion", "recall", (), ">=", Limit(0, "champion")),
+        ("recall >= 0.8 * baseline - 1pp", "recall", (), ">=", Limit(Fraction(-1, 100), "baseline", Fraction(4, 5))),
+        ("fn <= champion + 3", "fn", (), "<=", Limit(3, "champion")),
     ],
 )
 def test_rules(text, metric, args, op, bound):

@@ -27,8 +27,11 @@ class Tail(NamedTuple):
     adverse: float
     bias: float = 0
 
-    def reach(self, alpha: float, times: float = 1) -> float:
-        """The quantile of a gamma distribution with these moments (Wilson-Hilferty), for `times` as many rows."""
+    def distance(self, alpha: float, times: float = 1) -> float:
+        """How far the bound lies from the value, for `times` as many rows.
+
+        It is the quantile of a gamma distribution with these moments (Wilson-Hilferty).
+        """
         adverse = self.adverse / times
         deviation = math.sqrt(max(self.variance, 0) / times + adverse**2)
         skew = (self.third / times**2 + 2 * adverse**3) / deviation**3 if deviation > 1e-100 else 0

@@ -42,7 +42,9 @@ def displayed(term: Term, counts: SliceCounts, value: float, alpha: float = DISP
             interval = normal_interval(method, scores, value, alpha)
         case _:
             return None
-    found = _for_design(term, counts, value, None, lambda *_: interval)
+    if not (counts.context.clustered or counts.context.sample):
+        return interval
+    found = _for_design(term, counts, value, None, lambda: lambda *_: interval)
     return found(alpha, 1) if found else None
 
 
@@ -50,18 +52,15 @@ def bounds(term: Term, counts: SliceCounts, value: float) -> Bounds | None:
     """Bounds of a defined term, or None if the counts cannot give them."""
     if not _weighable(counts := term.rows_in(counts)):
         return None
-    found: Bounds | None
-    match term.metric.bounds:
-        case Averaged():
-            return _averaged(term, counts, None)
-        case "exact":
-            found = exact_bounds(term, counts)
-        case Converted(proportion, convert):
-            found = _converted(exact_bounds(Term(proportion, term.args), counts), convert)
-        case _:
-            found = _around(value, _tails(term, counts, value, None), _ends(term, None))
-            found = found and _with_unseen(found, value, _ends(term, None), _rows_behind(term, counts))
-    return found and _for_design(term, counts, value, None, found)
+    if isinstance(term.metric.bounds, Averaged):
+        return _averaged(term, counts, None)
+
+    def exact() -> Bounds | None:
+        if isinstance(method := term.metric.bounds, Converted):
+            return _converted(exact_bounds(Term(method.proportion, term.args), counts), method.convert)
+        return exact_bounds(term, counts) if method == "exact" else None
+
+    return _for_design(term, counts, value, None, exact)
 
 
 def paired_bounds(term: Term, counts: SliceCounts, difference: float, factor: float, *, lead: bool) -> Bounds | None:
@@ -71,13 +70,14 @@ def paired_bounds(term: Term, counts: SliceCounts, difference: float, factor: fl
     """
     if not _weighable(counts := term.rows_in(counts)):
         return None
-    metric, ends = term.metric, _ends(term, factor)
-    if isinstance(metric.bounds, Averaged):
+    if isinstance(term.metric.bounds, Averaged):
         return _averaged(term, counts, factor, lead=lead)
-    found = tango_bounds(term, counts, lead=lead) if metric.bounds == "exact" and factor == 1 else None
-    found = found or _around(difference, _tails(term, counts, difference, factor), ends)
-    found = found and _with_unseen(found, difference, ends, _rows_behind(term, counts))
-    return found and _for_design(term, counts, difference, factor, found)
+
+    def tango() -> Bounds | None:
+        found = tango_bounds(term, counts, lead=lead) if term.metric.bounds == "exact" and factor == 1 else None
+        return found and _with_unseen(found, difference, _ends(term, factor), _rows_behind(term, counts))
+
+    return _for_design(term, counts, difference, factor, tango)
 
 
 def _ends(term: Term, factor: float | None) -> Interval:
@@ -90,26 +90,35 @@ def _converted(found: Bounds, convert: Callable[[float], float]) -> Bounds:
     return lambda alpha, times=1: Interval(*map(convert, found(alpha, times)))
 
 
-def _for_design(term: Term, counts: SliceCounts, value: float, factor: float | None, of_rows: Bounds) -> Bounds | None:
-    """Bounds that allow for `sampled_by` and `cluster`, given those of rows that are independent."""
+def _for_design(
+    term: Term, counts: SliceCounts, value: float, factor: float | None, closed_form: Callable[[], Bounds | None]
+) -> Bounds | None:
+    """Bounds that allow for `sampled_by` and `cluster`, if the gate has them.
+
+    `closed_form` gives the bounds of independent rows, where the metric has a formula for those. Else its tails do.
+    """
     context = counts.context
     is_sampled = context.sample and term.metric.scope != "covered"  # Coverage is known of every row.
-    if not (is_sampled or context.clustered):
-        return of_rows
     if is_sampled and "strata" not in counts.parts:
         return None
     ends = _ends(term, factor)
-    tails: tuple[Tail, Tail] | None
-    found: list[Bounds | None] = [of_rows]
-    if term.binary(counts) is None:
-        if (tails := _tails(term, counts, value, factor)) and is_sampled:
-            tails = with_heaviest_row(tails, counts)
-            found.append(_around(value, tails, ends))
-    elif is_sampled:
+    tails: tuple[Tail, Tail] | None = None
+    if is_sampled and term.binary(counts):
         tails = stratified_tails(term, counts, factor)
         found = [_around(value, tails, ends)]
     else:
-        tails = tails_of_rows(term, counts, factor)
+        if not (of_rows := closed_form()):
+            tails = _tails(term, counts, value, factor)
+            of_rows = _around(value, tails, ends)
+            of_rows = of_rows and _with_unseen(of_rows, value, ends, _rows_behind(term, counts))
+        if not (of_rows and (is_sampled or context.clustered)):
+            return of_rows
+        found = [of_rows]
+        if term.binary(counts):
+            tails = tails_of_rows(term, counts, factor)
+        elif (tails := tails or _tails(term, counts, value, factor)) and is_sampled:
+            tails = with_heaviest_row(tails, counts)
+            found.append(_around(value, tails, ends))
     if context.clustered:
         if not (tails and (clusters := clusters_of(term, counts, factor))):
             return None
@@ -155,7 +164,7 @@ def _around(value: float, tails: tuple[Tail, Tail] | None, ends: Interval) -> Bo
     if tails is None or not math.isfinite(sum(map(sum, tails))):
         return None
     return lambda alpha, times=1: Interval(
-        max(value - tails[0].reach(alpha, times), ends.low), min(value + tails[1].reach(alpha, times), ends.high)
+        max(value - tails[0].distance(alpha, times), ends.low), min(value + tails[1].distance(alpha, times), ends.high)
     )
 
 
