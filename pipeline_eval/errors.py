@@ -26,6 +26,8 @@ class GateError(PipelineEvalError):
 class DataError(PipelineEvalError):
     """The data is broken, ambiguous or past a limit."""
 
+    in_judged_rows = False  # True where it is known that the rows of a preview have no part in it.
+
 
 class MissingColumn(DataError):
     """The data has no column of a name, or none that a pattern matches."""
@@ -83,6 +85,8 @@ def redact(text: str, secrets: Iterable[str] = ()) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", text)
     not_a_variable = r"(?!\$\{\w+\})"
+    if "@" not in text and "=" not in text:
+        return text
     text = re.sub(rf"((?::/|//)[^\s:/@]*:){not_a_variable}\S*@", r"\1***@", text)
     # Options follow a URL, a quote or another option. Elsewhere, `a.key=b.key` is SQL and `date_key=1` a folder.
     before_an_option = r"""(?:[?&;'"]|(?<==)[^\s=,]* +)"""

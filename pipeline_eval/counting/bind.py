@@ -1,23 +1,16 @@
-"""Bind the columns that a gate names to an engine's tables."""
+"""Bind the columns that a gate names to an engine's tables. The SQL of a feature is loaded only if the gate has it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC
 from typing import NamedTuple
 
-from pipeline_eval.counting.bind_bins import bind_bins
-from pipeline_eval.counting.bind_cluster import cluster_hash
-from pipeline_eval.counting.bind_label_sets import bind_label_sets
-from pipeline_eval.counting.bind_models import bind_models
-from pipeline_eval.counting.bind_truth import join_pairs, key_columns, with_truth_narrowed
-from pipeline_eval.counting.key_columns import id_key, is_placeholder
+from pipeline_eval.counting.bind_models import BoundModels, bind_models
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.clusters import BUCKETS, CLUSTER
 from pipeline_eval.counts.design import PREDICTED
 from pipeline_eval.counts.model import CANDIDATE
 from pipeline_eval.counts.slices import ByBins, ByPeriod, Slice
 from pipeline_eval.counts.values import canonical_text
-from pipeline_eval.query.repeats import Repeats
 from pipeline_eval.query.scan import Field, ModelFields, Scan
 from pipeline_eval.query.table import REPEATS, Column
 from pipeline_eval.query.window import DAY, bucket_seconds, period_name
@@ -45,27 +38,17 @@ class ColumnBinder:
     def scan(self) -> Scan:
         request = self.request
         times = self._window()
-        actual, actual_flags, models = bind_label_sets(self.tables) if request.multilabel else bind_models(self.tables)
-        cluster = cluster_hash(self.tables, request.design.cluster) if request.design.cluster else None
+        actual, actual_flags, models = self._models()
+        cluster = self._cluster()
         parts = dict.fromkeys(part for grouping in request.groupings for part in grouping)
         slices = {part: self._slice(part, f"slice_{at}", models[CANDIDATE], cluster) for at, part in enumerate(parts)}
         count = self._count()
         costs = [self._cost(column, f"cost_{at}") for at, column in enumerate(request.cost_columns)]
         weight, no_weight = self._weight()
         row_id = self._id()
-        key, truth_key = key_columns(self.tables)
-        source, key = self.source.with_key(key)
-        truth, truth_key = self.truth.with_key(truth_key) if self.truth else (None, [])
-        truth = truth and self.engine.null_where_unjoined(truth, "t")
-        other_id = request.id if request.needs_repeated_ids and not request.id_is_key else None
         scan = Scan(
             dialect=self.dialect,
-            source=source,
-            truth=truth,
-            join=join_pairs(self.tables, key, truth_key),
-            key=key,
-            truth_key=truth_key,
-            other_id=id_key(self.engine, self.tables.find(other_id)).value if other_id else None,
+            source=self.source.widened(),
             **times._asdict(),
             cluster=cluster,
             actual=actual,
@@ -74,38 +57,31 @@ class ColumnBinder:
             count=count,
             costs=costs,
             weight=weight,
+            id=row_id,
             faults=self.tables.faults,
             no_weight=no_weight,
             actual_flags=actual_flags,
+            column_names=self.tables.column_names,
         )
-        # Two rows of one key may differ in their id and still be alike, so it is added last.
-        scan = replace(scan, superseded=self._superseded(scan), id=row_id)
-        return with_truth_narrowed(scan, self.tables)
+        if not request.key:
+            return scan
+        from pipeline_eval.counting.bind_truth import with_keys
 
-    def _superseded(self, scan: Scan) -> str | None:
-        """The condition under which `repeats` leaves a row out."""
-        request = self.request
-        if not (request.keeps_one_per_key and scan.time):
+        return with_keys(scan, self.tables)
+
+    def _models(self) -> BoundModels:
+        if not self.request.multilabel:
+            return bind_models(self.tables)
+        from pipeline_eval.counting.bind_label_sets import bind_label_sets
+
+        return bind_label_sets(self.tables)
+
+    def _cluster(self) -> Field | None:
+        if not self.request.design.cluster:
             return None
-        unjudged = " OR ".join(filter(None, [scan.immature, scan.outside]))
-        repeats = Repeats(str(request.repeats), [column.value for column in scan.key], scan.time, unjudged)
-        for ref in map(self.source.require, request.key):
-            placeholder = is_placeholder(self.dialect, ref)
-            self.tables.fault(
-                placeholder and f"{placeholder} AND {repeats.superseded()}",
-                ref,
-                "holds {} in several rows. It may stand for no key, and `repeats` would keep only one of them. Make it"
-                " NULL or another value in a `query`, or set `repeats` to `all`.",
-            )
-        outputs = [sql for model in scan.models for sql in (*model.scores.values(), *model.flags.values())]
-        outputs += [] if self.truth else scan.actual_flags.values()
-        self.tables.fault(
-            repeats.tied([*(field.sql for field in scan.fields if not field.from_truth), *outputs]),
-            self.source.require(str(request.window.column)),
-            f"holds {{}} in two rows of one key that differ, so neither is the {request.repeats}. Name a finer"
-            " `time`, or keep one of them with a `query`.",
-        )
-        return repeats.superseded()
+        from pipeline_eval.counting.bind_cluster import cluster_hash
+
+        return cluster_hash(self.tables, self.request.design.cluster)
 
     def _count(self) -> Field | None:
         if self.source.table.preaggregated:
@@ -149,6 +125,8 @@ class ColumnBinder:
             return _predicted_class(model)._replace(name=name)
         ref = self.tables.find(part.column)
         if isinstance(part, ByBins):
+            from pipeline_eval.counting.bind_bins import bind_bins
+
             return bind_bins(self.tables, part, name, ref)
         if not isinstance(part, ByPeriod):
             return self.tables.field(name, ref)
@@ -186,7 +164,5 @@ class ColumnBinder:
 
 def _predicted_class(model: ModelFields) -> Field:
     """A model's prediction as a slice, which is read straight from the tables and whose values are text."""
-    field, sql = model.prediction, model.prediction.sql
-    if model.by_cutoff and model.score:
-        sql = sql.replace(f"pe_{model.score.name}", f"({model.score.sql})")
-    return field._replace(sql=sql, decode=lambda value: canonical_text(field.decode(value)))
+    field = model.prediction
+    return field._replace(sql=model.by_cutoff or field.sql, decode=lambda value: canonical_text(field.decode(value)))

@@ -7,7 +7,7 @@ from datetime import UTC, tzinfo
 from typing import Any, NamedTuple, Self
 
 from pipeline_eval.counts.values import NOT_AVAILABLE
-from pipeline_eval.engines.registry import EngineSpec
+from pipeline_eval.engines.spec import EngineSpec
 from pipeline_eval.errors import DataError, SourceError
 from pipeline_eval.query.filters import with_nan_as_null
 from pipeline_eval.query.request import DEFAULT_TIMEOUT, Sender, Source
@@ -17,6 +17,7 @@ from pipeline_eval.query.table import (
     Column,
     ColumnKind,
     Table,
+    divides,
     find_column,
     mentions,
     picks_columns,
@@ -52,6 +53,11 @@ class SessionOptions(NamedTuple):
     @property
     def has_user_sql(self) -> bool:
         return bool(self.where) or any(source.query for source in self.sources)
+
+    @property
+    def user_sql_divides(self) -> bool:
+        """DuckDB then has to refuse a divisor of 0, since it takes the NaN of 0 / 0 to exceed every number."""
+        return any(divides(sql or "") for sql in (self.where, *(source.query for source in self.sources)))
 
     def timed_out(self) -> SourceError:
         return SourceError(f"The query ran for more than {self.timeout:g} s. Raise `timeout`.")
@@ -211,7 +217,7 @@ class Engine(ABC):
 
     def key_text(self, ref: ColumnRef) -> str:
         """A key's column of any type as text that is compared exactly."""
-        text = ref.sql if ref.column.kind == "text" else self.dialect.cast(ref.sql, "TEXT")
+        text = self.dialect.as_text(ref.sql, ref.column.kind)
         return self.dialect.exact_text.format(text)
 
     def indexed_pair(self, ours: ColumnRef, theirs: ColumnRef) -> tuple[str, str]:

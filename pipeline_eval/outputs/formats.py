@@ -1,9 +1,9 @@
 """Every kind of output file. Its key, its flag and its place in the JSON Schema all come from its declaration here."""
 
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from typing import NamedTuple
 
+from pipeline_eval.lazy import imported
 from pipeline_eval.outputs.base import Delivery
 from pipeline_eval.outputs.wrong_rows import render_wrong_rows
 
@@ -17,18 +17,15 @@ class FileFormat(NamedTuple):
 
 def text_from(module: str, function: str) -> Callable[[Delivery], bytes]:
     """Renders with a function from an `Evaluation` to text, whose module is imported only if the file is asked for."""
-    return lambda delivery: getattr(import_module(module), function)(delivery.report).encode()
-
-
-def _json(delivery: Delivery) -> Iterator[bytes]:
-    from pipeline_eval.result.stored import to_json_pieces
-
-    return to_json_pieces(delivery.report)
+    return lambda delivery: imported(module, function)(delivery.report).encode()
 
 
 DIGEST_FILES = ("json", "html", "junit", "markdown", "eml")  # Those that a digest of many gates has too.
 FILE_FORMATS = {
-    "json": FileFormat("write the result here", _json),
+    "json": FileFormat(
+        "write the result here",
+        lambda delivery: imported("pipeline_eval.result.stored", "to_json_pieces")(delivery.report),
+    ),
     "html": FileFormat("write the report here", text_from("pipeline_eval.report.page", "to_html")),
     "junit": FileFormat("write JUnit XML here", text_from("pipeline_eval.report.junit", "to_junit")),
     "markdown": FileFormat(

@@ -9,7 +9,7 @@ from pipeline_eval.query.nested_sql import DUCKDB_NESTED, NestedSql
 from pipeline_eval.query.table import Column, ColumnKind, kind_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dialect:
     """The pieces of SQL that one engine writes in its way. `engines/registry.py` declares one for each engine.
 
@@ -22,6 +22,7 @@ class Dialect:
     epoch: str = ""  # The seconds since 1970 of an instant, where there are instants.
     hour: str = "EXTRACT(HOUR FROM {})"  # Of a time without a zone.
     is_nan: str | None = None  # None where floats cannot be NaN.
+    at_least: str = "CASE WHEN {0} >= {1} THEN 1 WHEN {0} < {1} THEN 0 END"  # Whether one number reaches another.
     exact_text: str = "{}"  # Text that groups and joins by its characters, whatever its collation.
     own_key: str = "{}"  # Any other column, in a form that GROUPING tells from a second key of the same column.
     lower_text: str = "LOWER({})"  # Text in lower case, in a collation that compares exactly and allows patterns.
@@ -41,6 +42,7 @@ class Dialect:
     indexed_text: str = "{}"  # Text in a form in which such a join can look it up in an index.
     bills_by_scan: bool = False  # Whether each statement that reads data costs money, however little it returns.
     reads_sql_in_utc: bool = False  # Whether times in the user's SQL are in UTC, whatever the gate's zone.
+    prefers_fields: bool = False  # Whether p.x means a part of a column p, even beside a subquery of that name.
     grouping_sets: bool = True
     upper_case_names: bool = False  # Whether a name that was created without quotes is kept in upper case.
     plain_backslashes: bool = False  # Whether a backslash in a string stands for itself, against SQLGlot's default.
@@ -84,6 +86,10 @@ class Dialect:
 
         return self._write(exp.cast(exp.var("pe_operand"), to)).replace("pe_operand", sql)
 
+    def as_text(self, sql: str, kind: ColumnKind) -> str:
+        """A value of any kind as text."""
+        return sql if kind == "text" else self.cast(sql, "TEXT")
+
     def _write(self, expression: Any) -> str:
         from sqlglot import ErrorLevel
 
@@ -123,6 +129,7 @@ DUCKDB = StandardDialect(
     day="(CAST({} AS DATE) - DATE '1970-01-01')",
     epoch="EPOCH({})",
     is_nan="ISNAN({})",
+    at_least="CAST({} >= {} AS INTEGER)",
     composed_text="NFC_NORMALIZE({})",
     unnest="UNNEST([{}])",
     lookup="[{2}][LIST_POSITION([{1}], {0})]",

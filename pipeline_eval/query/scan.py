@@ -3,14 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
-
-from jinja2 import Environment
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pipeline_eval.counts.slices import Slice
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.query.dialects import Dialect
-from pipeline_eval.templating import environment
+from pipeline_eval.query.table import Table
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 # What becomes of a row. The states from FIRST_FAULT on are positions in `Scan.faults`.
 USABLE, IMMATURE, SUPERSEDED, NO_WEIGHT, FIRST_FAULT = range(5)
@@ -32,7 +33,8 @@ class ModelFields(NamedTuple):
 
     prediction: Field
     score: Field | None = None  # Of the positive class.
-    by_cutoff: bool = False  # Whether the prediction is computed from the score, and not read.
+    # Only where the prediction is not read but computed from the field `score`: its SQL on the tables' own columns.
+    by_cutoff: str | None = None
     scores: Mapping[str, str] = {}  # The SQL of each class's score.
     top: str = "NULL"  # The highest of those.
     flags: Mapping[str, str] = {}  # Under `multilabel`, 1 or 0 for whether each label is predicted.
@@ -49,6 +51,12 @@ class Fault(NamedTuple):
     condition: str
     value: str
     message: str
+    unless: str | None = None  # It is no fault after all if any row meets this condition.
+
+    @classmethod
+    def in_column(cls, table: Table, column: str, condition: str, value: str, message: str) -> "Fault":
+        """With a message that goes on from the column's name. A `{}` in that name stands for nothing."""
+        return cls(condition, value, table.about(column, "").replace("{}", "{ }") + message)
 
 
 class KeyColumn(NamedTuple):
@@ -69,7 +77,7 @@ class KeyTotals(NamedTuple):
     across_clusters: int = 0  # Keys whose rows lie in several clusters.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scan:
     """A request bound to an engine's tables: all the SQL that it takes to read one row."""
 
@@ -99,6 +107,7 @@ class Scan:
     superseded: str | None = None
     preview: str | None = None  # The condition for being one of the latest rows, which are not judged.
     outside: str | None = None
+    column_names: Sequence[str] = ()  # All that the tables have, whether they are read or not.
 
     @property
     def fields(self) -> list[Field]:
@@ -123,9 +132,12 @@ class Scan:
 
 
 @cache
-def _templates() -> Environment:
+def sql_templates() -> "Environment":
+    """The templates in `sql/`. Jinja is loaded by the first call, which an engine may make while it starts."""
+    from pipeline_eval.templating import environment
+
     return environment("sql")
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates().get_template(f"{template}.sql").render(values).strip()
+    return sql_templates().get_template(f"{template}.sql").render(values).strip()

@@ -1,8 +1,7 @@
 """Describe what a nested column holds, in the same terms for every engine."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pipeline_eval.query.table import ColumnKind
 
@@ -10,21 +9,20 @@ from pipeline_eval.query.table import ColumnKind
 # that it must first unwrap.
 Form = Literal["plain", "list", "map", "record", "wrapped", "json", "opaque"]
 
-_SPARK_VECTOR = ["type", "size", "indices", "values"]
+SPARK_VECTOR = ["type", "size", "indices", "values"]
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     """A type. The parts of a list are its `item`, those of a map its `key` and `item`, and a record's its fields."""
 
     form: Form
-    parts: Mapping[str, "Shape"] = field(default_factory=dict)
+    parts: Mapping[str, "Shape"] = {}
     kind: ColumnKind = "nested"
 
     @property
     def is_vector(self) -> bool:
         """Whether it is the record in which Spark ML keeps a dense or sparse vector."""
-        return self.form == "record" and list(self.parts) == _SPARK_VECTOR
+        return self.form == "record" and list(self.parts) == SPARK_VECTOR
 
 
 JSON, OPAQUE = Shape("json"), Shape("opaque")
