@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import groupby, repeat
-from operator import eq, itemgetter
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from pipeline_eval.arrays import np
@@ -16,7 +16,7 @@ from pipeline_eval.counting.answer_rows import AnswerRows, Column
 from pipeline_eval.counting.validate import refuse_too_many
 from pipeline_eval.counts.bins import ScoreBins
 from pipeline_eval.counts.clusters import CLUSTER
-from pipeline_eval.counts.model import CANDIDATE, MOST_CLASSES, Cell, Counts, ScoreKey, add_examples
+from pipeline_eval.counts.model import CANDIDATE, MOST_CLASSES, MOST_SLICES, Cell, Counts, ScoreKey, add_examples
 from pipeline_eval.counts.slices import Grouping, SliceValues
 from pipeline_eval.counts.tally import Tally, add_tally
 from pipeline_eval.counts.values import canonical_text
@@ -60,9 +60,8 @@ class Answer:
                     kept = map(seen[column].setdefault, values, values) if column in seen else values
                     self._parts[part][column].extend(kept)
             for key, distinct in seen.items():
-                if len(distinct) > MOST_CLASSES:
-                    blanks = None in distinct  # Each NaN is a value of its own, and as blank as None.
-                    refuse_too_many(self._scan, key, sum(map(eq, distinct, distinct)) - blanks)
+                if len(distinct) > (MOST_CLASSES if key in self._columns.labels else MOST_SLICES):
+                    refuse_too_many(self._scan, key, sum(v is not None and v == v for v in distinct))
         return True
 
     def distinct(self, *keys: Field) -> set[Any]:

@@ -7,6 +7,7 @@ from pipeline_eval.counts.views import TOP_K, WITHIN
 from pipeline_eval.errors import GateError, listed
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.metrics.term import Term, quoted
+from pipeline_eval.rules.parse import why_idle
 from pipeline_eval.rules.rule import EVERY, Rule
 
 _MOST_PAIRS = 1000
@@ -23,7 +24,9 @@ def targets(rule: Rule, evidence: Evidence, baseline: Evidence | None) -> list[T
     labels, metric = evidence.labels, rule.metric
     scored_classes, levels = evidence.context.scored_classes, rule.args[len(rule.classes) :]
     if scored_classes and metric.over_classes and not (rule.classes or evidence.context.multilabel):
-        return [Target(Term(metric.over_classes))]
+        is_idle = len(scored_classes) == 2 and why_idle(rule)  # Two classes have the range of one score.
+        problem = f"with two classes it is at most {metric.high}, so its limit says nothing" if is_idle else ""
+        return [Target(Term(metric.over_classes), problem)]
     if metric.view == TOP_K and levels[0] >= len(scored_classes) > 0:
         return [Target(Term(metric, levels), f"only {len(scored_classes):,} classes have a score, so it cannot fail")]
     if metric.view == WITHIN and levels[0] + 1 >= len(evidence.policy.classes) > 0:

@@ -297,12 +297,18 @@ def test_margins_of_labels_rank_without_a_cutoff(folder):
 
 @pytest.mark.parametrize(("limit", "verdict"), [(1, "fail"), (1.6, "fail"), (1.7, "pass")])
 def test_brier_over_all_classes_takes_a_limit_up_to_two(limit, verdict):
-    table = {"a": ["x", "y"] * 200, "x": [0.1, 0.9] * 200, "y": [0.9, 0.1] * 200}
-    keys = {"actual": "a", "scores": ["x", "y"], "rules": [f"brier <= {limit}"]}
+    table = {"a": ["x", "y"] * 200, "x": [0.1, 0.9] * 200, "y": [0.9, 0.1] * 200, "z": [0.0] * 400}
+    keys = {"actual": "a", "scores": ["x", "y", "z"], "rules": [f"brier <= {limit}"]}
     result = pe.check(table, **keys)
     assert (result.verdict, result.checks[0].value) == (verdict, pytest.approx(2 * 0.9**2))
     [sure] = pe.check(table, confidence="95%", **keys).checks
     assert 1 < sure.low <= 2 * 0.9**2 <= sure.high <= 2
+
+
+def test_brier_of_two_classes_cannot_pass_a_limit_that_it_cannot_break():
+    table = {"a": ["x", "y"], "x": [0.0, 1.0], "y": [1.0, 0.0]}
+    result = pe.check(table, actual="a", scores=["x", "y"], rules=["brier <= 1.5", "brier <= 0.99"])
+    assert [(check.status, check.value) for check in result.checks] == [("inconclusive", None), ("fail", 1)]
 
 
 @pytest.mark.parametrize(
