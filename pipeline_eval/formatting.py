@@ -17,9 +17,9 @@ def figure(value: Number, *, percent: bool, unlike: Number | None = None) -> str
     """Three significant digits, or as many as it takes not to look like the limit `unlike`, or like 100%."""
     scale = 100 if percent else 1
     number = float(value) * scale
-    others = {scale, scale if unlike is None else float(unlike) * scale} - {number}
+    others = (scale,) if unlike is None else (scale, float(unlike) * scale)
     places = max(2 - math.floor(math.log10(abs(number))) if number else 0, 0 if percent else 2)
-    near = [other for other in others if abs(number - other) <= 10.0**-places]
+    near = [other for other in others if 0 < abs(number - other) <= 10.0**-places]
     for more in range(places, places + 9) if near else ():
         if all(round(number, more) != round(other, more) for other in near):
             places = more

@@ -4,7 +4,7 @@ A formula uses only arithmetic, so it runs on exact integers for the verdict and
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -19,9 +19,12 @@ _SAME_CLASS = "both columns hold one and the same class"
 ONE_CLASS = "the actual labels hold one class only"
 
 
-def _share(part: Amount, whole: Amount) -> Amount:
-    """A member of an average, which counts as 0 where it is undefined."""
-    return Fraction(part, whole or 1) if type(part) is type(whole) is int else part / (whole + (whole == 0))
+def _sum_of_shares(members: Sequence[tuple[Amount, Amount, Amount]]) -> Amount:
+    """The total of an average, from each member's weight, part and whole. One that is undefined counts as 0."""
+    if all(type(weight) is type(part) is type(whole) is int for weight, part, whole in members):
+        common = math.lcm(*{whole or 1 for _, _, whole in members})  # Far quicker than adding fractions one by one.
+        return Fraction(sum(weight * part * (common // (whole or 1)) for weight, part, whole in members), common)
+    return sum(weight * (part / (whole + (whole == 0))) for weight, part, whole in members)
 
 
 def _root(square: Amount) -> Amount:
@@ -30,7 +33,7 @@ def _root(square: Amount) -> Amount:
 
 def _balanced_accuracy(m: Matrix) -> Ratio:
     classes = sum(support > 0 for support in m.actual.values())
-    return sum(_share(c.tp, c.tp + c.fn) for c in m.per_class()), classes * (classes > 1)
+    return _sum_of_shares([(1, c.tp, c.tp + c.fn) for c in m.per_class()]), classes * (classes > 1)
 
 
 def _chance(m: Matrix) -> Amount:
@@ -91,7 +94,7 @@ def average(how: str, member: Metric) -> Metric:
     def formula(m: Matrix) -> Ratio:
         classes = m.per_class()
         weights = [(c.tp + c.fn + c.fp > 0) * 1 if equal else c.tp + c.fn for c in classes]
-        return sum(w * _share(*member.formula(c)) for w, c in zip(weights, classes, strict=True)), sum(weights)
+        return _sum_of_shares([(w, *member.formula(c)) for w, c in zip(weights, classes, strict=True)]), sum(weights)
 
     about = f"{member.name} averaged over the classes, " + ("equally" if equal else "by their actual rows")
     metric = Metric(f"{how}_{member.name}", "matrix", "index", "higher", formula, about, bounds=Resampled(equal, equal))

@@ -44,7 +44,7 @@ class Term(NamedTuple):
     @property
     def argument(self) -> str:
         """What its brackets hold, such as `cat -> dog` or `cat, 1%`."""
-        classes = self.shown_as or " -> ".join(["*" if label is None else quoted(label) for label in self.classes])
+        classes = self.shown_as or " -> ".join(map(_written, self.classes))
         if not self.metric.level:
             return classes
         level = str(self.args[-1]) if isinstance(self.args[-1], int) else f"{float(self.args[-1] * 100):g}%"
@@ -124,7 +124,7 @@ class Term(NamedTuple):
         numerator, denominator = self.ratio(counts, model)
         if not denominator:
             return Value(None, metric.undefined.format(*self.args))
-        return Value(_divide(numerator, denominator))
+        return Value(divide(numerator, denominator))
 
     def _average(self, counts: SliceCounts, model: int) -> Value:
         """As in scikit-learn, a label's undefined precision or recall counts as 0, but an undefined area does not."""
@@ -157,7 +157,7 @@ def _term_named(name: str, multilabel: bool, view: str, args: tuple[Any, ...], s
     return Term(metric.over_classes if view and metric.over_classes else metric, args, shown_as)
 
 
-def _divide(numerator: Amount, denominator: Amount) -> Number:
+def divide(numerator: Amount, denominator: Amount) -> Number:
     """Exact, unless weights or a square root have already made it a float."""
     if isinstance(numerator, float) or isinstance(denominator, float):
         return float(numerator / denominator)
@@ -165,6 +165,10 @@ def _divide(numerator: Amount, denominator: Amount) -> Number:
 
 
 @lru_cache(maxsize=MOST_CLASSES)
+def _written(label: str | None) -> str:
+    return "*" if label is None else quoted(label)
+
+
 def quoted(label: str) -> str:
     """A label as a rule would write it."""
     return '"' + label.replace('"', '""') + '"' if _AWKWARD.search(label) else label

@@ -9,6 +9,7 @@ from pipeline_eval.counts.labels import Labels
 from pipeline_eval.counts.slices import SliceValues
 from pipeline_eval.formatting import sentence
 from pipeline_eval.metrics.alike import once_for_alike
+from pipeline_eval.metrics.bounds.intervals import wilson
 from pipeline_eval.metrics.bounds.methods import displayed
 from pipeline_eval.rules import explain
 from pipeline_eval.rules.decide import Decision, Measured, Reference, decide, limit_of
@@ -74,7 +75,7 @@ def _outcome(rule: Rule, judged: int, case: Case) -> _Outcome:
     measured, reference, decision = case.measured, case.reference, _decision(rule, judged, case)
     value, interval = _plain(measured.value.number), decision.interval
     if interval is None and value is not None:
-        interval = displayed(measured.term, measured.counts, value)
+        interval = wilson(*measured.share) if measured.share else displayed(measured.term, measured.counts, value)
     low, high = interval or (None, None)
     return _Outcome(
         decision,

@@ -12,7 +12,7 @@ from pipeline_eval.metrics.bounds import methods
 from pipeline_eval.metrics.bounds.intervals import Interval, newcombe
 from pipeline_eval.metrics.bounds.methods import Bounds
 from pipeline_eval.metrics.slice_counts import SliceCounts
-from pipeline_eval.metrics.term import Term, Value
+from pipeline_eval.metrics.term import Term, Value, divide
 from pipeline_eval.rules.rule import Rule, Status
 
 _HOLDS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
@@ -29,7 +29,8 @@ class Measured:
 
     @property
     def value(self) -> Value:
-        self._value = self._value or self.term.value(self.counts)
+        if not self._value:
+            self._value = Value(divide(*self.share)) if self.share else self.term.value(self.counts)
         return self._value
 
     @cached_property

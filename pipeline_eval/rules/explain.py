@@ -111,7 +111,7 @@ def _demand(rule: Rule, measured: Measured, limit: Number, *, exact: bool) -> st
     if metric.kind == "count" and (unit := _unit(term, counts)):
         text += f" {unit}" if shown == "1" else f" {unit}s"
     if metric.kind == "proportion" and not counts.context.weighted and rule.op != "==" and not rule.confidence:
-        n, (above, below) = term.ratio(counts)[1], limit.as_integer_ratio()
+        n, (above, below) = (measured.share or term.ratio(counts))[1], limit.as_integer_ratio()
         floor, ceiling = above * n // below, -(-above * n // below)
         allowed = {"<": ceiling - 1, "<=": floor, ">": floor + 1, ">=": ceiling}[rule.op]
         if 0 <= allowed <= n:
