@@ -93,12 +93,12 @@ class Term(NamedTuple):
         return self.metric.formula(self.binary(counts, model, of) or counts.matrix(model, of))
 
     def share(self, counts: SliceCounts) -> Ratio | None:
-        """The events and rows of a defined proportion, if its value and all its bounds follow from these two alone."""
+        """The events and rows of a proportion, if these alone decide its bounds and its value, or why it has none."""
         context = counts.context
         if self.metric.bounds != "exact" or context.weighted or context.clustered or context.sample:
             return None
         ratio = self.metric.formula(self.binary(counts))
-        return ratio if ratio[1] else None
+        return ratio if ratio[1] or self.rows_in(counts).cells else None
 
     def support(self, counts: SliceCounts) -> int:
         """The rows in the metric's denominator, which `min_support` looks at."""

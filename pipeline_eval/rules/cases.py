@@ -60,8 +60,9 @@ def _judged(cases: Sequence[Case]) -> int:
 
 def _likeness(case: Case) -> Hashable:
     """What two cases of a rule share only if they have the same outcome: their counts, and the very same reference."""
-    share = case.measured.share
-    return (share, id(case.reference)) if share and not case.skipped else None
+    if case.skipped or not (share := case.measured.share):
+        return None
+    return share, id(case.reference), None if share[1] else case.name  # Why a value is undefined names its class.
 
 
 def _decision(rule: Rule, judged: int, case: Case) -> Decision:

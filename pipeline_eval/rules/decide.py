@@ -30,7 +30,8 @@ class Measured:
     @property
     def value(self) -> Value:
         if not self._value:
-            self._value = Value(divide(*self.share)) if self.share else self.term.value(self.counts)
+            events, rows = self.share or (0, 0)
+            self._value = Value(divide(events, rows)) if rows else self.term.value(self.counts)
         return self._value
 
     @cached_property
