@@ -2,11 +2,11 @@
 
 from functools import cache
 from pathlib import Path
-from threading import Thread
 
 import duckdb
 
 from pipeline_eval.engines.embedded.memory import duckdb_share
+from pipeline_eval.lazy import loading_meanwhile
 from pipeline_eval.query.scan import sql_templates
 
 _SETTINGS = {
@@ -20,12 +20,8 @@ _SETTINGS = {
 
 def new_database(spill: Path) -> duckdb.DuckDBPyConnection:
     """A database that keeps to its share of the memory, and writes the rest to the folder `spill`."""
-    loading = Thread(target=sql_templates)  # DuckDB takes as long to start as Jinja to load, and needs no GIL for it.
-    loading.start()
-    try:
+    with loading_meanwhile(sql_templates):  # DuckDB takes as long to start as Jinja to load, and needs no GIL for it.
         return keep_to_share(duckdb.connect(config={**_SETTINGS, "temp_directory": str(spill)}))
-    finally:
-        loading.join()
 
 
 def keep_to_share(database: duckdb.DuckDBPyConnection, columns: int = 0) -> duckdb.DuckDBPyConnection:
