@@ -2,13 +2,14 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pipeline_eval.counts.model import CANDIDATE
+from pipeline_eval.counts.model import CANDIDATE, MOST_CLASSES
 from pipeline_eval.counts.tally import Amount, SumName
 from pipeline_eval.formatting import Number
 from pipeline_eval.metrics.catalog import METRICS, find_metric
-from pipeline_eval.metrics.matrix import Binary, without_noise
+from pipeline_eval.metrics.matrix import Binary
 from pipeline_eval.metrics.metric import Averaged, Metric, Ratio
 from pipeline_eval.metrics.scores import Scores
 from pipeline_eval.metrics.slice_counts import SliceCounts
@@ -43,8 +44,8 @@ class Term(NamedTuple):
     @property
     def argument(self) -> str:
         """What its brackets hold, such as `cat -> dog` or `cat, 1%`."""
-        classes = self.shown_as or " -> ".join(["*" if label is None else quoted(label) for label in self.classes])
-        if not self.levels:
+        classes = self.shown_as or " -> ".join(map(_written, self.classes))
+        if not self.metric.level:
             return classes
         level = str(self.args[-1]) if isinstance(self.args[-1], int) else f"{float(self.args[-1] * 100):g}%"
         return f"{classes}, {level}" if classes else level
@@ -83,14 +84,21 @@ class Term(NamedTuple):
         if scope in ("class", "pair"):
             return counts.matrix(model, of).binary(self.args[0], self.args[-1])
         if scope == "right":
-            matrix = counts.matrix(model, of)
-            return Binary(matrix.correct, without_noise(matrix.total - matrix.correct, matrix.total), 0, 0)
+            return counts.matrix(model, of).right_and_wrong()
         return Binary(counts.matrix(of="rows").total, counts.left_out, 0, 0) if scope == "covered" else None
 
     def ratio(self, counts: SliceCounts, model: int = CANDIDATE, of: SumName = "weight") -> Ratio:
         if self.metric.scope == "keys":
             return self.metric.formula(counts.context.keys)
         return self.metric.formula(self.binary(counts, model, of) or counts.matrix(model, of))
+
+    def share(self, counts: SliceCounts) -> Ratio | None:
+        """The events and rows of a proportion, if these alone decide its bounds and its value, or why it has none."""
+        context = counts.context
+        if self.metric.bounds != "exact" or context.weighted or context.clustered or context.sample:
+            return None
+        ratio = self.metric.formula(self.binary(counts))
+        return ratio if ratio[1] or self.rows_in(counts).cells else None
 
     def support(self, counts: SliceCounts) -> int:
         """The rows in the metric's denominator, which `min_support` looks at."""
@@ -116,7 +124,7 @@ class Term(NamedTuple):
         numerator, denominator = self.ratio(counts, model)
         if not denominator:
             return Value(None, metric.undefined.format(*self.args))
-        return Value(_divide(numerator, denominator))
+        return Value(divide(numerator, denominator))
 
     def _average(self, counts: SliceCounts, model: int) -> Value:
         """As in scikit-learn, a label's undefined precision or recall counts as 0, but an undefined area does not."""
@@ -149,11 +157,16 @@ def _term_named(name: str, multilabel: bool, view: str, args: tuple[Any, ...], s
     return Term(metric.over_classes if view and metric.over_classes else metric, args, shown_as)
 
 
-def _divide(numerator: Amount, denominator: Amount) -> Number:
+def divide(numerator: Amount, denominator: Amount) -> Number:
     """Exact, unless weights or a square root have already made it a float."""
     if isinstance(numerator, float) or isinstance(denominator, float):
         return float(numerator / denominator)
     return numerator if denominator == 1 else Fraction(numerator, denominator)
+
+
+@lru_cache(maxsize=MOST_CLASSES)
+def _written(label: str | None) -> str:
+    return "*" if label is None else quoted(label)
 
 
 def quoted(label: str) -> str:

@@ -1,6 +1,6 @@
 """Every kind of output file. Its key, its flag and its place in the JSON Schema all come from its declaration here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from pipeline_eval.lazy import imported
@@ -12,7 +12,7 @@ class FileFormat(NamedTuple):
     """A kind of output file: the help for its key, and the function that gives its content."""
 
     about: str
-    render: Callable[[Delivery], bytes | None]  # None leaves no file.
+    render: Callable[[Delivery], bytes | Iterator[bytes] | None]  # Whole or in pieces. None leaves no file.
 
 
 def text_from(module: str, function: str) -> Callable[[Delivery], bytes]:
@@ -22,7 +22,10 @@ def text_from(module: str, function: str) -> Callable[[Delivery], bytes]:
 
 DIGEST_FILES = ("json", "html", "junit", "markdown", "eml")  # Those that a digest of many gates has too.
 FILE_FORMATS = {
-    "json": FileFormat("write the result here", text_from("pipeline_eval.result.stored", "to_json")),
+    "json": FileFormat(
+        "write the result here",
+        lambda delivery: imported("pipeline_eval.result.stored", "to_json_pieces")(delivery.report),
+    ),
     "html": FileFormat("write the report here", text_from("pipeline_eval.report.page", "to_html")),
     "junit": FileFormat("write JUnit XML here", text_from("pipeline_eval.report.junit", "to_junit")),
     "markdown": FileFormat(

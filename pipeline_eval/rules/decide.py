@@ -3,7 +3,6 @@
 import math
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from pipeline_eval.metrics.bounds import methods
 from pipeline_eval.metrics.bounds.intervals import Interval, newcombe
 from pipeline_eval.metrics.bounds.methods import Bounds
 from pipeline_eval.metrics.slice_counts import SliceCounts
-from pipeline_eval.metrics.term import Term, Value
+from pipeline_eval.metrics.term import Term, Value, divide
 from pipeline_eval.rules.rule import Rule, Status
 
 _HOLDS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
@@ -21,13 +20,19 @@ ROUNDING = 1e-12  # Sums of weights differ by this share from one engine or run 
 _MOST_TIMES = 1e9
 
 
-@dataclass
 class Measured:
-    """A term's value on one slice, and its bounds when they are asked for."""
+    """A term on one slice. Its value, unless that is given, and its bounds are worked out when they are asked for."""
 
-    term: Term
-    counts: SliceCounts
-    value: Value
+    def __init__(self, term: Term, counts: SliceCounts, value: Value | None = None) -> None:
+        self.term, self.counts, self._value = term, counts, value
+        self.share = None if value else term.share(counts)
+
+    @property
+    def value(self) -> Value:
+        if not self._value:
+            events, rows = self.share or (0, 0)
+            self._value = Value(divide(events, rows)) if rows else self.term.value(self.counts)
+        return self._value
 
     @cached_property
     def bounds(self) -> Bounds | None:
@@ -50,8 +55,15 @@ class Decision(NamedTuple):
     status: Status
     interval: Interval | None = None
     tolerance: float = 0
-    rows_needed: int | None = None
-    clusters_needed: int | None = None  # In their place, where rows come in clusters.
+    times_needed: float | None = None  # How many times as much evidence would settle it.
+
+    def more_needed(self, counts: SliceCounts) -> tuple[int | None, int | None]:
+        """How many more rows would settle it and, in their place where rows come in clusters, how many of those."""
+        if self.times_needed is None:
+            return None, None
+        if clusters := counts.context.clusters:
+            return None, _rounded_up(clusters * (self.times_needed - 1))
+        return _rounded_up(counts.rows * (self.times_needed - 1)), None
 
 
 def limit_of(rule: Rule, reference: Reference | None) -> Number | None:
@@ -74,7 +86,8 @@ def decide(rule: Rule, measured: Measured, reference: Reference | None, checks: 
     if not rule.confidence:
         return Decision(_status(rule.op, gap - tolerance, gap + tolerance), tolerance=tolerance)
 
-    bounds = _gap_bounds(rule, measured, reference, float(value), float(limit))
+    value, limit = float(value), float(limit)
+    bounds = _gap_bounds(rule, measured, reference, value, limit)
     if bounds is None:
         return None
     # All checks must pass, so a pass needs no correction. Any one may fail, so that bound is corrected.
@@ -83,15 +96,13 @@ def decide(rule: Rule, measured: Measured, reference: Reference | None, checks: 
     corrected = bounds(alpha / checks) if checks > 1 else single
     low, high = (corrected.low, single.high) if rule.op[0] == "<" else (single.low, corrected.high)
     status = _status(rule.op, low - tolerance, high + tolerance)
-    needed, clusters = None, measured.counts.context.clusters
+    times = math.inf
     if status == "inconclusive" and abs(float(gap)) > tolerance:
         level = alpha if _HOLDS[rule.op](gap, 0) else alpha / checks
         times = _times_needed(partial(bounds, level), Interval(low, high), float(gap), tolerance)
-        needed = _rounded_up((clusters or measured.counts.rows) * (times - 1)) if times < _MOST_TIMES else None
-    ends = (
-        min(max(float(limit) + end, rule.metric.low), rule.metric.high) for end in (low - tolerance, high + tolerance)
-    )
-    return Decision(status, Interval(*ends), tolerance, None if clusters else needed, needed if clusters else None)
+    metric = measured.term.metric
+    ends = (min(max(limit + end, metric.low), metric.high) for end in (low - tolerance, high + tolerance))
+    return Decision(status, Interval(*ends), tolerance, times if times < _MOST_TIMES else None)
 
 
 def _status(op: str, low: Number, high: Number) -> Status:
@@ -123,7 +134,14 @@ def _gap_bounds(
             around = Interval(*(scaled + (factor * end - scaled) / narrower for end in theirs(alpha)))
             return newcombe(value, ours(alpha, times), scaled, around)
 
-    return bounds and (lambda alpha, times=1: Interval(*(end - offset for end in bounds(alpha, times))))
+    if bounds is None:
+        return None
+
+    def of_gap(alpha: float, times: float = 1) -> Interval:
+        low, high = bounds(alpha, times)
+        return Interval(low - offset, high - offset)
+
+    return of_gap
 
 
 def _times_needed(bounds: Callable[[float], Interval], now: Interval, gap: float, tolerance: float) -> float:
