@@ -8,7 +8,7 @@ from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.model import MOST_SCORED_CLASSES
 from pipeline_eval.counts.values import canonical_text, column_key, sort_key
 from pipeline_eval.engines.base import ColumnRef, Engine
-from pipeline_eval.errors import listed
+from pipeline_eval.errors import DataError, listed
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.nested_values import Value
 from pipeline_eval.query.paths import spelled
@@ -23,15 +23,14 @@ _LABEL_FIELDS = ("label", "class", "name")
 _SCORE_FIELDS = ("score", "probability", "prob", "confidence")
 
 
-def scores_in(tables: Tables, ref: ColumnRef, classes: Sequence[str]) -> dict[str, ColumnRef]:
-    """Each class's score within a column, by the class's canonical text."""
+def scores_in(tables: Tables, ref: ColumnRef, classes: Sequence[str]) -> tuple[dict[str, ColumnRef], bool]:
+    """Each class's score within a column, by the class's canonical text. And whether a row may leave classes out."""
     column = _opened(tables, ref)
-    value, shape = column.value, column.value.shape
+    value, shape, is_sparse = column.value, column.value.shape, True
     if shape.form == "list" and (shape.parts["item"].form == "record" or column.first_is(value.item(0), "map")):
         scores = _by_label(column)
     elif shape.form == "list" or shape.is_vector:
-        scores = _by_position(column, classes)
-        tables.positional.add(ref.sql)
+        scores, is_sparse = _by_position(column, classes), False
     elif shape.form == "map":
         keys = _distinct_in_each_row(column, value.keys(), value.keys().each())
         scores = {key: entry for key in keys if (entry := value.entry(key))}
@@ -46,7 +45,7 @@ def scores_in(tables: Tables, ref: ColumnRef, classes: Sequence[str]) -> dict[st
     labels = sorted(spellings, key=lambda label: order.get(label, len(order)))
     parts = [(column.name + spelled(label), scores[spellings[label]]) for label in labels]
     refs = [column.part(name, _score(score), score) for name, score in parts]
-    return dict(zip(labels, tables.side_of(ref).computed(refs), strict=True))
+    return dict(zip(labels, tables.side_of(ref).computed(refs), strict=True)), is_sparse
 
 
 def labels_in(tables: Tables, ref: ColumnRef) -> tuple[dict[str, str], str]:
@@ -60,6 +59,16 @@ def labels_in(tables: Tables, ref: ColumnRef) -> tuple[dict[str, str], str]:
     joined = value.syntax.loops.joined.format(list=value.sql, text=value.each().text, mark=mark)
     (text,) = tables.side_of(ref).computed([ref._replace(sql=f"COALESCE({joined}, '')")])
     return in_joined(dialect, text.sql, SEPARATOR, items), value.present
+
+
+def refuse_cut_off_lists(ref: ColumnRef, texts: Iterable[str]) -> None:
+    """One list without its end would have all of a column's lists read as single labels."""
+    bracketed = [text for text in map(str.strip, texts) if text.startswith("[")]
+    cut = [text for text in bracketed if not text.endswith("]")]
+    if cut and (len(cut) < len(bracketed) or any(text[1:2] in ("'", '"') for text in cut)):
+        cure = "Write it whole, or leave its rows out with `where`. If the column holds no lists, give `separator`."
+        problem = f"holds {listed([min(cut)])}, a list that is cut off before its end."
+        raise DataError(ref.table.about(ref.column.name, f"{problem} {cure}"))
 
 
 def in_joined(dialect: Dialect, text: str, separator: str, items: Iterable[str]) -> dict[str, str]:
