@@ -28,10 +28,13 @@ class Dialect:
     composed_text: str = "{}"  # Like `exact_text`, but equal whether accents are characters of their own or not.
     without: str = "REGEXP_REPLACE({}, {}, '')"  # Text without what a pattern matches.
     extract: str = "REGEXP_EXTRACT({}, {}, 1)"  # What a pattern's group first matches in a text, else NULL or ''.
+    matches: str = ""  # Whether a whole text fits a pattern, where that is quick and a further query costs little.
+    is_trimmed: str = ""  # Where TRIM is slow, a quick proof that it would change nothing.
     contains: str = "POSITION({1} IN {0}) > 0"  # Whether a text holds another.
     concat: str = "({} || {} || {})"  # Three texts as one.
     md5_number: str = "CAST('0x' || SUBSTR(MD5({}), 1, 7) AS BIGINT)"  # The first 7 hex digits of a text's MD5.
     modulo: str = "MOD({}, {})"  # Of two whole numbers, with the sign of the first.
+    is_no_bit: str = "{0} <> ABS(SIGN({0}))"  # Whether a number is neither 0 nor 1.
     greatest: str = "GREATEST"
     unnest: str = ""  # A row for each of some values, where that is quicker than a cross join.
     lookup: str = ""  # For a value, some keys and as many results, its result, where that is quicker than CASE.
@@ -89,6 +92,11 @@ class Dialect:
         """A value of any kind as text."""
         return sql if kind == "text" else self.cast(sql, "TEXT")
 
+    def trim(self, text: str) -> str:
+        """Text without the spaces around it."""
+        slowly = f"TRIM({text})"
+        return f"CASE WHEN {self.is_trimmed.format(text)} THEN {text} ELSE {slowly} END" if self.is_trimmed else slowly
+
     def _write(self, expression: Any) -> str:
         from sqlglot import ErrorLevel
 
@@ -129,6 +137,10 @@ DUCKDB = StandardDialect(
     epoch="EPOCH({})",
     is_nan="ISNAN({})",
     composed_text="NFC_NORMALIZE({})",
+    matches="REGEXP_FULL_MATCH({}, {})",
+    is_trimmed="STRLEN({0}) = LENGTH({0}) AND NOT PREFIX({0}, ' ') AND NOT SUFFIX({0}, ' ')",
+    # For integers, a file's statistics can then answer it.
+    is_no_bit="CASE WHEN TYPEOF({0}) LIKE '%INT%' THEN {0} < 0 OR {0} > 1 ELSE {0} <> ABS(SIGN({0})) END",
     unnest="UNNEST([{}])",
     lookup="[{2}][LIST_POSITION([{1}], {0})]",
     nested=DUCKDB_NESTED,
