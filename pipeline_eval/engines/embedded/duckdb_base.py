@@ -39,9 +39,11 @@ class DuckDBEngine(Engine):
 
     def key_text(self, ref: ColumnRef) -> str:
         """A file does not say which text is a number, so 7, 7.0 and " 7" are one key."""
-        text = f"TRIM({ref.sql}::TEXT)"
-        ends = " OR ".join(f"SUFFIX({text}, '{mark}0')" for mark in (",." if ref.table.decimal_comma else "."))
-        return f"CASE WHEN ({ends}) AND REGEXP_FULL_MATCH({text}, '-?[0-9]+[.,]0') THEN {text}[:-3] ELSE {text} END"
+        raw, text = f"{ref.sql}::TEXT", f"TRIM({ref.sql}::TEXT)"
+        ends = " OR ".join(f"SUFFIX({{0}}, '{mark}0')" for mark in (",." if ref.table.decimal_comma else "."))
+        is_plain = f"{self.dialect.is_trimmed.format(raw)} AND NOT ({ends.format(raw)})"
+        is_whole = f"({ends.format(text)}) AND REGEXP_FULL_MATCH({text}, '-?[0-9]+[.,]0')"
+        return f"CASE WHEN {is_plain} THEN {raw} WHEN {is_whole} THEN {text}[:-3] ELSE {text} END"
 
     def holds_numbers(self, ref: ColumnRef) -> bool:
         first = f"SELECT TRIM({ref.sql}) AS pe_key FROM {ref.relation} LIMIT {FIRST_ROWS}"
@@ -49,8 +51,11 @@ class DuckDBEngine(Engine):
         return bool(self.fetch_one(f"SELECT {mostly} FROM ({first}) WHERE LOWER(pe_key) NOT IN ({MISSING_WORDS})")[0])
 
     def quick_key_totals(self, key: list[KeyColumn], rows: str) -> KeyTotals | None:
-        """For whole numbers in a narrow range, such as serial ids, a bit for each shows that none repeats."""
-        if len(key) > 1 or key[0].bare_text or key[0].rounded:
+        """A hash of each key shows that none repeats, or a bit for each, if they are integers in a narrow range."""
+        if len(key) > 1 or key[0].bare_text:
+            total, unique = self.fetch_one(render("key_hashes", key=key, rows=rows))
+            return KeyTotals(total) if unique else None
+        if key[0].rounded:
             return None
         low, high = self.fetch_one(f"SELECT MIN({key[0].value}), MAX({key[0].value}) {rows}")
         if not (type(low) is int and high - low < _MOST_BITS):
