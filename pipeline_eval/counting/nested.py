@@ -55,6 +55,10 @@ def labels_in(tables: Tables, ref: ColumnRef) -> tuple[dict[str, str], str]:
     if value.shape.form != "list" or value.each().shape.form not in ("plain", "json"):
         column.refuse("holds no lists of labels. Give a path to such a list, or give scores as `scores`.")
     items = _distinct(column, value, value.each())
+    if value.syntax.has_text:
+        texts = value.syntax.loops.texts.format(list=value.sql, text=value.each().text)
+        (listing,) = tables.side_of(ref).computed([ref._replace(sql=texts)])
+        return containing(dialect, listing.sql, {item: item for item in items}, value.syntax.has_text), value.present
     mark = dialect.literal(SEPARATOR)
     joined = value.syntax.loops.joined.format(list=value.sql, text=value.each().text, mark=mark)
     (text,) = tables.side_of(ref).computed([ref._replace(sql=f"COALESCE({joined}, '')")])
@@ -78,13 +82,16 @@ def in_joined(dialect: Dialect, text: str, separator: str, items: Iterable[str])
     return containing(dialect, padded, {separator + item + separator: item for item in items})
 
 
-def containing(dialect: Dialect, text: str, labels: Mapping[str, str]) -> dict[str, str]:
-    """By each label's canonical text, the condition that a text holds one of the pieces that stand for it."""
+def containing(dialect: Dialect, text: str, labels: Mapping[str, str], test: str = "") -> dict[str, str]:
+    """By each label's canonical text, the condition that a text holds one of the pieces that stand for it.
+
+    With a `test` of its own, the text may be a list of texts.
+    """
     spellings: dict[str, list[str]] = {}
     for piece in sorted(labels):
         if labels[piece].strip():
             label = canonical_text(labels[piece]) or NO_LABEL
-            spellings.setdefault(label, []).append(dialect.contains.format(text, dialect.literal(piece)))
+            spellings.setdefault(label, []).append((test or dialect.contains).format(text, dialect.literal(piece)))
     return {label: " OR ".join(conditions) for label, conditions in spellings.items()}
 
 

@@ -11,6 +11,7 @@ class Loops(NamedTuple):
     joined: str  # Each {text} that is not NULL, with a {mark} between them.
     distinct: str  # How many different {text}s there are, without NULL.
     item: str = "pe_item"
+    texts: str = ""  # The list of each {text}, where a function maps lists.
 
 
 class NestedSql(NamedTuple):
@@ -34,6 +35,7 @@ class NestedSql(NamedTuple):
     typed: bool = False
     field: str = "({record}).{name}"  # Its {key} is the name as a literal.
     index_of: str = ""  # The position from 1 of a value in a list, else 0 or NULL.
+    has_text: str = ""  # Whether a list of texts holds one, where that is quicker than to search them joined.
     unwrap: str = ""  # A Spark ML vector as a record.
     fence: str = ""  # What ends a subquery whose columns would otherwise be computed again for each use.
     # Where `item` and `entry` give a default in the place of NULL, the conditions that they do not.
@@ -45,7 +47,8 @@ def with_lambdas(each: str, rows: str, lookup: str, joined: str, distinct: str) 
     """Loops from a function that maps a list. In the others, {texts} and {values} are the mapped lists."""
     texts, values = each.format("{list}", "{text}"), each.format("{list}", "{value}")
     return Loops(
-        *(sql.replace("{texts}", texts).replace("{values}", values) for sql in (rows, lookup, joined, distinct))
+        *(sql.replace("{texts}", texts).replace("{values}", values) for sql in (rows, lookup, joined, distinct)),
+        texts=texts,
     )
 
 
@@ -77,6 +80,7 @@ DUCKDB_NESTED = NestedSql(
     length="LEN({})",
     keys="MAP_KEYS({})",
     index_of="LIST_POSITION({}, {})",
+    has_text="LIST_CONTAINS({}, {})",
     parse="TRY_CAST({} AS JSON)",
     to_json="CAST({} AS JSON)",
     json_type="JSON_TYPE({})",
