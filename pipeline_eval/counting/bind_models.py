@@ -57,7 +57,7 @@ def _model(tables: Tables, model: Model, position: int) -> ModelFields:
     # Of equal scores the first wins, as with NumPy's argmax.
     highest, classes = first_where([(f"{score} = {top}", at) for at, score in enumerate(scores.values())]), list(scores)
     predicted = Field(name, highest, model.columns[0], lambda at: None if at is None else classes[int(at)])
-    return ModelFields(labels or predicted, scores=scores, top=top)
+    return ModelFields(labels or predicted, scores=scores, top=top, by_highest=not labels)
 
 
 def top_score(tables: Tables, name: str, scores: ClassScores) -> str:

@@ -27,7 +27,7 @@ def cardinalities(engine: Engine, request: Request, scan: Scan, lookups: Lookups
 
 def _look(lookups: Lookups, scan: Scan, most: int) -> Cardinalities:
     scores = {position: model.score for position, model in enumerate(scan.models) if model.score}
-    models = [field for model in scan.models for field in model.fields]
+    models = [field for model in scan.models for field in model.fields if not model.by_highest]
     fields = [field for field in (scan.actual, *models, *scan.slices.values()) if not field.from_truth]
     if not fields:
         return Cardinalities()

@@ -38,6 +38,7 @@ class ModelFields(NamedTuple):
     scores: Mapping[str, str] = {}  # The SQL of each class's score.
     top: str = "NULL"  # The highest of those.
     flags: Mapping[str, str] = {}  # Under `multilabel`, 1 or 0 for whether each label is predicted.
+    by_highest: bool = False  # Whether the prediction is the class of the highest score, and so one of few.
 
     @property
     def fields(self) -> list[Field]:
