@@ -64,8 +64,8 @@ class CountRun:
         table = tables.source.table
         # The names in the header of a text file, while it is still read without a search for repeats of that header.
         self._header = {column_key(column.name) for column in table.columns if table.delimited and not tables.only_rows}
-        self._by_column = table.by_column and not tables.truth and all(c.kind != "nested" for c in table.columns)
         self.scan = ColumnBinder(tables).scan()
+        self._by_column = table.by_column and not tables.truth and not tables.source.is_looked_into
         if width := sum(len(model.scores) + len(model.flags) for model in self.scan.models):
             engine.make_room(width + len(self.scan.actual_flags))
         self._lookups = Lookups(engine)

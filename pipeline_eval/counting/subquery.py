@@ -43,6 +43,7 @@ class Subquery:
         self.relation = f"(SELECT {self._selected(needs)} FROM {self.table.sql}{where}) AS {alias}"
         self._added: list[dict[str, str]] = []  # The columns that `add_columns` gives it, by subquery from within.
         self.layers = 0  # How often it has been given some. It keeps their names apart.
+        self.is_looked_into = False  # Whether a value is read from within a list, a record or JSON.
 
     def _hides_a_subquery(self, column: Column) -> bool:
         return self._dialect.prefers_fields and column.stored_name.partition(".")[0] in (SOURCE, TRUTH)
@@ -74,6 +75,7 @@ class Subquery:
         """One of its columns, to look into."""
         from pipeline_eval.counting.nested_column import NestedColumn
 
+        self.is_looked_into = True
         is_path = ref in self._paths.values()
         return self._nested[ref.column.name] if is_path else NestedColumn.of(self._engine, self._faults, ref)
 
