@@ -30,7 +30,7 @@ def keep_to_share(database: duckdb.DuckDBPyConnection, columns: int = 0) -> duck
     [(cores, memory)] = database.execute(defaults).fetchall()
     share = duckdb_share(cores, memory, columns)
     if share.memory > duckdb_share(cores, memory).memory:  # Reading ahead would fill the extra room with rows.
-        database.execute("SET read_ahead_depth = 0")
+        database.execute("SET read_ahead_depth = 0; SET allocator_bulk_deallocation_flush_threshold = '64MB'")
     return database.execute(f"SET memory_limit = '{share.memory}B'; SET threads = {share.threads}")
 
 
