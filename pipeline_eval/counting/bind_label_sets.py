@@ -45,6 +45,7 @@ class _Flags(NamedTuple):
     complete: bool  # Whether it has a place for each of its labels, even for one that no row has.
     scores: Mapping[str, str] = {}
     bits: Mapping[str, str] = {}  # Where each label has a column of 0 and 1.
+    size: str = ""  # The sum of those.
 
 
 def bind_label_sets(tables: Tables) -> BoundModels:
@@ -59,29 +60,33 @@ def bind_label_sets(tables: Tables) -> BoundModels:
 
     def add_flags(
         table: Subquery, name: str, side: _Flags, reading: Mapping[Any, str | None]
-    ) -> tuple[dict[str, str], str]:
-        """Each label's flag, and the condition that they are known. A row with only `missing` labels has none."""
+    ) -> tuple[dict[str, str], str, str]:
+        """Each label's flag, their sum, and the condition that they are known.
+
+        A row with only `missing` labels has none.
+        """
         has: dict[str | None, list[str]] = {}
         for label in side.conditions:
             has.setdefault(reading.get(label), []).append(label)
-        flags = table.add_columns(f"{name}_flag", [_has_any(side, has.get(label, [])) for label in classes])
-        known = side.known
+        values = [_has_any(side, has.get(label, [])) for label in classes]
+        flags = table.add_columns(f"{name}_flag", values)
+        size, known = side.size if sorted(values) == sorted(side.bits.values()) else total(flags), side.known
         if None in has and not side.complete:
-            known += f" AND ({_has_any(side, has[None])} = 0 OR {total(flags)} > 0)"
-        return dict(zip(classes, flags, strict=True)), known
+            known += f" AND ({_has_any(side, has[None])} = 0 OR {size} > 0)"
+        return dict(zip(classes, flags, strict=True)), size, known
 
     def counted(name: str, side: _Flags, known: str, pair: str) -> Field:
         return Field(name, f"CASE WHEN {known} THEN {pair} END", side.column, _pair, bool(tables.truth))
 
-    actual, labelled = add_flags(truth, "actual", sides[0], readings[0])
+    actual, actual_size, labelled = add_flags(truth, "actual", sides[0], readings[0])
     models = []
     for name, side, reading in zip(MODEL_NAMES, sides[1:], readings[1:], strict=False):
-        predicted, known = add_flags(tables.source, name, side, reading)
+        predicted, size, known = add_flags(tables.source, name, side, reading)
         found = total([f"{actual[label]} * {predicted[label]}" for label in classes])
-        pair = counted(name, side, known, f"COALESCE({found}, 0) * {_PAIRING} + {total([*predicted.values()])}")
+        pair = counted(name, side, known, f"COALESCE({found}, 0) * {_PAIRING} + {size}")
         scores = {str(reading[label]): sql for label, sql in side.scores.items()}
         models.append(ModelFields(pair, scores=scores, flags=predicted))
-    perfect = counted("actual", sides[0], labelled, f"{total([*actual.values()])} * {_PAIRING + 1}")
+    perfect = counted("actual", sides[0], labelled, f"{actual_size} * {_PAIRING + 1}")
     return BoundModels(perfect, actual, models)
 
 
@@ -160,10 +165,10 @@ def _flags(tables: Tables, table: Subquery, name: str) -> _Flags:
 def _of_bits(tables: Tables, table: Subquery, refs: Mapping[str, ColumnRef], name: str) -> _Flags:
     """From a column of 0 and 1 for each label. A row that lacks one of them has no known labels."""
     bits = table.add_columns(f"bit_{table.layers}", [_bit(tables, ref) for ref in refs.values()])
-    (known,) = table.add_columns(f"bits_{table.layers}", [total(bits)])
+    (size,) = table.add_columns(f"bits_{table.layers}", [total(bits)])
     by_label = dict(zip(refs, bits, strict=True))
     conditions = {label: f"{bit} = 1" for label, bit in by_label.items()}
-    return _Flags(conditions, f"{known} IS NOT NULL", name, complete=True, bits=by_label)
+    return _Flags(conditions, f"{size} IS NOT NULL", name, complete=True, bits=by_label, size=size)
 
 
 def _bit(tables: Tables, ref: ColumnRef) -> str:
@@ -176,7 +181,7 @@ def _bit(tables: Tables, ref: ColumnRef) -> str:
     else:
         number = ref.sql if ref.column.kind == "number" else tables.number_or_null(tables.number(ref))
         bit = tables.dialect.cast(f"ABS(SIGN({number}))", "INT")
-        other = f"{number} <> ABS(SIGN({number}))"
+        other = tables.dialect.is_no_bit.format(number)
     tables.fault(other, ref, "holds {}, and a label's column holds 0 or 1. Give scores as `scores`.")
     return bit
 

@@ -1,12 +1,13 @@
 """Turn the two-class views of each row into rows of their own, which the counting query counts like any others."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 from pipeline_eval.counting.decode import Answer
 from pipeline_eval.counting.view_sql import View, Views
-from pipeline_eval.counts.model import MODEL_NAMES, Counts, ScoreKey
+from pipeline_eval.counts.model import CANDIDATE, MODEL_NAMES, Counts, ScoreKey
 from pipeline_eval.counts.views import VIEW
 from pipeline_eval.metrics.evidence import Evidence
 from pipeline_eval.query.expressions import numbers, one_by_one
@@ -16,6 +17,7 @@ from pipeline_eval.query.scan import NO_WEIGHT, USABLE, Field, ModelFields, Scan
 
 MOST_EXACT = 1_000_000  # Rows times views.
 _MOST_SCANS, MANY_ROWS = 40, 200_000  # Beyond these, planning a scan for each view takes longer than it saves.
+_MOST_SUMS = 100_000  # Slices times labels, up to which labels are added up side by side.
 
 
 class ViewScan:
@@ -27,23 +29,27 @@ class ViewScan:
         self._total = sum(tally.rows for tally in evidence.counts.whole.values())
         self._views = views = Views(request, scan, evidence, answer)
         self.names, numbered = list(views.by_name), list(enumerate(views.by_name.values()))
-        # A scan for each view is faster than one that unpivots them, if each reads only a column or two.
+        self._sizes = {
+            part: len({values[at] for values in evidence.counts.cells[by]})
+            for by in request.views.groupings
+            for at, part in enumerate(by)
+        }
         is_whole = evidence.rows_in_views() == self._total
+        judged = "1 = 1" if is_whole else views.judged
+        # A scan for each view is faster than one that unpivots them, if each reads only a column or two.
         reads_little = set(self.names) <= set(evidence.labels.classes) and (is_whole or not request.multilabel)
-        if by_column and reads_little and len(numbered) <= _MOST_SCANS and self._total >= MANY_ROWS:
-            self.scans = [self._scan([view], "1 = 1" if is_whole else views.judged) for view in numbered]
+        if self._can_be_summed():
+            self.scans = [self._summed_scan(numbered, judged)]
+        elif by_column and reads_little and len(numbered) <= _MOST_SCANS and self._total >= MANY_ROWS:
+            self.scans = [self._scan([view], judged) for view in numbered]
         else:
-            self.scans = [self._scan(numbered, views.judged)] if numbered else []
+            self.scans = [self._scan(numbered, judged)] if numbered else []
 
     def plan(self) -> Plan:
         counts, wanted = self._evidence.counts, self._request.views
-        sizes = {
-            part: len({values[at] for values in counts.cells[by]})
-            for by in wanted.groupings
-            for at, part in enumerate(by)
-        }
         distinct = self._total if self._total * len(self.names) <= MOST_EXACT else MOST_EXACT
-        seen = Cardinalities({VIEW: len(self.names), **sizes}, dict.fromkeys(range(counts.models), distinct), True)
+        sizes = {VIEW: len(self.names), **self._sizes}
+        seen = Cardinalities(sizes, dict.fromkeys(range(counts.models), distinct), True)
         return first_plan(
             replace(
                 self._request,
@@ -54,7 +60,33 @@ class ViewScan:
             seen,
         )
 
-    def _scan(self, numbered: list[tuple[int, View]], judged: str) -> Scan:
+    def _can_be_summed(self) -> bool:
+        """Whether each view is only two flags of a row, on an engine that takes any number of columns."""
+        request, rows = self._request, self._rows
+        needs_more = rows.count or rows.weight or request.champion or request.views.score_keys
+        are_few = 0 < len(self.names) * prod(self._sizes.values()) <= _MOST_SUMS
+        return request.multilabel and bool(rows.dialect.unnest) and are_few and not needs_more
+
+    def _summed_scan(self, numbered: list[tuple[int, View]], judged: str) -> Scan:
+        """Three sums give a label's four cells, which is quicker than to make a row of each label of each row."""
+        sums, cells, sizes = {}, [], []
+        for at, view in numbered:
+            actual, predicted, both = (f"pe_v_{name}_sum_{at}" for name in ("actual", "predicted", "both"))
+            has, is_given = view.actual, view.predictions[CANDIDATE]
+            sums |= {actual: has, predicted: is_given, both: f"{has} * {is_given}"}
+            cells += [(at, View(truth, [guess], ())) for truth, guess in ("11", "10", "01", "00")]
+            sizes += [
+                both,
+                f"{actual} - {both}",
+                f"{predicted} - {both}",
+                f"pe_v_rows - {actual} - {predicted} + {both}",
+            ]
+        return self._scan(cells, judged, sums, sizes)
+
+    def _scan(
+        self, numbered: list[tuple[int, View]], judged: str, sums: Mapping[str, str] = {}, sizes: Sequence[str] = ()
+    ) -> Scan:
+        """With `sums`, each of `numbered` is one cell of a view, and `sizes` has the number of its rows."""
         rows, dialect, views = self._rows, self._rows.dialect, [view for _, view in numbered]
         parts = dict.fromkeys(part for by in self._request.views.groupings for part in by)
         kept = [field for field in (*(rows.slices[part] for part in parts), rows.count, rows.weight) if field]
@@ -74,19 +106,21 @@ class ViewScan:
         for at, name in enumerate(MODEL_NAMES[: len(rows.models)]):
             score = column(f"{name}_score", [each.scores[at] for each in views], "DOUBLE") if at in binned else None
             models.append(ModelFields(column(name, [each.predictions[at] for each in views], "BIGINT"), score))
+        count, weight = (field and carried(field) for field in (rows.count, rows.weight))
+        count = column("count", sizes, "BIGINT") if sums else count
         source = render(
             "views",
             scan=rows,
             read=read,
             derived=self._views.derived,
             states=(USABLE, NO_WEIGHT),
-            judged=judged,
+            condition=judged,
+            sums=sums,
             carried=[f"pe_v_{field.name}" for field in kept],
             unpivoted=unpivoted,
             numbers="" if dialect.unnest or len(views) == 1 else numbers(len(views), "pe_number"),
         )
         slices = {VIEW: view, **{part: carried(rows.slices[part]) for part in parts}}
-        count, weight = (field and carried(field) for field in (rows.count, rows.weight))
         return Scan(dialect, source, actual, models, slices, count, weight)
 
 
