@@ -31,14 +31,17 @@ def _as_whole_number(tables: Tables, ref: ColumnRef) -> str:
     Ids that differ only in letter case, dashes, leading zeros or the spaces around them are one cluster.
     """
     dialect, value, kind = tables.dialect, ref.sql, ref.column.kind
-    text = f"TRIM({dialect.lower_text.format(dialect.as_text(value, kind))})"
-    text = f"REPLACE({text}, '-', '')"
+    lower = dialect.lower_text.format(dialect.as_text(value, kind))
     if kind in ("number", "float", "float32"):
+        text = f"REPLACE(TRIM({lower}), '-', '')"
         is_whole = f"{value} BETWEEN -{_LARGEST} AND {_LARGEST} AND {value} = FLOOR({value})"
         number = dialect.cast(f"ABS({value})", "BIGINT")
         seed = f"CASE WHEN {is_whole} THEN {number} ELSE {dialect.md5_number.format(text)} END"
         return seed if kind == "number" else dialect.unless_nan(value, seed)
-    (text,) = tables.side_of(ref).add_columns("cluster_text", [text])
+    trimmed = f"TRIM({lower})"
+    if dialect.is_trimmed:
+        trimmed = dialect.lower_text.format(dialect.trim(dialect.as_text(value, kind)))
+    (text,) = tables.side_of(ref).add_columns("cluster_text", [f"REPLACE({trimmed}, '-', '')"])
     digits = dialect.extract.format(text, dialect.literal(f"^([0-9]{{1,{_DIGITS}}})[.]?0*$"))
     number = dialect.cast(f"NULLIF({digits}, '')", "BIGINT")
     of_digits = f"CASE WHEN {text} BETWEEN '0' AND ':' THEN {number} END"  # Most other text is spared the pattern.

@@ -4,9 +4,11 @@ Most engines give each statement its own snapshot. So if the count finds another
 is made again with a join that notices a repeated key itself, and the keys are checked once more.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from pipeline_eval.counting.decode import RowsRead
+from pipeline_eval.counting.key_shapes import have_one_spelling
 from pipeline_eval.counting.lookups import Lookup, Lookups
 from pipeline_eval.counts.model import KeyCounts
 from pipeline_eval.engines.base import Engine
@@ -31,21 +33,21 @@ class KeyCheck:
         # the truth, which an index would spare. Then it is made only if `no_actual` could hide such a key.
         is_spared = scan.dialect.joins_by_index and (match == "exact" or not request.needs_near_keys)
         self._looks_for_lost = scan.checked_truth != scan.whole_truth and not is_spared
-        self._is_corrected = bool(
-            request.truth and request.truth.time
-        )  # Then a key that joins may miss its correction.
+        # Where labels are corrected, a key that joins may still miss its correction.
+        self._is_corrected = bool(request.truth and request.truth.time)
 
     @property
-    def queries(self) -> list[Lookup]:
-        """Those that a run may send."""
+    def queries(self) -> Iterator[Lookup]:
+        """Those that a run may send. Each is written only when it is taken."""
+        yield from (self._totals_query(key, rows) for key, rows in self._tables())
+        if self._looks_for_lost:
+            yield self._lost_keys_query()
         optional = {
-            "lost_keys": self._looks_for_lost,
             "near_keys": self._looks_for_near,
             "repeated_ids": self._scan.other_id,
             "joined_keys": self._request.reports_unmatched_truth and self._scan.dialect.bills_by_scan,
         }
-        totals = [self._totals_query(key, rows) for key, rows in self._tables()]
-        return [*totals, *(self._query(template) for template, is_needed in optional.items() if is_needed)]
+        yield from (self._query(template) for template, is_needed in optional.items() if is_needed)
 
     def before_counting(self) -> None:
         """Refuse keys on which the join would multiply rows."""
@@ -99,12 +101,16 @@ class KeyCheck:
     def _near_keys(self, read: RowsRead) -> int | None:
         if not self._may_be_near or (read.joined == read.total and not self._is_corrected):
             return 0
-        return self._number("near_keys") if self._looks_for_near else None
+        if not self._looks_for_near:
+            return None
+        return 0 if have_one_spelling(self._engine, self._scan) else self._number("near_keys")
 
     def _query(self, template: str) -> Lookup:
-        return Lookup(
-            render(template, scan=self._scan, corrected=self._is_corrected), 2 if template == "lost_keys" else 1
-        )
+        """One whose answer is a single number."""
+        return Lookup(render(template, scan=self._scan, corrected=self._is_corrected))
+
+    def _lost_keys_query(self) -> Lookup:
+        return Lookup(render("lost_keys", scan=self._scan), width=2)
 
     def _number(self, template: str) -> int:
         return self._lookups.answer(self._query(template))[0]
@@ -119,7 +125,7 @@ class KeyCheck:
         *truth, self._source = (self._totals(key, rows) for key, rows in self._tables())
         self._truth = truth[0] if truth else KeyTotals(0)
         if self._looks_for_lost:
-            rounded, missing = self._lookups.answer(self._query("lost_keys"))
+            rounded, missing = self._lookups.answer(self._lost_keys_query())
             self._truth = self._truth._replace(rounded=rounded, missing=missing)
         key = listed(self._request.key)
         if self._source.rounded or self._truth.rounded:
@@ -153,5 +159,6 @@ class KeyCheck:
         return Lookup(render("keys", scan=self._scan, key=key, rows=rows, cluster=in_source), len(KeyTotals._fields))
 
     def _totals(self, key: list[KeyColumn], rows: str) -> KeyTotals:
-        quick = self._engine.quick_key_totals(key, rows)
+        may_repeat = self._request.repeats and key is self._scan.key  # The quick way can only show that none does.
+        quick = None if may_repeat else self._engine.quick_key_totals(key, rows)
         return quick or KeyTotals(*self._lookups.answer(self._totals_query(key, rows)))

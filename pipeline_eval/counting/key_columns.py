@@ -117,7 +117,7 @@ def _unless_missing(dialect: Dialect, ref: ColumnRef, value: str, words: frozens
     if kind != "text":
         return value
     # The first two tests spare nearly every key the pattern.
-    plainly_present = f"{key} BETWEEN '0' AND '9999999' OR LENGTH(TRIM({key})) > {max(map(len, words))}"
+    plainly_present = f"{key} BETWEEN '0' AND '9999999' OR LENGTH({dialect.trim(key)}) > {max(map(len, words))}"
     pattern = dialect.literal(f"^ *({'|'.join(re.escape(word) for word in sorted(words))})? *$".replace("\\#", "#"))
     rest = dialect.without.format(dialect.lower_text.format(key), pattern)
     return f"CASE WHEN {plainly_present} OR {rest} <> '' THEN {value} END"

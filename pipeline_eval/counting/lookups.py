@@ -1,6 +1,6 @@
 """Send the queries of one row that go with a count, such as the checks of its keys."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from pipeline_eval.engines.base import Engine
@@ -22,11 +22,12 @@ class Lookups:
         self._expected: list[Lookup] = []
         self._answers: dict[Lookup, list[int]] = {}
 
-    def expect(self, queries: Sequence[Lookup]) -> None:
+    def expect(self, queries: Iterable[Lookup]) -> None:
         self._expected = list(queries) if self._engine.dialect.bills_by_scan else []
 
-    def statements(self, queries: Sequence[Lookup]) -> list[str]:
+    def statements(self, queries: Iterable[Lookup]) -> list[str]:
         """How these queries are sent."""
+        queries = list(queries)
         if self._engine.dialect.bills_by_scan and len(queries) > 1:
             return [render("together", queries=queries)]
         return [query.sql for query in queries]
