@@ -65,7 +65,8 @@ class CountRun:
         # The names in the header of a text file, while it is still read without a search for repeats of that header.
         self._header = {column_key(column.name) for column in table.columns if table.delimited and not tables.only_rows}
         self.scan = ColumnBinder(tables).scan()
-        self._by_column = table.by_column and not tables.truth and not tables.source.is_looked_into
+        by_column = table.by_column or table.rows is not None  # As a frame in memory is.
+        self._by_column = by_column and not tables.truth and not tables.source.is_looked_into
         if width := sum(len(model.scores) + len(model.flags) for model in self.scan.models):
             engine.make_room(width + len(self.scan.actual_flags))
         self._lookups = Lookups(engine)
