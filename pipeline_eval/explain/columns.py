@@ -22,8 +22,7 @@ MOST_COLUMNS = 500
 _FIRST_ROWS = 10_000
 _LIKE_A_TIME = "LENGTH({0}) >= 6 AND ({0} LIKE '%1%' OR {0} LIKE '%2%')"  # At least as much as 3/4/26.
 _LIKE_AN_ADDRESS = "{0} LIKE '%_@_%._%'"
-_MEASURES = ["COUNT({})", "COUNT(DISTINCT {})", "AVG(LENGTH({}) * 1e0)"]
-_MEASURES += [f"COUNT(CASE WHEN {test} THEN 1 END)" for test in (_LIKE_A_TIME, _LIKE_AN_ADDRESS)]
+_WITH_A_YEAR = r"(?s).*\d\d\d\d.*"  # Without `time_format`, no other text is read as a time.
 _MOST_UNREADABLE = 0.05  # For each number or time. Such values, as `unknown` among amounts, count as missing.
 _LONGEST = 100  # The mean length past which values are free text.
 _CODE = re.compile(r"(?i:(\b|_)(id|code|zip|sku|key))$|[a-z](Id|ID|Code)$")  # Its numbers are names, and have no order.
@@ -46,7 +45,7 @@ class Reading(NamedTuple):
 
 
 class _Texts(NamedTuple):
-    """A column's values in the first rows, as `_MEASURES` has them."""
+    """A column's values in the first rows, as `_text_measures` has them."""
 
     rows: int
     distinct: int
@@ -101,7 +100,8 @@ class ColumnChoice:
     def _readings(self, refs: Sequence[ColumnRef]) -> Iterator[Reading]:
         numbers = self._parsed([ref for ref in refs if self._may_be_numbers(ref)], self._rows.tables.number)
         others = {ref.sql: self._text(ref) for ref in refs if ref.sql not in numbers}
-        texts = dict(zip(others, map(_Texts._make, self._look(list(others.values()), *_MEASURES)), strict=True))
+        looks = self._look(list(others.values()), *self._text_measures())
+        texts = dict(zip(others, map(_Texts._make, looks), strict=True))
         maybe_times = [r for r in refs if r.column.kind in _TIMES or (r.sql in texts and texts[r.sql].may_be_times)]
         times = self._parsed(maybe_times, self._engine.as_time)
         for ref in refs:
@@ -115,6 +115,13 @@ class ColumnChoice:
                 yield Reading(ref, ParsedColumn(others[ref.sql], "text"), None, bool(part))
             else:
                 self.left_out[ref.column.name] = IDS
+
+    def _text_measures(self) -> list[str]:
+        dialect, like_a_time = self._dialect, _LIKE_A_TIME
+        if dialect.matches and not any(source.time_format for source in self._rows.request.sources):
+            like_a_time += " AND " + dialect.matches.format("{0}", dialect.literal(_WITH_A_YEAR))
+        counts = [f"COUNT(CASE WHEN {test} THEN 1 END)" for test in (like_a_time, _LIKE_AN_ADDRESS)]
+        return ["COUNT({})", "COUNT(DISTINCT {})", "AVG(LENGTH({}) * 1e0)", *counts]
 
     def _text(self, ref: ColumnRef) -> str:
         text = self._dialect.as_text(ref.sql, ref.column.kind)
