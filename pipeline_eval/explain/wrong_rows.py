@@ -1,7 +1,7 @@
 """Fetch the rows that the model got wrong, with those that broke a rule first."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 from pipeline_eval.counting.run import start_over_after_repair
 from pipeline_eval.counts.values import column_key
@@ -43,14 +43,14 @@ def _fetch(rows: JudgedRows, broken: Sequence[tuple[Check, Sequence[Aim]]], most
     derived = {f"pe_{name}": sql for name, sql in classes.items()}
     shown += derived
     derived["pe_place"] = _place(rows, broken)
-    sql = render(
-        "wrong_rows",
-        scan=scan,
-        rows=rows.with_outcome(_WRONG, read, derived),
-        shown=shown,
-        wrong=outcomes(_WRONG, True),
-        most=most,
-    )
+    judged = rows.with_outcome(_WRONG, read, derived)
+    query = partial(render, "wrong_rows", scan=scan, rows=judged, wrong=outcomes(_WRONG, True), most=most)
+    place = None
+    if rows.tables.source.table.by_column and not (scan.id or scan.truth or scan.superseded):
+        # A look at the labels alone may spare a scan of every column.
+        places = rows.engine.fetch_all(query(shown=["pe_place"], place=None))
+        place = places[0][0] if len(places) == most and places[0] == places[-1] else None
+    sql = query(shown=shown, place=place)
     class_at, width = list(rows.positions), len(names)
     found = [(*row[:width], *(class_at[at] for at in row[width:])) for row in rows.engine.fetch_all(sql)]
     return WrongRows([*names, *classes], found)

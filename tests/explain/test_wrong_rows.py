@@ -116,3 +116,10 @@ def test_no_output_goes_where_the_gates_sql_reads(key, table, tmp_path):
     keys = {"where": f"k IN (SELECT k FROM {table.format(pattern)})", "vars": {"ids": pattern} if ":" in table else {}}
     with pytest.raises(pe.GateError, match="which the gate reads"):
         pe.check(ROWS, **KEYS, **keys, **{key: tmp_path / "ids2.csv"})
+
+
+@pytest.mark.parametrize(("most", "misses"), [(3, 3), (5, 5), (7, 5)])
+def test_from_parquet_the_errors_that_broke_a_rule_come_first_even_if_they_lie_last(most, misses, tmp_path):
+    pl.DataFrame({"a": [0] * 20 + [1] * 5, "p": [1] * 20 + [0] * 5}).write_parquet(source := tmp_path / "p.parquet")
+    pe.check(source, **KEYS | {"rules": "fnr <= 50%"}, errors=(path := tmp_path / "wrong.csv"), max_errors=most)
+    assert pl.read_csv(path)["a"].to_list() == [1] * misses + [0] * (most - misses)
