@@ -173,7 +173,7 @@ def timings(interface, rows, names, clock):
     import polars as pl
 
     os.chdir(str(SIZES[0]))
-    interface(pl.read_parquet("log.parquet", columns=["outcome", "decision"]), {})()  # Imports and caches.
+    interface(pl.read_parquet("log.parquet", columns=["outcome", "decision"]), SURE)()  # Imports and caches.
     os.chdir(f"../{rows}")
     for name in names:
         feature, seconds = FEATURES[name], []
@@ -181,7 +181,7 @@ def timings(interface, rows, names, clock):
         frame = None if interface in (command, airflow) else frame.collect()
         for keys in ({}, feature.keys):
             call, times = interface(frame, keys), []
-            while len(times) < 3 and sum(times) < 0.6:
+            while len(times) < 3 and sum(times) < 0.8:
                 started = clock()
                 call()
                 times.append(clock() - started)

@@ -158,7 +158,12 @@ class KeyCheck:
         in_source = cluster.sql if cluster and key is self._scan.key and not cluster.from_truth else None
         return Lookup(render("keys", scan=self._scan, key=key, rows=rows, cluster=in_source), len(KeyTotals._fields))
 
+    def _is_quick_way_worth_it(self, key: list[KeyColumn]) -> bool:
+        """It can only show that no key repeats, and it reads numbers twice, which a join or a ranking makes costly."""
+        if key is self._scan.key:
+            return not self._request.repeats
+        return bool(key[0].bare_text) or not (self._is_corrected or self._scan.checked_truth != self._scan.whole_truth)
+
     def _totals(self, key: list[KeyColumn], rows: str) -> KeyTotals:
-        may_repeat = self._request.repeats and key is self._scan.key  # The quick way can only show that none does.
-        quick = None if may_repeat else self._engine.quick_key_totals(key, rows)
+        quick = self._engine.quick_key_totals(key, rows) if self._is_quick_way_worth_it(key) else None
         return quick or KeyTotals(*self._lookups.answer(self._totals_query(key, rows)))
