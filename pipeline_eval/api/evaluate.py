@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from pipeline_eval.api.baseline import baseline_evidence, origin_of
-from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, which_predict
+from pipeline_eval.api.doubts import key_gaps, refuse_doubtful, score_gaps, which_predict
 from pipeline_eval.api.explain import explained
 from pipeline_eval.config.settings import Settings
 from pipeline_eval.counts.model import CANDIDATE, Counts
@@ -20,7 +20,6 @@ from pipeline_eval.query.request import Request
 from pipeline_eval.result.build import evaluation
 from pipeline_eval.result.findings import window_findings
 from pipeline_eval.result.model import Evaluation, Run
-from pipeline_eval.result.preview import preview
 from pipeline_eval.result.provenance import digest, recorded
 from pipeline_eval.rules.judge import Judge
 from pipeline_eval.rules.slices import Expected
@@ -54,11 +53,12 @@ def evaluate(
     baseline = baseline_evidence(settings, run)
     request = settings.request(now)
     notes: list[str] = []
+    gaps: list[str] = []
     column_names: Sequence[str] = ()
     if stored:
         from pipeline_eval.api.stored_runs import refuse_other_source, sum_stored
 
-        evidence, run, window, notes = sum_stored(settings, run, stored, request.window, accept=accept)
+        evidence, run, window, notes, gaps = sum_stored(settings, run, stored, request.window, accept=accept)
         if accept:
             refuse_other_source(settings, run)
     else:
@@ -69,7 +69,7 @@ def evaluate(
     # Waivers end by the clock, so that an earlier `as_of` cannot revive one.
     today = now.astimezone(settings.timing.timezone).date()
     periods = {part: names for rule in settings.rules for part in rule.by if (names := window.periods(part, now))}
-    gaps = [*gaps_in(evidence, settings.rules), *key_gaps(settings, evidence)]
+    gaps += [*gaps_in(evidence, settings.rules), *score_gaps(settings, evidence), *key_gaps(settings, evidence)]
     judge = Judge(evidence, today, Expected(settings.required, periods), baseline.evidence, baseline.why_none, gaps)
     name, groupings = settings.delivery.name, settings.counting.groupings
     predicts = which_predict(settings, evidence)
@@ -78,6 +78,8 @@ def evaluate(
     cutoff = high if request.model.by_cutoff and low == high and predicts[CANDIDATE] else None
     found = evaluation(name, run, judge, settings.rules, groupings, cutoff, predicts)
     if window.preview_from and not stored:
+        from pipeline_eval.result.preview import preview
+
         latest = evidence.counts.preview
         found = replace(found, preview=preview(judge, settings.rules, latest, window, predicts=run.predicts))
     found = explained(found, settings, evidence, None if stored else request)

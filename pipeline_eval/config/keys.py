@@ -8,7 +8,18 @@ from pipeline_eval.config import scalars as is_a
 from pipeline_eval.config.connect_args import CONNECT_ARGS
 from pipeline_eval.config.history import HISTORY
 from pipeline_eval.config.notify import NOTIFY, WHEN
-from pipeline_eval.config.shapes import Key, ListOf, ListOrMap, Location, MapOf, OneOrEach, PythonObject, Record, choice
+from pipeline_eval.config.shapes import (
+    Key,
+    ListOf,
+    ListOrMap,
+    ListOrNone,
+    Location,
+    MapOf,
+    OneOrEach,
+    PythonObject,
+    Record,
+    choice,
+)
 from pipeline_eval.counts.slices import parse_slice, slice_key
 from pipeline_eval.counts.values import canonical_text
 from pipeline_eval.errors import GateError
@@ -156,6 +167,7 @@ GATE = Record(
         "timezone": Key(is_a.ZONE, "the zone of days, and of times that have none; default: UTC"),
         "truth": Key(TRUTH, "another table that holds the actual labels"),
         "repeats": Key(choice("latest", "first", "all"), "which of the predictions that share a key or an id count"),
+        "missing_ids": Key(ListOrNone(is_a.LABEL), "values of the key or id that stand for no case, as 0 may; or none"),
         "actual": Key(is_a.COLUMN, "the actual labels"),
         "predicted": Key(is_a.COLUMN, "the predicted labels"),
         "score": Key(is_a.COLUMN, "the scores of the positive class"),
@@ -170,6 +182,7 @@ GATE = Record(
         "positive": Key(is_a.LABEL, "the class that rules such as fnr <= 5% are about"),
         "classes": Key(ListOf(is_a.LABEL), "all classes, in order; any other label is an error"),
         "missing": Key(ListOf(is_a.MISSING), "spellings that mean that there is no label"),
+        "missing_scores": Key(ListOrNone(is_a.NUMBER), "numbers that stand for no score, such as -1; or none"),
         "rename": Key(MapOf(is_a.LABEL, is_a.LABEL, "{chargeback: fraud}"), "labels to read as other labels"),
         "no_actual": Key(is_a.LABEL, "for a row without a label: exclude, or the class to count it as"),
         "no_prediction": Key(is_a.LABEL, "likewise for a row without a prediction"),
@@ -185,6 +198,7 @@ GATE = Record(
         "confidence": Key(is_a.CONFIDENCE, "the default for rules on ratios and means, such as 95%"),
         "rules": Key(ListOf(_RULE), "what must hold"),
         "history": Key(HISTORY, "a SQLite file or a database URL that keeps every run"),
+        "same_gate": Key(is_a.SWITCH, "runs that differ in a ${NAME}, a source or vars are one gate's in the history"),
         "baseline": Key(is_a.PATH, "the stored result that `baseline` means; default: the history's accepted run"),
         **{key: Key(is_a.PATH, file.about) for key, file in FILE_FORMATS.items()},
         "max_errors": Key(is_a.WHOLE, "the most rows to write to `errors`; default: 10000"),

@@ -17,6 +17,7 @@ from pipeline_eval.counting.nested import (
     refuse_cut_off_lists,
     scores_in,
 )
+from pipeline_eval.counting.score_codes import watch_for_codes
 from pipeline_eval.counting.subquery import Subquery
 from pipeline_eval.counting.tables import Tables
 from pipeline_eval.counts.labels import read_columns
@@ -126,6 +127,8 @@ def _predicted(tables: Tables, model: Model, name: str) -> _Flags:
         outside = total([f"CASE WHEN {score} NOT BETWEEN 0 AND 1 THEN 1 ELSE 0 END" for score in scores.values()])
         message = f"The scores in {column!r} are no probabilities, so the default cutoff does not apply. Give `cutoff`."
         tables.faults.append(Fault(f"{outside} > 0", top, message.replace("{}", "{ }")))
+    elif not tables.request.views.score_keys:
+        watch_for_codes(tables, [*scores.values()], column)
     conditions = {label: f"{sql} >= {cutoff_sql(cutoffs[label], numbers[label])}" for label, sql in scores.items()}
     return _Flags(conditions, f"{top} > {LOWEST}", column, complete=True, scores=scores)
 

@@ -52,6 +52,7 @@ class Fault(NamedTuple):
     condition: str
     value: str
     message: str
+    unless: str | None = None  # It is no fault after all if any row meets this condition.
 
     @classmethod
     def in_column(cls, table: Table, column: str, condition: str, value: str, message: str) -> "Fault":
