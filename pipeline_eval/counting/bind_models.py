@@ -68,6 +68,7 @@ def top_score(tables: Tables, name: str, scores: ClassScores) -> str:
     values = list(scores.sql.values())
     if scores.is_sparse:
         whole = tables.dialect.unless_nan(total([f"COALESCE({number.sql}, 0e0)" for number in scores.numbers.values()]))
+        values = [f"COALESCE({value}, {LOWEST})" for value in values]
     else:
         whole = total(values)
     top = f"CASE WHEN {whole} IS NULL THEN {LOWEST} ELSE {greatest(tables.dialect, values)} END"

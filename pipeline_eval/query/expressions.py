@@ -24,9 +24,8 @@ def total(terms: Sequence[str]) -> str:
 
 
 def greatest(dialect: Dialect, values: Sequence[str]) -> str:
-    """Of those that are not NULL, or else LOWEST."""
-    known = [f"COALESCE({value}, {LOWEST})" for value in values]
-    return _nested(known, lambda some: f"{dialect.greatest}({', '.join(some)})")
+    """Of values that are not NULL."""
+    return _nested(values, lambda some: f"{dialect.greatest}({', '.join(some)})")
 
 
 def first_where(cases: Sequence[tuple[str, object]]) -> str:
