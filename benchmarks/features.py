@@ -13,6 +13,8 @@ from run import ENVIRONMENT, HERE, measure
 
 SIZES = (1000, 5_000_000)
 INTEGRATIONS = ("gx", "airflow", "dagster", "mlflow")
+VERDICTS = ("pass", "fail")  # With any other, the feature may not have run.
+LABELS = ["outcome", "decision"]
 PLAIN = {"actual": "outcome", "predicted": "decision", "positive": "fraud", "rules": ["fnr <= 30%"]}
 
 
@@ -156,9 +158,6 @@ def mlflow(frame, keys):
     return lambda: log_result(check(), run)
 
 
-VERDICTS = ("pass", "fail")  # Any other would time something else than the feature.
-
-
 def judged(result):
     assert result.verdict in VERDICTS, result.reason
     return result
@@ -168,25 +167,29 @@ def cpu_seconds():
     return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
 
+def best_seconds(call, clock):
+    """Of three calls, or of as many as start within half a second."""
+    times = []
+    while len(times) < 3 and sum(times) < 0.5:
+        started = clock()
+        call()
+        times.append(clock() - started)
+    return min(times)
+
+
 def timings(interface, rows, names, clock):
-    """For each feature, the best seconds of the plain gate and of the feature, which run in turn on one frame."""
+    """For each feature, the seconds of the plain gate and of the feature on the same file or frame."""
     import polars as pl
 
     os.chdir(str(SIZES[0]))
-    interface(pl.read_parquet("log.parquet", columns=["outcome", "decision"]), SURE)()  # Imports and caches.
+    interface(pl.read_parquet("log.parquet", columns=LABELS), SURE)()  # Imports and caches.
     os.chdir(f"../{rows}")
+    on_file = best_seconds(interface(None, {}), clock) if interface in (command, airflow) else None
     for name in names:
-        feature, seconds = FEATURES[name], []
-        frame = pl.scan_parquet("log.parquet").select("outcome", "decision", *feature.columns)
-        frame = None if interface in (command, airflow) else frame.collect()
-        for keys in ({}, feature.keys):
-            call, times = interface(frame, keys), []
-            while len(times) < 3 and sum(times) < 0.8:
-                started = clock()
-                call()
-                times.append(clock() - started)
-            seconds.append(min(times))
-        yield name, seconds
+        feature = FEATURES[name]
+        frame = None if on_file else pl.scan_parquet("log.parquet").select(*LABELS, *feature.columns).collect()
+        plain = on_file or best_seconds(interface(frame, {}), clock)
+        yield name, (plain, best_seconds(interface(frame, feature.keys), clock))
 
 
 def cells(interface, rows, names, options):
