@@ -46,10 +46,8 @@ class NestedSql(NamedTuple):
 def with_lambdas(each: str, rows: str, lookup: str, joined: str, distinct: str) -> Loops:
     """Loops from a function that maps a list. In the others, {texts} and {values} are the mapped lists."""
     texts, values = each.format("{list}", "{text}"), each.format("{list}", "{value}")
-    return Loops(
-        *(sql.replace("{texts}", texts).replace("{values}", values) for sql in (rows, lookup, joined, distinct)),
-        texts=texts,
-    )
+    loops = (sql.replace("{texts}", texts).replace("{values}", values) for sql in (rows, lookup, joined, distinct))
+    return Loops(*loops)._replace(texts=texts)
 
 
 def with_subqueries(items: str, joined: str, item: str = "pe_item", exact: str = "{}") -> Loops:
