@@ -105,7 +105,7 @@ def gx(frame, keys):
     context.variables.progress_bars = {"globally": False}
     batches = context.data_sources.add_pandas("p").add_dataframe_asset("p").add_batch_definition_whole_dataframe("p")
     suite = gate_suite(gate_file(keys, None))
-    batch = batches.get_batch({"dataframe": frame.to_pandas(use_pyarrow_extension_array=True)})
+    batch = batches.get_batch({"dataframe": frame.to_pandas()})
 
     def validate():
         assert any(own.result.get("details", {}).get("status") in VERDICTS for own in batch.validate(suite).results)

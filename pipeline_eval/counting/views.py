@@ -69,7 +69,8 @@ class ViewScan:
 
     def _summed_scan(self, numbered: list[tuple[int, View]], judged: str) -> Scan:
         """Three sums give a label's four cells, which is quicker than to make a row of each label of each row."""
-        sums, cells, sizes = {}, [], []
+        sums: dict[str, str] = {}
+        cells, sizes = [], []
         for at, view in numbered:
             actual, predicted, both = (f"pe_v_{name}_sum_{at}" for name in ("actual", "predicted", "both"))
             has, is_given = view.actual, view.predictions[CANDIDATE]
