@@ -10,9 +10,9 @@ from dataclasses import replace
 from pipeline_eval.counting.decode import RowsRead
 from pipeline_eval.counting.key_shapes import have_one_spelling
 from pipeline_eval.counting.lookups import Lookup, Lookups
-from pipeline_eval.counting.placeholders import refuse_placeholders
+from pipeline_eval.counting.placeholders import refuse_placeholders, sizes_sql
 from pipeline_eval.counts.model import KeyCounts
-from pipeline_eval.engines.base import Engine
+from pipeline_eval.engines.base import Engine, Row
 from pipeline_eval.errors import DataError, listed
 from pipeline_eval.formatting import plural
 from pipeline_eval.query.request import Request
@@ -26,6 +26,7 @@ class KeyCheck:
         self._engine, self._request, self._scan, self._lookups = engine, request, scan, lookups
         self._source: KeyTotals | None = None
         self._truth = KeyTotals(0)
+        self._sizes: list[Row] = []  # Of the source's keys, where a placeholder would merge cases.
         self._changed = False  # Whether the rows changed after they were checked.
         self._may_be_near = any(key.bare_text for key in scan.truth_key)
         match = request.truth and request.truth.match
@@ -78,8 +79,8 @@ class KeyCheck:
             self._check()
         if self._source is None:
             return KeyCounts()
-        if repeated := self._source.repeated:
-            refuse_placeholders(self._engine, self._request, self._scan)
+        refuse_placeholders(self._request, self._sizes)
+        repeated = self._source.repeated
         unclustered = self._source.across_clusters if self._scan.cluster else repeated
         return KeyCounts(
             repeated_keys=repeated,
@@ -158,7 +159,10 @@ class KeyCheck:
     def _totals_query(self, key: list[KeyColumn], rows: str) -> Lookup:
         cluster = self._scan.cluster
         in_source = cluster.sql if cluster and key is self._scan.key and not cluster.from_truth else None
-        return Lookup(render("keys", scan=self._scan, key=key, rows=rows, cluster=in_source), len(KeyTotals._fields))
+        is_sized = key is self._scan.key and self._request.keeps_one_per_key and self._request.missing_ids != ()
+        sizes = sizes_sql(self._engine, self._scan) if is_sized else None
+        sql = render("keys", scan=self._scan, key=key, rows=rows, cluster=in_source, sizes=sizes)
+        return Lookup(sql, len(KeyTotals._fields), has_groups=is_sized)
 
     def _is_quick_way_worth_it(self, key: list[KeyColumn]) -> bool:
         """It can only show that no key repeats, and it reads numbers twice, which a join or a ranking makes costly."""
@@ -167,5 +171,10 @@ class KeyCheck:
         return bool(key[0].bare_text) or not (self._is_corrected or self._scan.checked_truth != self._scan.whole_truth)
 
     def _totals(self, key: list[KeyColumn], rows: str) -> KeyTotals:
-        quick = self._engine.quick_key_totals(key, rows) if self._is_quick_way_worth_it(key) else None
-        return quick or KeyTotals(*self._lookups.answer(self._totals_query(key, rows)))
+        if self._is_quick_way_worth_it(key) and (quick := self._engine.quick_key_totals(key, rows)):
+            return quick
+        if not (query := self._totals_query(key, rows)).has_groups:
+            return KeyTotals(*self._lookups.answer(query))
+        groups = self._engine.fetch_all(query.sql)
+        self._sizes = [group[query.width :] for group in groups]
+        return KeyTotals(*(sum(int(group[at] or 0) for group in groups) for at in range(query.width)))
