@@ -17,7 +17,7 @@ from pipeline_eval.query.table import (
     Column,
     ColumnKind,
     Table,
-    divides,
+    computes,
     find_column,
     mentions,
     picks_columns,
@@ -55,9 +55,10 @@ class SessionOptions(NamedTuple):
         return bool(self.where) or any(source.query for source in self.sources)
 
     @property
-    def user_sql_divides(self) -> bool:
-        """DuckDB then has to refuse a divisor of 0, since it takes the NaN of 0 / 0 to exceed every number."""
-        return any(divides(sql or "") for sql in (self.where, *(source.query for source in self.sources)))
+    def computing_sql(self) -> str:
+        """The user's SQL, as far as it may compute a NaN. DuckDB takes that to exceed every number."""
+        texts = self.where, *(source.query for source in self.sources)
+        return "\n".join(sql for sql in texts if sql and computes(sql))
 
     def timed_out(self) -> SourceError:
         return SourceError(f"The query ran for more than {self.timeout:g} s. Raise `timeout`.")

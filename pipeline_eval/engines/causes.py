@@ -14,6 +14,10 @@ Stage = Literal["connecting", "describing", "reading"]  # The source, a statemen
 _TYPES = "Check the types in `where` or `query`, or in what computes the source."
 _VALUE_CAUSES = {
     r"divi(sion|de).by.zero": "A row made the SQL divide by zero. Guard the divisor with NULLIF.",
+    r"cannot take (square root|logarithm)|is undefined outside": (
+        "A row made the SQL compute what is no number, such as the root of -1 or the logarithm of 0. Guard the"
+        " argument, as in `sqrt(CASE WHEN x >= 0 THEN x END)`."
+    ),
     r"out.of.range|overflow": f"A value is out of range for its type. {_TYPES}",
     r"(could not|cannot|can't|failed to|unable to) (convert|cast|parse|be cast|be converted|be parsed)|conversion"
     r"|invalid input (syntax|value)|invalid.(cast|format|datetime)|cast_invalid|incorrect \w+ value"

@@ -120,9 +120,9 @@ def picks_columns(sql: str) -> bool:
     return re.search(r"\bcolumns\s*\(", _outside_strings(sql)) is not None
 
 
-def divides(sql: str) -> bool:
-    """Whether the user's SQL may divide by zero."""
-    return re.search("[/%]", re.sub('"[^"]*"', "", _outside_strings(sql))) is not None
+def computes(sql: str) -> bool:
+    """Whether the user's SQL may divide, raise to a power or call a function."""
+    return re.search(r"[/%^(]|\*\*", re.sub('"[^"]*"', "", _outside_strings(sql))) is not None
 
 
 def _outside_strings(sql: str) -> str:

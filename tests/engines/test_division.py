@@ -21,3 +21,18 @@ def test_a_division_by_zero_lets_no_row_through_a_filter(folder, way):
             result = gate.check(where=where)
             assert (result.verdict, result.rows.total) == ("fail", 1)
         assert connection.sql("SELECT isnan(0 / 0)").fetchall() == [(True,)]
+
+
+@pytest.mark.parametrize("way", ["csv", "connection"])
+@pytest.mark.parametrize(
+    "value", ["sqrt({})", "ln({})", "log10({})", "POW({}, 0.5)", "{} ** 0.5", "{} ^ 0.5", "acosh({})", "gamma({})"]
+)
+def test_a_function_outside_its_domain_lets_no_row_through_a_filter(folder, way, value):
+    with duckdb.connect() as connection:
+        connection.execute(f"CREATE TABLE t AS SELECT *, used - 1 AS x FROM ({ROWS}); COPY t TO 'p.csv'")
+        gate = pe.Gate("p.csv" if way == "csv" else {"connection": connection, "table": "t"}, **KEYS)
+        with pytest.raises(pe.PipelineEvalError, match="no number"):
+            gate.check(where=value.format("x") + " > 0.5")
+        result = gate.check(where=value.format("(CASE WHEN x > 0 THEN x END)") + " > 0.5")
+        assert (result.verdict, result.rows.total) == ("fail", 1)
+        assert connection.sql(f"SELECT isnan({value.format('(-1)')})").fetchall() == [(True,)]

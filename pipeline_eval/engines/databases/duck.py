@@ -5,6 +5,7 @@ from typing import Any
 from pipeline_eval.engines.base import ColumnRef
 from pipeline_eval.engines.databases.dbapi import Database
 from pipeline_eval.engines.embedded.duckdb_base import DuckDBEngine
+from pipeline_eval.engines.embedded.undefined import strict_macros
 
 
 class DuckDB(DuckDBEngine, Database):
@@ -14,8 +15,11 @@ class DuckDB(DuckDBEngine, Database):
         """By default, a Parquet file's statistics are taken for proof that it holds no NaN."""
         super().prepare_session()
         self._set("parquet_can_have_nan", "true")
-        if self.options.user_sql_divides:
+        if self.options.computing_sql:
             self._set("ieee_floating_point_ops", "false")
+            for name, statement in strict_macros(self.options.computing_sql).items():
+                self.set_up(statement)
+                self.on_session_end.callback(self.steer, f"DROP MACRO IF EXISTS temp.main.{name}")
 
     def _set(self, setting: str, value: str) -> None:
         """For this session alone."""

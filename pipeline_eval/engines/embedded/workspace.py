@@ -12,6 +12,7 @@ import duckdb
 
 from pipeline_eval.engines.base import Row, SessionOptions
 from pipeline_eval.engines.embedded.snapshot import Snapshot
+from pipeline_eval.engines.embedded.undefined import strict_macros
 from pipeline_eval.engines.statements import logged
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.table import Column, Table, kind_of
@@ -44,8 +45,10 @@ class Workspace:
         if options.has_user_sql or len(options.sources) > 1:
             self.run(f"SET SESSION TimeZone = {DUCKDB.literal(str(options.zone))}")
             self.connection.execute(f"SET file_search_path = {DUCKDB.literal(str(options.source.folder.absolute()))}")
-        if options.user_sql_divides:
+        if options.computing_sql:
             self.run("SET ieee_floating_point_ops = false")
+            for statement in strict_macros(options.computing_sql).values():
+                self.run(statement)
 
     @cached_property
     def scratch(self) -> Path:
