@@ -64,12 +64,17 @@ def sum_stored(settings: Settings, run: Run, paths: Sequence[Place], window: Win
 
 
 def _time_left_out(run: Run, window: Window, *, rolling: bool) -> Iterator[str]:
-    """The source may have rows in a part of the gate's window that no stored run has counted."""
-    if not (window.start and window.end):
+    """The source may have rows in a part of the gate's window that no stored run has counted.
+
+    On a side where the window is open, it reaches as far as the stored runs do.
+    """
+    if not (window.start or window.end):
         return
-    reached = window.start
-    end = min(window.end, window.mature_until or window.end, datetime.fromisoformat(run.started))
-    for since, until in sorted(span_of(part) for part in run.parts if part["end"]):
+    spans = sorted(span_of(part) for part in run.parts if part["end"] or not window.end)
+    reached = window.start or spans[0][0]
+    end = window.end or max(until for _, until in spans)
+    end = min(end, window.mature_until or end, datetime.fromisoformat(run.started))
+    for since, until in spans:
         reached = max(reached, until) if since <= reached else reached
     if reached < end:
         cure = "set `as_of` to the day that they are for" if rolling else "narrow `start` and `end`"
