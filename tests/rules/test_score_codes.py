@@ -84,3 +84,30 @@ def test_flags_list_codes(command, folder):
     gate = ["check", "p.csv", "--actual", "a", "--score", "s", "--cutoff", "0.5", "--rule", "rows >= 3"]
     exits = [command(*gate, *flags).code for flags in ([], ["--missing-scores", "-1,-9"], ["--missing-scores", "none"])]
     assert exits == [3, 1, 0]
+
+
+EVEN = np.linspace(0.01, 0.99, 60)
+
+
+@pytest.mark.parametrize(
+    ("scores", "codes"),
+    [
+        (EVEN, [-4, -3, -2, -1]),
+        (EVEN * 100, [-4, -3, -2, -1]),
+        (EVEN * 10 - 5, [-1e9]),
+        (EVEN * 10 - 5, [-100]),
+        (EVEN * 10 - 5, [float(np.finfo("float32").min)]),
+        ((EVEN * 100).round(), [255]),
+        ((300 + EVEN * 550).round(), [0]),
+        ((1 + EVEN * 4).round(), [-1]),
+        ((EVEN * 5).round(), [-9]),
+    ],
+)
+def test_a_number_that_repeats_off_the_scale_is_a_doubt(scores, codes):
+    def check(scores):
+        return pe.check({"a": np.arange(len(scores)) % 2, "s": scores}, actual="a", score="s", rules="roc_auc >= 0.01")
+
+    assert check(scores).passed
+    result = check(np.append(scores, codes * 2))
+    assert result.verdict == "inconclusive"
+    assert f"include {' and '.join(f'{code:.15g}' for code in codes)}, which" in result.reason
