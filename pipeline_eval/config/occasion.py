@@ -9,6 +9,7 @@ from pipeline_eval.config.audit import as_json, deciding_keys
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.secrets import secrets_in
 from pipeline_eval.config.shapes import INVALID
+from pipeline_eval.dates_in_names import end_of_named_time
 from pipeline_eval.errors import GateError, redact
 from pipeline_eval.history.timeline import ALTERED, OWN, UNKNOWN_VARIANT, Occasion
 from pipeline_eval.query.window import Timing
@@ -25,7 +26,16 @@ def occasion_of(raw: RawSettings) -> Occasion:
     known = raw.readable and not any(raw.values.get(key) is INVALID for key in _TIME_KEYS)
     timing = Timing(**raw.given(*_TIME_KEYS)) if known else Timing()
     kind = ALTERED if known and _is_altered(raw, timing) else OWN
-    return Occasion(kind, timing, _variant(raw), str(raw.file.absolute()) if raw.file else None)
+    gate_file = str(raw.file.absolute()) if raw.file else None
+    return Occasion(kind, timing, _variant(raw), gate_file, _named_end(raw))
+
+
+def _named_end(raw: RawSettings) -> datetime | None:
+    """Under `same_gate`, a date in what the environment and flags decide is the day that the run judges."""
+    if not raw.get("same_gate") or raw.mistakes or not raw.readable:
+        return None
+    chosen = _chosen(raw) if raw.defined else {"variables": {}, "flags": as_json(raw.given("source", "vars"), redact)}
+    return end_of_named_time(f"{'-'.join(chosen['variables'].values())}, {chosen['flags']}")
 
 
 def _variant(raw: RawSettings) -> str | None:
@@ -34,6 +44,12 @@ def _variant(raw: RawSettings) -> str | None:
         return None
     if raw.mistakes or not raw.readable:
         return UNKNOWN_VARIANT
+    chosen = _chosen(raw)
+    return (digest(chosen) if any(chosen.values()) else "").rjust(32, "f")
+
+
+def _chosen(raw: RawSettings) -> dict[str, Any]:
+    """The values that the gate's file leaves to the environment and to flags."""
     keys = deciding_keys(raw) - _HARMLESS - {*_TIME_KEYS, "slices"}
     written = (text for text in raw.written if text.keys[:1] and text.keys[0] in keys)
     variables = {
@@ -43,8 +59,7 @@ def _variant(raw: RawSettings) -> str | None:
         if _SIGNING_IN.isdisjoint(text.keys) and not ("://" in text.filled and value in secrets_in(text.filled))
     }
     flags = {key: _beyond(raw.get(key), raw.defined.get(key)) for key in keys} if raw.defined else {}
-    chosen = {"variables": variables, "flags": as_json(flags, redact)}
-    return (digest(chosen) if any(chosen.values()) else "").rjust(32, "f")
+    return {"variables": variables, "flags": as_json(flags, redact)}
 
 
 def _beyond(given: Any, defined: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -39,6 +39,9 @@ def _due(run: Run, occasion: Occasion, started: datetime) -> datetime:
             window = timing.resolve(started)
             ends = [end for end in (window.end, window.mature_until) if end]
             dues.append(window.as_of or started)
+        if occasion.named_end and not (run.end or timing.end or timing.window):
+            ends.append(occasion.named_end.replace(tzinfo=zone))
+            dues.append(started - timedelta(seconds=1))  # A day that is not yet over still comes after those that are.
         dues += [end + timing.matures_after if timing.matures_after else end for end in ends]
     return min(due.astimezone(started.tzinfo) for due in dues)
 

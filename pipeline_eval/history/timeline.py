@@ -26,6 +26,7 @@ class Occasion(NamedTuple):
     timing: Timing = Timing()
     variant: str | None = None  # See PlacedRun.
     gate_file: str | None = None  # Its whole path.
+    named_end: datetime | None = None  # Under `same_gate`, the end of the day that its values name, in the gate's zone.
 
 
 class PlacedRun(NamedTuple):

@@ -199,3 +199,19 @@ def test_a_gate_that_lost_the_base_with_its_history_shows_no_pass(told):
     assert verdict() == "error" and "a.yaml" in pe.status("runs.db").gates[0].reason
     Path("away.yaml").rename("base.yaml")
     assert pe.check("a.yaml") and verdict() == "pass"
+
+
+@pytest.mark.parametrize("by_flag", [False, True])
+@pytest.mark.parametrize(("age", "form"), [(0, "%Y-%m-%d"), (1, "%Y%m%d"), (40, "%Y-%m-%dT%H")])
+def test_a_pass_of_an_old_days_file_ends_no_later_failure(folder, monkeypatch, by_flag, age, form):
+    source = "" if by_flag else "source: p-${DAY}.csv\n"
+    keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
+    Path("daily.yaml").write_text(source + keys)
+
+    def state_after(days_ago, predicted):
+        monkeypatch.setenv("DAY", name := (datetime.now(UTC) - timedelta(days=days_ago)).strftime(form))
+        Path(f"p-{name}.csv").write_text(f"y,p\n0,0\n1,{predicted}\n")
+        pe.check("daily.yaml", **({"source": f"p-{name}.csv"} if by_flag else {}))
+        return pe.status("runs.db").gates[0].verdict
+
+    assert [state_after(age, 0), state_after(age + 1, 1), state_after(age, 1)] == ["fail", "fail", "pass"]
