@@ -1,8 +1,10 @@
 """A file that a source holds twice does not count twice in silence."""
 
+import duckdb
 import pytest
 
 import pipeline_eval as pe
+from pipeline_eval.engines.embedded.files.copies import refuse_identical
 
 KEYS = {"actual": "a", "predicted": "p", "rules": "rows >= 4"}
 FEW, MANY = "a,p\n1,1\n0,0\n", "a,p\n" + "1,1\n0,0\n" * 10_000
@@ -16,8 +18,14 @@ def write(folder, files):
 
 @pytest.mark.parametrize(
     ("names", "text"),
-    [(["p.csv", "p (1).csv"], FEW), (["p.csv", "old/p.csv"], FEW), (["2026-03-01.csv", "2026-03-02.csv"], MANY)],
-    ids=["renamed", "moved", "numbered"],
+    [
+        (["p.csv", "p (1).csv"], FEW),
+        (["p.csv", "old/p.csv"], FEW),
+        (["part-0.csv", "part-1.csv"], MANY),
+        (["2026-03-01.csv", "2026-03-02.csv"], FEW),
+        (["2026/03/01/p.csv", "2026/03/02/p.csv"], FEW),
+    ],
+    ids=["renamed", "moved", "numbered", "dated", "in dated folders"],
 )
 def test_a_copy_is_refused_unless_all_repeats_count(folder, names, text):
     write(folder, dict.fromkeys(names, text))
@@ -39,3 +47,16 @@ def test_a_copy_is_refused_unless_all_repeats_count(folder, names, text):
 def test_files_that_may_well_be_alike_are_read(folder, files):
     write(folder, files)
     assert pe.check("data/**/*.csv", **KEYS).rows.total == sum(text.count("\n") - 1 for text in files.values())
+
+
+def test_days_without_rows_are_no_copies(folder):
+    wide = ", ".join(f"1 AS c{at}" for at in range(50))
+    for day, rows in enumerate([4, 0, 0], 1):
+        duckdb.sql(f"COPY (SELECT 1 AS a, 1 AS p, {wide} FROM range({rows})) TO '2026-03-0{day}.parquet'")
+    assert pe.check("*.parquet", **KEYS).rows.total == 4
+
+
+def test_tags_that_are_no_hash_of_the_content_hide_no_copy():
+    tags = {"part-0.csv": '"0x8DC5A1B2C3D4E5F"', "part-1.csv": '"0x8DC5A1B2C3D4F60"'}
+    with pytest.raises(pe.DataError, match="byte for byte"):
+        refuse_identical(dict.fromkeys(tags, len(MANY)), lambda _: iter([MANY.encode()]), tags.get)

@@ -4,9 +4,11 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePath
 
+from pipeline_eval.dates_in_names import DATE
 from pipeline_eval.engines.embedded.files.partitions import partition_folders
 from pipeline_eval.errors import DataError
 
@@ -14,18 +16,20 @@ _SMALL_PART = 16_384  # Bytes. Numbered parts of this size may be empty, or be a
 _ONE_ROW = 1_000
 _PIECE = 65_536
 _NUMBERING = re.compile(r"[0-9a-f-]*[0-9][0-9a-f]*")
+_HASH = re.compile(r'"?[0-9a-f]{32}(-\d+)?"?')  # A tag that is made from the content. Azure's is made from the time.
 Pieces = Callable[[str], Iterator[bytes]]
 
 
-def refuse_identical(sizes: Mapping[str, int], pieces: Pieces, tag: Callable[[str], Hashable] | None = None) -> None:
+def refuse_identical(sizes: Mapping[str, int], pieces: Pieces, tag: Callable[[str], str | None] | None = None) -> None:
     """Only files of one size are read. A store's `tag` of an object spares the download of numbered parts."""
     for alike in _groups(sizes, lambda path: sizes[path]):
         for paths in _groups(alike, lambda path: partition_folders(PurePath(path))):
             are_parts = len({_NUMBERING.sub("", path) for path in paths}) == 1
-            if are_parts and sizes[paths[0]] < _SMALL_PART:
-                continue
-            for same_start in _groups(paths, tag if tag and are_parts else partial(_start, pieces)):
-                _refuse_equal(same_start, pieces)
+            by_tag = tag if tag and are_parts and all(_HASH.fullmatch(tag(path) or "") for path in paths) else None
+            are_small = are_parts and sizes[paths[0]] < _SMALL_PART  # Then only those of different days are compared.
+            for suspects in _groups(paths, partial(DATE.sub, "")) if are_small else [paths]:
+                for same_start in _groups(suspects, by_tag or partial(_start, pieces)):
+                    _refuse_equal(same_start, pieces)
 
 
 def refuse_identical_files(paths: Sequence[Path]) -> None:
@@ -34,14 +38,22 @@ def refuse_identical_files(paths: Sequence[Path]) -> None:
 
 
 def _refuse_equal(paths: Sequence[str], pieces: Pieces) -> None:
-    start = _start(pieces, paths[0])
-    if len(start) < _ONE_ROW and len(start.strip().splitlines()) <= 2:
-        return  # A header alone, or with a single row, may be alike by chance.
+    if _has_one_row_at_most(_start(pieces, paths[0])):
+        return  # Such files may be alike by chance.
     for first, second, *_ in _groups(paths, lambda path: _digest(pieces(path))):
         raise DataError(
             f"{first} and {second} are the same byte for byte, so their rows would count twice. Give a glob that"
             " matches only one of them, or set `repeats` to `all`."
         )
+
+
+def _has_one_row_at_most(start: bytes) -> bool:
+    if start.startswith(b"PAR1") and start.endswith(b"PAR1"):
+        from pyarrow import ArrowException, BufferReader, parquet
+
+        with suppress(ArrowException, OSError):  # Its reader will say what is wrong.
+            return bool(parquet.read_metadata(BufferReader(start)).num_rows <= 1)
+    return len(start) < _ONE_ROW and len(start.strip().splitlines()) <= 2
 
 
 def _groups(paths: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
