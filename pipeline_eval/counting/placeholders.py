@@ -22,6 +22,7 @@ _LISTED = 3  # As `odd`, a key that repeats and is one of those.
 _FEW = 5  # Keys. What more of them have in common is the habit of real keys.
 _TIMES_AS_MANY = 3
 _MANY_ROWS = 5
+_MOST_TRIES, _LARGE_SHARE = 20, 0.01  # One case may be scored so often, unless that is such a share of all rows.
 
 
 class _Keys(NamedTuple):
@@ -64,10 +65,11 @@ def refuse_placeholders(request: Request, groups: Iterable[Row]) -> None:
 def _standing_out(sizes: Sequence[_Keys]) -> Iterator[_Keys]:
     """From the keys with the most rows to those with the fewest."""
     yield from (size for size in sizes if size.odd == _LISTED)
+    most_tries = min(_MOST_TRIES, _LARGE_SHARE * sum(size.rows * size.keys for size in sizes))
     for at, (size, smaller) in enumerate(pairwise(sizes[: _FEW + 1]), 1):
         is_gap = size.rows >= max(_MANY_ROWS, _TIMES_AS_MANY * smaller.rows)
         if is_gap and _number(sizes[:at]) <= min(_FEW, _number(sizes[at:]) - 1):
-            yield sizes[0]
+            yield from (size for size in sizes[:at] if size.odd or size.mixed or size.rows > most_tries)
     odd = ([size for size in sizes if size.odd == way] for way in (1, 2))
     for marked in (*odd, [size for size in sizes if size.mixed]):
         others = [size for size in sizes if size not in marked]

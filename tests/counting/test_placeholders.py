@@ -49,3 +49,11 @@ def test_a_placeholder_joins_no_label():
     with pytest.raises(pe.DataError, match="missing_ids"):
         gate.check()
     assert gate.check(missing_ids=0).rows.no_actual == 3
+
+
+def test_a_case_that_was_tried_again_is_no_placeholder():
+    ids = list(range(1000, 4000))
+    assert [check(ids + [1500] * tries).rows.evaluated for tries in (4, 19)] == [3000, 3000]
+    for more, labels in (([1500] * 20, None), ([1500] * 4, [1] * 3000 + [0] * 4)):
+        with pytest.raises(pe.DataError, match="missing_ids"):
+            check(ids + more, labels)
