@@ -12,6 +12,7 @@ import duckdb
 
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.engines.base import BATCH, ColumnRef, ColumnRequest, Row, SourceRepaired
+from pipeline_eval.engines.causes import is_about_a_value
 from pipeline_eval.engines.embedded.database import database_for_frames, keep_to_share, new_database
 from pipeline_eval.engines.embedded.duckdb_base import DuckDBEngine
 from pipeline_eval.engines.embedded.files.pairing import Pairing
@@ -27,6 +28,8 @@ from pipeline_eval.errors import DataError
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.request import LINE, Source
 from pipeline_eval.query.table import Table
+
+_OF_THE_SQL = duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException
 
 
 class Embedded(DuckDBEngine):
@@ -76,6 +79,7 @@ class Embedded(DuckDBEngine):
             required = [name for name in needs.required if column_key(name) != LINE]
             needs = needs._replace(required=required, optional=[*needs.optional, LINE])
         view = self._view_of(source, str(source.path), needs)
+        view.check_pages(needs)
         if needs.may_preaggregate and (grouped := preaggregate(self._workspace, view.table, needs, view.groups)):
             return grouped
         view.check_quotes()
@@ -172,6 +176,9 @@ class Embedded(DuckDBEngine):
             raise
         except duckdb.Error as error:
             snapshot.refuse_changes()
+            if not (isinstance(error, _OF_THE_SQL) or is_about_a_value(str(error))):
+                for view in self._views.values():
+                    view.blame_pages()
             raise failure(self.options.source, re.sub(r"^[\w ]+ Error: ", "", str(error))) from error
         except RuntimeError as error:
             if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt) or "interrupted" in str(error):

@@ -10,6 +10,7 @@ import duckdb
 from pipeline_eval.counts.values import column_key
 from pipeline_eval.engines.base import ColumnRequest
 from pipeline_eval.engines.embedded.files.columnar import open_arrow, open_parquet
+from pipeline_eval.engines.embedded.files.damage import has_checksums, refuse_damage
 from pipeline_eval.engines.embedded.files.group import FileGroup, GroupedFiles
 from pipeline_eval.engines.embedded.files.locate import File, locate
 from pipeline_eval.engines.embedded.files.quotes import refuse_swallowed_rows
@@ -38,6 +39,24 @@ class FileView:
             self.table = self._define(repair=False)
         self._repairable = any(file.format == "csv" for file in self._files)
         self._quotes_checked = False
+        self._verified: set[str] = set()  # The keys of columns.
+
+    def check_pages(self, needs: ColumnRequest) -> None:
+        """Verify the checksums of the needed columns, in those Parquet files that have any."""
+        named = needs._replace(required=(), paths=(), optional=needs.names)
+        columns = self.table.columns
+        keys = {column_key(columns[at].name) for at in named.positions_in(columns, self.table.label)} - self._verified
+        self._verified |= keys
+        with self._os_errors():
+            for file in self._files:
+                if keys and file.format == "parquet" and has_checksums(file):
+                    refuse_damage(file, keys, needs.window)
+
+    def blame_pages(self) -> None:
+        """After an engine has failed, name the Parquet file whose damage is the cause, if there is one."""
+        for file in self._files:
+            if file.format == "parquet":
+                refuse_damage(file, self._verified, self._needs.window)
 
     def check_quotes(self) -> None:
         """Look for rows that a quote has swallowed. There is no need where Polars has proven each line a row."""

@@ -32,6 +32,7 @@ def open_query(engine: Engine, workspace: Workspace, source: Source, needs: Colu
     # DuckDB looks for a view before it looks for a file, so these go through the product's readers.
     for path, view in views.items():
         view.check_quotes()
+        view.check_pages(of_files)
         workspace.create_view(path, f"SELECT * FROM {replace(typer, strings=strings).for_query(view.table)}")
     for start, end, _ in reversed(direct_reads(query)):
         query = query[:start] + _in_place_of(query[start:end], typer) + query[end:]
