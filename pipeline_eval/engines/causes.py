@@ -14,7 +14,7 @@ Stage = Literal["connecting", "describing", "reading"]  # The source, a statemen
 _TYPES = "Check the types in `where` or `query`, or in what computes the source."
 _VALUE_CAUSES = {
     r"divi(sion|de).by.zero": "A row made the SQL divide by zero. Guard the divisor with NULLIF.",
-    r"cannot take (square root|logarithm)|is undefined outside": (
+    r"cannot take (square root|logarithm)|is undefined outside|zero raised to": (
         "A row made the SQL compute what is no number, such as the root of -1 or the logarithm of 0. Guard the"
         " argument, as in `sqrt(CASE WHEN x >= 0 THEN x END)`."
     ),
