@@ -27,7 +27,7 @@ def _off_probabilities(scores: Array) -> list[float]:
     """Margins and logits have many values outside 0..1, and counts have no fractions within it."""
     outside, fractions = scores[(scores < 0) | (scores > 1)], scores[(scores > 0) & (scores < 1)]
     if max(len(outside), _SEVERAL) <= len(fractions) and _are_whole(outside):
-        return outside.tolist()
+        return list(map(float, outside))
     is_round = (outside == -1) | (abs(outside) > 9) | ((outside == outside.round()) & (len(fractions) >= _SEVERAL))
     return outside.tolist() if len(outside) <= min(_MOST_CODES, len(fractions)) and is_round.all() else []
 
@@ -36,7 +36,7 @@ def _below_zero(scores: Array) -> list[float]:
     """On a scale that starts at 0, such as percentages."""
     negative, rest = scores[scores < 0], scores[scores >= 0]
     if _are_whole(negative) and (rest != np.floor(rest)).sum() >= _WIDE:
-        return negative.tolist()
+        return list(map(float, negative))
     is_lopsided = len(rest) > 1 and _are_whole(scores) and scores[0] != -scores[-1]  # Unlike -1, 0 and 1.
     if len(negative) > _MOST_CODES or not (is_lopsided or len(rest) >= _WIDE or rest.max(initial=0) >= _WIDE):
         return []
