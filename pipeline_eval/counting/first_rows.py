@@ -9,7 +9,7 @@ from pipeline_eval.query.request import Request
 from pipeline_eval.query.scan import Scan, render
 
 FIRST_ROWS = 120_000  # More than the most slices, and than the most scores that are kept exactly.
-_LOOKS = FIRST_ROWS, 5 * FIRST_ROWS, 25 * FIRST_ROWS
+_LOOKS = 1, 5, 25  # How far each look may go, in multiples of FIRST_ROWS.
 
 
 def cardinalities(engine: Engine, request: Request, scan: Scan, lookups: Lookups) -> Cardinalities:
@@ -17,10 +17,10 @@ def cardinalities(engine: Engine, request: Request, scan: Scan, lookups: Lookups
     several_sets = len(Plan(request.groupings, (), joint=False).sets) > 1
     if not (engine.looks_cheaply or several_sets or any(model.score for model in scan.models)):
         return Cardinalities()
-    for rows in _LOOKS:
-        seen = _look(lookups, scan, rows)
+    for times in _LOOKS:
+        seen = _look(lookups, scan, times * FIRST_ROWS)
         # Ids that each occur a few times show only further on.
-        crowded = any(distinct * _LOOKS[-1] > MOST_SLICES * rows for distinct in seen.slices.values())
+        crowded = any(distinct * _LOOKS[-1] > MOST_SLICES * times for distinct in seen.slices.values())
         if seen.complete or not (crowded and engine.looks_cheaply):
             break
     return seen
