@@ -165,7 +165,10 @@ class KeyCheck:
         return Lookup(sql, len(KeyTotals._fields), has_groups=is_sized)
 
     def _is_quick_way_worth_it(self, key: list[KeyColumn]) -> bool:
-        """It can only show that no key repeats, and it reads numbers twice, which a join or a ranking makes costly."""
+        """Whether to try the engine's `quick_key_totals`, which can only show that no key repeats.
+
+        It reads a key of numbers twice, which costs too much if the truth is first ranked or cut to the window.
+        """
         if key is self._scan.key:
             return not self._request.repeats
         return bool(key[0].bare_text) or not (self._is_corrected or self._scan.checked_truth != self._scan.whole_truth)

@@ -68,3 +68,11 @@ def test_one_near_key_in_the_last_row_is_found(keys, in_truth):
 def test_a_text_key_repeats_whatever_spaces_are_around_it(again):
     with pytest.raises(pe.DataError, match="not unique"):
         check(["k-1", "k-2"], ["k-1", "k-2", again])
+
+
+@pytest.mark.parametrize("key", [["id", "shop"], ["shop", "id"]], ids=str)
+def test_a_clean_column_of_a_key_does_not_hide_a_near_one(key):
+    truth = {"source": {"frame": {"id": ["k1", "k2"], "shop": ["s", "s"], "a": ["x", "x"]}}, "key": key}
+    rows = {"id": ["k1", "K2"], "shop": ["s", "s"], "p": ["x", "y"]}
+    with pytest.raises(pe.DataError, match="misses one of the truth only by"):
+        pe.check(rows, truth=truth, actual="a", predicted="p", no_actual="y", rules="rows >= 1")
