@@ -8,13 +8,26 @@ import pipeline_eval as pe
 from pipeline_eval.metrics.term import Term
 
 
-@pytest.mark.parametrize("keys", [{}, {"confidence": "90%"}, {"no_prediction": "exclude"}], ids=str)
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"confidence": "90%"},
+        {"no_prediction": "exclude"},
+        {"cluster": "u", "confidence": "90%"},
+        {"weight": "w", "confidence": "90%"},
+        {"actual": "reviewed", "sampled_by": ["w"], "confidence": "90%"},
+    ],
+    ids=str,
+)
 def test_sharing_changes_no_check_and_no_figure(keys, monkeypatch):
     random = Random(0)
     actual = random.choices("xyz", k=600)
     table = {"a": actual, "store": random.choices(range(40), k=600)}
     for model, others in {"p": "xyz", "live": ["x", "y", None]}.items():
         table[model] = [label if random.random() < 0.7 else random.choice(others) for label in actual]
+    table |= {"u": random.choices(range(50), k=600), "w": random.choices([1, 2], k=600)}
+    table["reviewed"] = [label if random.random() < 0.8 else None for label in actual]
     limits = ["70%", "overall - 5pp", "0.8 * max", "champion"]
     rules = [f"recall(*) >= {limit} by store" for limit in limits] + [
         {"rule": "rate(* -> *) < 20% by store", "min_support": 4}
@@ -22,7 +35,7 @@ def test_sharing_changes_no_check_and_no_figure(keys, monkeypatch):
 
     def run():
         result = pe.check(
-            table, actual="a", predicted="p", champion={"predicted": "live"}, positive="x", rules=rules, **keys
+            table, predicted="p", champion={"predicted": "live"}, positive="x", rules=rules, **{"actual": "a"} | keys
         )
         return result.checks, result.slices
 
