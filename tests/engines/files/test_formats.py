@@ -290,7 +290,7 @@ def test_nan_is_missing_wherever_it_stands(save, cells, suffix, where):
         ("FROM p.parquet WHERE x > 100", None),
         ("FROM 'p.parquet' AS t WHERE t.x > 100", None),
         ("SELECT a, p, SUM(x) AS total FROM 'p.parquet' GROUP BY ALL HAVING total > 100", None),
-        ("SELECT a, p, a / (1 - p)::DOUBLE * 0 AS made FROM 'p.parquet'", "made >= 0"),
+        ("SELECT a, p, IF(p = 1, 'nan'::DOUBLE, 0) AS made FROM 'p.parquet'", "made >= 0"),
     ],
 )
 def test_and_in_a_query_and_its_result(save, cells, query, where):
