@@ -133,8 +133,11 @@ class Embedded(DuckDBEngine):
         return self._filtered[table.sql]
 
     def filter(self, table: Table, where: str) -> str:
-        """The filter as it is, since the table was opened with NULL for NaN."""
-        return where
+        """The table was opened with NULL for NaN, so only what the filter computes can be NaN."""
+        from pipeline_eval.engines.embedded.user_sql.computed_nan import with_computed_nan_as_null
+
+        with self._errors():
+            return with_computed_nan_as_null(where, table, self._workspace)
 
     def type_of(self, ref: ColumnRef) -> Any:
         with self._errors():

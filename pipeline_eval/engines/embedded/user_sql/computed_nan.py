@@ -1,0 +1,47 @@
+"""Make NaN a missing value where a filter computes one, as a cast of the text NaN does, or infinity less infinity."""
+
+import json
+import re
+
+from pipeline_eval.engines.embedded.user_sql.syntax import Node
+from pipeline_eval.engines.embedded.workspace import Workspace
+from pipeline_eval.query.dialects import DUCKDB
+from pipeline_eval.query.table import Table, mentions
+
+# For a value of any other type, DuckDB simplifies this away before it reads a row.
+_UNLESS_NAN = (
+    "CASE WHEN TYPEOF(pe_value) IN ('FLOAT', 'DOUBLE') AND ISNAN(TRY_CAST(pe_value AS DOUBLE)) THEN NULL"
+    " ELSE pe_value END"
+)
+_FLOAT_TYPE = re.compile(r"\b(double|float[48]?|real)\b", re.IGNORECASE)
+_OPERANDS = {"COMPARISON": ("left", "right"), "BETWEEN": ("input", "lower", "upper")}
+
+
+def with_computed_nan_as_null(where: str, table: Table, workspace: Workspace) -> str:
+    """The filter with a guard around each value that it computes and then compares. Without floats, it needs none."""
+    floats = [column for column in table.columns if column.kind in ("float", "float32", "nested")]
+    if not (_FLOAT_TYPE.search(where) or any(mentions(where, column.name) for column in floats)):
+        return where
+
+    def call(function: str, text: str) -> str:
+        return str(workspace.fetch_all(f"SELECT {function}({DUCKDB.literal(text)})")[0][0])
+
+    def guarded(value: Node) -> Node:
+        tree = json.loads(guard, object_hook=lambda node: value if node.get("column_names") == ["pe_value"] else node)
+        return dict(tree["statements"][0]["node"]["select_list"][0])
+
+    def with_guards(node: Node) -> Node:
+        sides = _OPERANDS.get(node.get("class", ""), ())
+        return node | {side: guarded(node[side]) for side in sides if _is_computed(node[side])}
+
+    guard, written = (call("json_serialize_sql", f"SELECT ({sql}\n)") for sql in (_UNLESS_NAN, where))
+    if (tree := json.loads(written, object_hook=with_guards)) == json.loads(written):
+        return where
+    return call("json_deserialize_sql", json.dumps(tree)).removeprefix("SELECT ")
+
+
+def _is_computed(value: Node) -> bool:
+    """A column comes without NaN, and a constant is the user's own choice."""
+    if value["class"] == "CAST":
+        return bool(value["child"]["class"] != "CONSTANT")
+    return value["class"] not in ("COLUMN_REF", "CONSTANT", "STAR")

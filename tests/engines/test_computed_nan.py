@@ -1,0 +1,45 @@
+"""A NaN that a filter computes does not pass for a large number."""
+
+from datetime import date
+from math import inf
+
+import polars as pl
+import pytest
+
+import pipeline_eval as pe
+
+ROWS = pl.DataFrame(
+    {
+        "a": [1, 1, 0],
+        "p": [0, 1, 0],
+        "text": ["0.9", "NaN", "0.1"],
+        "x": [2.0, inf, 0.0],
+        "y": [1.0, inf, 0.0],
+        "day": [date(2026, 1, 2)] * 3,
+    }
+)
+
+
+@pytest.mark.parametrize("way", ["parquet", "frame"])
+@pytest.mark.parametrize(
+    "where",
+    [
+        "text::DOUBLE > 0.5",
+        "0.5 <= TRY_CAST(text AS REAL) -- a comment",
+        "text::FLOAT NOT BETWEEN 0 AND 0.5",
+        "x - y > 0.5",
+        "NOT (x + y * 0 < 1)",
+        "x - y <> 0 AND day + 1 > DATE '2026-01-02' AND lower(text) <> 'it''s' AND a::TEXT = '1'",
+        "x - y > (SELECT 0.5) AND [x][1] > 1",
+    ],
+)
+def test_only_the_row_with_a_real_value_is_judged(folder, way, where):
+    ROWS.write_parquet("p.parquet")
+    source = ROWS if way == "frame" else "p.parquet"
+    result = pe.check(source, actual="a", predicted="p", rules="accuracy >= 50%", where=where)
+    assert (result.verdict, result.rows.total) == ("fail", 1)
+
+
+def test_a_filter_that_computes_nothing_stays_in_the_users_words():
+    result = pe.report(ROWS, actual="a", predicted="p", where="x  >  1")
+    assert result.rows.total == 2 and "x  >  1" in result.run.query
