@@ -3,6 +3,7 @@
 from datetime import date
 from math import inf
 
+import duckdb
 import polars as pl
 import pytest
 
@@ -20,7 +21,7 @@ ROWS = pl.DataFrame(
 )
 
 
-@pytest.mark.parametrize("way", ["parquet", "frame"])
+@pytest.mark.parametrize("way", ["parquet", "frame", "connection"])
 @pytest.mark.parametrize(
     "where",
     [
@@ -35,11 +36,25 @@ ROWS = pl.DataFrame(
 )
 def test_only_the_row_with_a_real_value_is_judged(folder, way, where):
     ROWS.write_parquet("p.parquet")
-    source = ROWS if way == "frame" else "p.parquet"
-    result = pe.check(source, actual="a", predicted="p", rules="accuracy >= 50%", where=where)
+    with duckdb.connect() as connection:
+        connection.execute("CREATE TABLE t AS FROM 'p.parquet'")
+        source = {"parquet": "p.parquet", "frame": ROWS, "connection": {"connection": connection, "table": "t"}}[way]
+        result = pe.check(source, actual="a", predicted="p", rules="accuracy >= 50%", where=where)
+    assert (result.verdict, result.rows.total) == ("fail", 1)
+
+
+@pytest.mark.parametrize("where", ["x - y > 0.5", "NOT (x + y * 0 < 1)"])
+def test_numbers_in_a_text_file_are_guarded_too(folder, where):
+    ROWS.write_csv("p.csv")
+    result = pe.check("p.csv", actual="a", predicted="p", rules="accuracy >= 50%", where=where)
     assert (result.verdict, result.rows.total) == ("fail", 1)
 
 
 def test_a_filter_that_computes_nothing_stays_in_the_users_words():
     result = pe.report(ROWS, actual="a", predicted="p", where="x  >  1")
     assert result.rows.total == 2 and "x  >  1" in result.run.query
+
+
+@pytest.mark.parametrize("where", ["x - y = 'NaN'", "'nan'::DOUBLE = text::DOUBLE"])
+def test_a_filter_may_look_for_nan_itself(where):
+    assert pe.report(ROWS, actual="a", predicted="p", where=where).rows.total == 1

@@ -6,6 +6,8 @@ from pipeline_eval.engines.base import ColumnRef
 from pipeline_eval.engines.databases.dbapi import Database
 from pipeline_eval.engines.embedded.duckdb_base import DuckDBEngine
 from pipeline_eval.engines.embedded.undefined import strict_macros
+from pipeline_eval.engines.embedded.user_sql.computed_nan import with_computed_nan_as_null
+from pipeline_eval.query.table import Table
 
 
 class DuckDB(DuckDBEngine, Database):
@@ -26,6 +28,13 @@ class DuckDB(DuckDBEngine, Database):
         [(before,)] = self.steer(f"SELECT current_setting('{setting}')")
         self.set_up(f"SET {setting} = {value}")
         self.on_session_end.callback(self.steer, f"SET {setting} = {before}")
+
+    def filter(self, table: Table, where: str) -> str:
+        """The guard of a column looks like a computed value, so the user's own words say whether there is one."""
+        guarded = super().filter(table, where)
+        if with_computed_nan_as_null(where, table, self.fetch_all) == where:
+            return guarded
+        return with_computed_nan_as_null(guarded, table, self.fetch_all)
 
     def type_of(self, ref: ColumnRef) -> Any:
         return Database.type_of(self, ref)

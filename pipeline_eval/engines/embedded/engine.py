@@ -137,7 +137,7 @@ class Embedded(DuckDBEngine):
         from pipeline_eval.engines.embedded.user_sql.computed_nan import with_computed_nan_as_null
 
         with self._errors():
-            return with_computed_nan_as_null(where, table, self._workspace)
+            return with_computed_nan_as_null(where, table, self._workspace.fetch_all)
 
     def type_of(self, ref: ColumnRef) -> Any:
         with self._errors():

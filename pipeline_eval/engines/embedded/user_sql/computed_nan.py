@@ -2,9 +2,10 @@
 
 import json
 import re
+from collections.abc import Callable
 
+from pipeline_eval.engines.base import Row
 from pipeline_eval.engines.embedded.user_sql.syntax import Node
-from pipeline_eval.engines.embedded.workspace import Workspace
 from pipeline_eval.query.dialects import DUCKDB
 from pipeline_eval.query.table import Table, mentions
 
@@ -17,14 +18,15 @@ _FLOAT_TYPE = re.compile(r"\b(double|float[48]?|real)\b", re.IGNORECASE)
 _OPERANDS = {"COMPARISON": ("left", "right"), "BETWEEN": ("input", "lower", "upper")}
 
 
-def with_computed_nan_as_null(where: str, table: Table, workspace: Workspace) -> str:
+def with_computed_nan_as_null(where: str, table: Table, fetch_all: Callable[[str], list[Row]]) -> str:
     """The filter with a guard around each value that it computes and then compares. Without floats, it needs none."""
-    floats = [column for column in table.columns if column.kind in ("float", "float32", "nested")]
+    # Text that the filter reads as numbers is stored under another name.
+    floats = [c for c in table.columns if c.kind in ("float", "float32", "nested") or c.stored_name != c.name]
     if not (_FLOAT_TYPE.search(where) or any(mentions(where, column.name) for column in floats)):
         return where
 
     def call(function: str, text: str) -> str:
-        return str(workspace.fetch_all(f"SELECT {function}({DUCKDB.literal(text)})")[0][0])
+        return str(fetch_all(f"SELECT {function}({DUCKDB.literal(text)})")[0][0])
 
     def guarded(value: Node) -> Node:
         tree = json.loads(guard, object_hook=lambda node: value if node.get("column_names") == ["pe_value"] else node)
@@ -32,12 +34,18 @@ def with_computed_nan_as_null(where: str, table: Table, workspace: Workspace) ->
 
     def with_guards(node: Node) -> Node:
         sides = _OPERANDS.get(node.get("class", ""), ())
+        if any(_is_nan(node[side]) for side in sides):  # The filter looks for NaN itself.
+            return node
         return node | {side: guarded(node[side]) for side in sides if _is_computed(node[side])}
 
     guard, written = (call("json_serialize_sql", f"SELECT ({sql}\n)") for sql in (_UNLESS_NAN, where))
     if (tree := json.loads(written, object_hook=with_guards)) == json.loads(written):
         return where
     return call("json_deserialize_sql", json.dumps(tree)).removeprefix("SELECT ")
+
+
+def _is_nan(value: Node) -> bool:
+    return not _is_computed(value) and value["class"] != "COLUMN_REF" and '"nan"' in json.dumps(value).lower()
 
 
 def _is_computed(value: Node) -> bool:
