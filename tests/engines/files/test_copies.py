@@ -1,6 +1,12 @@
 """A file that a source holds twice does not count twice in silence."""
 
+import bz2
+import gzip
+import io
+import lzma
+
 import duckdb
+import polars as pl
 import pytest
 
 import pipeline_eval as pe
@@ -60,3 +66,36 @@ def test_tags_that_are_no_hash_of_the_content_hide_no_copy():
     tags = {"part-0.csv": '"0x8DC5A1B2C3D4E5F"', "part-1.csv": '"0x8DC5A1B2C3D4F60"'}
     with pytest.raises(pe.DataError, match="byte for byte"):
         refuse_identical(dict.fromkeys(tags, len(MANY)), lambda _: iter([MANY.encode()]), tags.get)
+
+
+def export(ending, rows, columns=0):
+    frame = pl.DataFrame(dict.fromkeys(["a", "p", *(f"feature_{at}" for at in range(columns))], range(rows))).clear(
+        rows
+    )
+    writers = {"json": "json", "jsonl": "ndjson", "arrow": "ipc", "arrows": "ipc_stream"}
+    getattr(frame.fill_null(1), f"write_{writers.get(ending, 'csv')}")(content := io.BytesIO())
+    return {"csv.gz": gzip.compress, "csv.bz2": bz2.compress, "csv.xz": lzma.compress}.get(ending, bytes)(
+        content.getvalue()
+    )
+
+
+ENDINGS = ["csv", "csv.gz", "csv.bz2", "csv.xz", "json", "jsonl", "arrow", "arrows"]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("rows", [2, 50])
+def test_a_copy_of_few_bytes_is_refused_in_every_format(folder, ending, rows):
+    content = export(ending, rows)
+    for name in ("p", "p (1)"):
+        (folder / f"{name}.{ending}").write_bytes(content)
+    with pytest.raises(pe.DataError, match="byte for byte"):
+        pe.check(f"*.{ending}", **KEYS)
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_quiet_days_of_a_wide_table_are_no_copies(folder, ending):
+    contents = {rows: export(ending, rows, columns=120) for rows in (0, 1, 4)}
+    days = [4, 1, 1] if "json" in ending else [4, 1, 1, 0, 0]  # JSON without a row has no columns, and is refused.
+    for day, rows in enumerate(days, 1):
+        (folder / f"2026-03-0{day}.{ending}").write_bytes(contents[rows])
+    assert pe.check(f"*.{ending}", **KEYS).rows.total == 6

@@ -4,16 +4,15 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePath
 
 from pipeline_eval.dates_in_names import DATE
+from pipeline_eval.engines.embedded.files.nearly_empty import has_one_row_at_most
 from pipeline_eval.engines.embedded.files.partitions import partition_folders
 from pipeline_eval.errors import DataError
 
 _SMALL_PART = 16_384  # Bytes. Numbered parts of this size may be empty, or be alike by chance.
-_ONE_ROW = 1_000
 _PIECE = 65_536
 _NUMBERING = re.compile(r"[0-9a-f-]*[0-9][0-9a-f]*")
 _HASH = re.compile(r'"?[0-9a-f]{32}(-\d+)?"?')  # A tag that is made from the content. Azure's is made from the time.
@@ -38,22 +37,13 @@ def refuse_identical_files(paths: Sequence[Path]) -> None:
 
 
 def _refuse_equal(paths: Sequence[str], pieces: Pieces) -> None:
-    if _has_one_row_at_most(_start(pieces, paths[0])):
+    if len(start := _start(pieces, paths[0])) < _PIECE and has_one_row_at_most(start):
         return  # Such files may be alike by chance.
     for first, second, *_ in _groups(paths, lambda path: _digest(pieces(path))):
         raise DataError(
             f"{first} and {second} are the same byte for byte, so their rows would count twice. Give a glob that"
             " matches only one of them, or set `repeats` to `all`."
         )
-
-
-def _has_one_row_at_most(start: bytes) -> bool:
-    if start.startswith(b"PAR1") and start.endswith(b"PAR1"):
-        from pyarrow import ArrowException, BufferReader, parquet
-
-        with suppress(ArrowException, OSError):  # Its reader will say what is wrong.
-            return bool(parquet.read_metadata(BufferReader(start)).num_rows <= 1)
-    return len(start) < _ONE_ROW and len(start.strip().splitlines()) <= 2
 
 
 def _groups(paths: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
