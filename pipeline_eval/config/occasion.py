@@ -1,5 +1,6 @@
 """Tells a gate's own run from one in which a flag or a keyword changes how it counts or judges."""
 
+import re
 from contextlib import suppress
 from dataclasses import fields
 from datetime import UTC, datetime, timedelta
@@ -9,7 +10,7 @@ from pipeline_eval.config.audit import as_json, deciding_keys
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.secrets import secrets_in
 from pipeline_eval.config.shapes import INVALID
-from pipeline_eval.dates_in_names import end_of_named_time
+from pipeline_eval.dates_in_names import DATE, end_of_named_time
 from pipeline_eval.errors import GateError, redact
 from pipeline_eval.history.timeline import ALTERED, OWN, UNKNOWN_VARIANT, Occasion
 from pipeline_eval.query.window import Timing
@@ -19,6 +20,7 @@ _TIME_KEYS = [field.name for field in fields(Timing)]
 _OPEN = {"source", "vars", "rules", "slices"}  # A file may leave these to its caller.
 _HARMLESS = {"timeout", "explain", "preview", "max_errors"}  # They cannot make a gate pass.
 _SIGNING_IN = {"connect_args", "storage"}
+_HOUR = re.compile(r"hour|(^|_)(hh?|hr)(_|$)", re.IGNORECASE)
 
 
 def occasion_of(raw: RawSettings) -> Occasion:
@@ -35,7 +37,10 @@ def _named_end(raw: RawSettings) -> datetime | None:
     if not raw.get("same_gate") or raw.mistakes or not raw.readable:
         return None
     chosen = _chosen(raw) if raw.defined else {"variables": {}, "flags": as_json(raw.given("source", "vars"), redact)}
-    return end_of_named_time(f"{'-'.join(chosen['variables'].values())}, {chosen['flags']}")
+    text = ""
+    for name, value in chosen["variables"].items():  # A date may come in parts, but 12 after it may be a version.
+        text += f", {value}" if DATE.search(text) and not _HOUR.search(name) else f"-{value}"
+    return end_of_named_time(f"{text}, {chosen['flags']}")
 
 
 def _variant(raw: RawSettings) -> str | None:

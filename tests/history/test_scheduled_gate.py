@@ -215,3 +215,18 @@ def test_a_pass_of_an_old_days_file_ends_no_later_failure(folder, monkeypatch, b
         return pe.status("runs.db").gates[0].verdict
 
     assert [state_after(age, 0), state_after(age + 1, 1), state_after(age, 1)] == ["fail", "fail", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "state"), [("VERSION", ["9", "10"], "fail"), ("HOUR", ["11", "10"], "pass")]
+)
+def test_a_number_after_the_day_is_an_hour_only_by_its_name(folder, monkeypatch, name, values, state):
+    keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
+    Path("daily.yaml").write_text(f"source: p-${{MONTH}}-${{DAY}}-v${{{name}}}.csv\n{keys}")
+    monkeypatch.setenv("MONTH", "2026-03")
+    monkeypatch.setenv("DAY", "01")
+    for value, predicted in zip(values, (1, 0), strict=True):
+        monkeypatch.setenv(name, value)
+        Path(f"p-2026-03-01-v{value}.csv").write_text(f"y,p\n0,0\n1,{predicted}\n")
+        pe.check("daily.yaml")
+    assert pe.status("runs.db").gates[0].verdict == state
