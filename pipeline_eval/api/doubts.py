@@ -68,7 +68,7 @@ def undeclared_codes(settings: Settings, evidence: Evidence, position: int) -> s
     tables = [bins for view in views for _, bins in view.bins.get((position,), ())]
     if settings.counting.missing_scores == () or not tables:
         return ""
-    return " and ".join(f"{code:.15g}" for code in score_codes(ScoreBins.join(tables)))
+    return " and ".join(str(code).removesuffix(".0") for code in score_codes(ScoreBins.join(tables)))
 
 
 def key_gaps(settings: Settings, evidence: Evidence) -> Iterator[str]:

@@ -110,4 +110,13 @@ def test_a_number_that_repeats_off_the_scale_is_a_doubt(scores, codes):
     assert check(scores).passed
     result = check(np.append(scores, codes * 2))
     assert result.verdict == "inconclusive"
-    assert f"include {' and '.join(f'{code:.15g}' for code in codes)}, which" in result.reason
+    assert f"include {' and '.join(f'{code:.17g}' for code in codes)}, which" in result.reason
+
+
+@pytest.mark.parametrize("code", [np.finfo("float32").min, np.float64(np.finfo("float32").min), np.float64(2**63)])
+def test_the_number_in_the_reason_settles_the_doubt(code):
+    scores = np.append(EVEN * 10 - 5, [code] * 2).astype(code.dtype)
+    gate = pe.Gate({"a": np.arange(62) % 2, "s": scores}, actual="a", score="s", rules="roc_auc >= 0.01")
+    shown = gate.check().reason.partition("include ")[2].partition(",")[0]
+    result = gate.check(missing_scores=[float(shown)], no_prediction="exclude")
+    assert (result.verdict, result.rows.evaluated) == ("pass", 60)
