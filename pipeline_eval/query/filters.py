@@ -1,40 +1,111 @@
 """Make NaN a missing value in the user's `where`. Some databases take it for a number that exceeds all others."""
 
 import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from itertools import product
+from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline_eval.counts.values import column_key
-from pipeline_eval.errors import GateError, listed
+from pipeline_eval.errors import GateError
 from pipeline_eval.query.dialects import Dialect
 from pipeline_eval.query.table import Table, mentions
 
+if TYPE_CHECKING:
+    from sqlglot.expressions import Expr
+
 _ASKS_FOR_NAN = r"(?i)is_?nan|'nan'|nanvl"
+_MAY_COMPUTE_NAN = r"(?i)\b(double|float\d*|real|numeric|decimal|sqrt|pow|power|asin|acos)\b|to(float|double)"
+_REACH = 16  # How many tokens a value may have before its first name or constant, and after its last.
+
+
+class _Guard(NamedTuple):
+    """Where a value is written, and what makes it NULL if it is NaN."""
+
+    start: int
+    end: int
+    wrap: Callable[[str], str]
 
 
 def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
-    """The filter with NULL for NaN in the table's columns of floats, except where it looks for NaN itself."""
+    """The filter with NULL for a NaN that it reads or computes, except where it looks for NaN itself.
+
+    Only those values are rewritten, so that the rest stays in the user's words.
+    """
     floats = {column_key(c.name) for c in table.columns if c.kind in ("float", "float32") and mentions(where, c.name)}
-    if not (floats and dialect.is_nan):
+    outside_strings = re.sub("'[^']*'", "", where)
+    if not (dialect.is_nan and (floats or re.search(_MAY_COMPUTE_NAN, outside_strings))):
         return where
-    from sqlglot import exp, parse_one
     from sqlglot.errors import SqlglotError
 
-    sql = f"({where}\n)"  # Else SQLGlot would take a first word such as SHOW for a command, and print the filter.
+    sql = _bracketed(where)
     try:
-        columns = list(parse_one(sql, dialect=dialect.name).find_all(exp.Column))
+        guards = sorted(_guards(sql, floats, dialect), key=lambda guard: (guard.start, -guard.end))
     except SqlglotError:
         raise GateError(
-            f"`where` could not be read as {dialect.name} SQL, so NaN in {listed(sorted(floats))} could not be made a"
-            " missing value. Correct it, or move it into a `query`."
+            f"`where` could not be read as {dialect.name} SQL, so NaN in its floats could not be made a missing value."
+            " Correct it, or move it into a `query`."
         ) from None
-    # Only these spans are rewritten, so that the rest stays in the user's words. A subquery has columns of its own.
-    spans = [
-        (column.parts[0].meta["start"], column.parts[-1].meta["end"] + 1)
-        for column in columns
-        if column_key(column.name) in floats and not column.find_ancestor(exp.Select)
-        if not re.search(
-            _ASKS_FOR_NAN, (column.find_ancestor(exp.Predicate, exp.IsNan, exp.Anonymous, exp.Nanvl) or column).sql()
-        )
-    ]
-    for start, end in sorted(set(spans), reverse=True):
-        sql = f"{sql[:start]}({dialect.unless_nan(sql[start:end])}){sql[end:]}"
-    return sql[1:-2]
+    return _guarded(sql, guards, 1, 1 + len(where))
+
+
+def _bracketed(sql: str) -> str:
+    """Else SQLGlot would take a first word such as SHOW for a command, and print the text."""
+    return f"({sql}\n)"
+
+
+def _guards(sql: str, floats: Collection[str], dialect: Dialect) -> Iterator[_Guard]:
+    from sqlglot import exp, parse_one
+
+    def unless_spelled_nan(value: str) -> str:
+        """By its text, since a computed value may have another type, as a float times an interval has."""
+        return f"CASE WHEN LOWER({dialect.cast(f'({value})', 'TEXT')}) NOT IN ('nan', '-nan') THEN {value} END"
+
+    def is_wanted(value: "Expr") -> bool:
+        around = value.find_ancestor(exp.Predicate, exp.IsNan, exp.Anonymous, exp.Nanvl) or value
+        return not value.find_ancestor(exp.Select) and not re.search(_ASKS_FOR_NAN, around.sql())
+
+    tree = parse_one(sql, dialect=dialect.name)
+    for column in tree.find_all(exp.Column):
+        if column_key(column.name) in floats and is_wanted(column):  # A subquery has columns of its own.
+            yield _Guard(column.parts[0].meta["start"], column.parts[-1].meta["end"] + 1, dialect.unless_nan)
+    for value in tree.walk(prune=lambda value: _may_compute_nan(value, floats)):
+        if _may_compute_nan(value, floats) and is_wanted(value):
+            yield _Guard(*_span(value, sql, dialect), unless_spelled_nan)
+
+
+def _may_compute_nan(value: "Expr", floats: Collection[str]) -> bool:
+    """As infinity less infinity does, a cast of the text NaN, or in Spark the root of -1."""
+    from sqlglot import exp
+
+    columns = {column_key(column.name) for column in value.find_all(exp.Column)}
+    if isinstance(value, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Mod):
+        return not columns.isdisjoint(floats)
+    casts = isinstance(value, exp.Cast) and value.is_type(*exp.DataType.REAL_TYPES)
+    return bool(columns) and (casts or isinstance(value, exp.Sqrt | exp.Pow | exp.Asin | exp.Acos))
+
+
+def _span(value: "Expr", sql: str, dialect: Dialect) -> tuple[int, int]:
+    """Where a computed value is written. SQLGlot only notes where its names and constants are."""
+    from sqlglot import exp, parse_one, tokenize
+    from sqlglot.errors import SqlglotError
+
+    noted = [part.meta["start"] for part in value.walk() if "start" in part.meta]
+    tokens = tokenize(sql, dialect.name)
+    starts = [token.start for token in tokens if token.start <= min(noted)][-_REACH:]
+    ends = [token.end + 1 for token in tokens if token.start >= max(noted)][:_REACH]
+    for start, end in product(reversed(starts), reversed(ends)):  # The latest end, for a type of two words.
+        with suppress(SqlglotError):
+            if parse_one(_bracketed(sql[start:end]), dialect=dialect.name) == exp.paren(value):
+                return start, end
+    raise SqlglotError("The value is not found in the text.")
+
+
+def _guarded(sql: str, guards: list[_Guard], start: int, end: int) -> str:
+    """A part of the SQL with its guards, of which each comes before those within it."""
+    text = ""
+    for at, guard in enumerate(guards):
+        if start <= guard.start and guard.end <= end:
+            text += f"{sql[start : guard.start]}({guard.wrap(_guarded(sql, guards[at + 1 :], guard.start, guard.end))})"
+            start = guard.end
+    return text + sql[start:end]

@@ -152,6 +152,13 @@ def test_in_a_filter_nan_is_missing(gate):
     assert [run(where=where).rows.total for where in ("NOT (ABS(amount) > 100)", "amount IS NULL")] == [1, 1]
 
 
+@pytest.mark.parametrize("where", ["x - y > 0.5", "NOT (ABS(x + y * 0) < 1)", "n + SQRT(x - y) BETWEEN 1 AND x"])
+def test_a_nan_that_a_filter_computes_is_missing(gate, where):
+    endless = float("inf")
+    run = gate({"a": [1, 1, 0], "p": [0, 1, 0], "n": [0] * 3, "x": [2.0, endless, 0.0], "y": [1.0, endless, 0.0]})
+    assert matrix(run(where=where)) == {("1", "0"): 1}
+
+
 def test_rows_that_miss_a_label_are_counted_and_so_is_a_row_of_nulls(gate):
     result = gate({"a": [1, None, 1, None, None], "p": [1, 1, None, None, None], "note": [*"wxyz", None]})()
     assert (result.verdict, result.rows[:4]) == ("inconclusive", (5, 1, 3, 1))

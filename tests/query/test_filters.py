@@ -15,5 +15,26 @@ def test_a_look_for_nan_in_one_column_leaves_it_missing_in_another(engine, test)
 
 
 def test_a_filter_on_floats_that_cannot_be_parsed_is_refused():
-    with pytest.raises(GateError, match="NaN in 'a' could not be made a missing value"):
+    with pytest.raises(GateError, match="NaN in its floats could not be made a missing value"):
         with_nan_as_null("a > 0.5 AND AND", TABLE, POSTGRES.dialect)
+
+
+@pytest.mark.parametrize(
+    ("before", "value", "after"),
+    [
+        ("n + ", "sqrt(n)", " > 1"),
+        ("abs(", "t::double precision", ") > 1 -- why"),
+        ("1 < ", "CAST(trim(t) AS NUMERIC(10, 2))", ""),
+        ("n IN (1, ", "power(n, 2)", ")"),
+    ],
+)
+def test_only_the_computed_value_is_rewritten(before, value, after):
+    guard = f"(CASE WHEN LOWER(CAST(({value}) AS TEXT)) NOT IN ('nan', '-nan') THEN {value} END)"
+    assert with_nan_as_null(before + value + after, TABLE, POSTGRES.dialect) == before + guard + after
+
+
+@pytest.mark.parametrize(
+    "where", ["n - 1 > 0", "kind = 'real' AND AND", "n > 1::float", "t::float = 'NaN'", "n > (SELECT sqrt(n) FROM u)"]
+)
+def test_a_filter_that_computes_no_nan_or_asks_for_it_stays_as_written(where):
+    assert with_nan_as_null(where, TABLE, POSTGRES.dialect) == where
