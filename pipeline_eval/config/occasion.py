@@ -21,6 +21,7 @@ _OPEN = {"source", "vars", "rules", "slices"}  # A file may leave these to its c
 _HARMLESS = {"timeout", "explain", "preview", "max_errors"}  # They cannot make a gate pass.
 _SIGNING_IN = {"connect_args", "storage"}
 _HOUR = re.compile(r"hour|(^|_)(hh?|hr)(_|$)", re.IGNORECASE)
+_VERSION = re.compile(r"(model|version|release|build|checkpoint|tag)(_?(id|name|path|uri))?$", re.IGNORECASE)
 
 
 def occasion_of(raw: RawSettings) -> Occasion:
@@ -37,10 +38,16 @@ def _named_end(raw: RawSettings) -> datetime | None:
     if not raw.get("same_gate") or raw.mistakes or not raw.readable:
         return None
     chosen = _chosen(raw) if raw.defined else {"variables": {}, "flags": as_json(raw.given("source", "vars"), redact)}
-    text = ""
+    chosen, text = _without_versions(chosen), ""
     for name, value in chosen["variables"].items():  # A date may come in parts, but 12 after it may be a version.
         text += f", {value}" if DATE.search(text) and not _HOUR.search(name) else f"-{value}"
     return end_of_named_time(f"{text}, {chosen['flags']}")
+
+
+def _without_versions(values: dict[str, Any]) -> dict[str, Any]:
+    """The date in a version is not the day of the data. After a rollback, the older version is the live one."""
+    kept = {name: value for name, value in values.items() if not _VERSION.search(name)}
+    return {name: _without_versions(value) if isinstance(value, dict) else value for name, value in kept.items()}
 
 
 def _variant(raw: RawSettings) -> str | None:

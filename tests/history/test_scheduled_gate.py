@@ -230,3 +230,17 @@ def test_a_number_after_the_day_is_an_hour_only_by_its_name(folder, monkeypatch,
         Path(f"p-2026-03-01-v{value}.csv").write_text(f"y,p\n0,0\n1,{predicted}\n")
         pe.check("daily.yaml")
     assert pe.status("runs.db").gates[0].verdict == state
+
+
+@pytest.mark.parametrize("name", ["MODEL", "MODEL_VERSION", "model_id", None])
+def test_a_rollback_to_a_dated_version_is_no_old_day(folder, monkeypatch, name):
+    keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
+    from_environment = f'vars: {{model: "${{{name}}}"}}\n' if name else ""
+    Path("live.yaml").write_text(f"source: live.csv\nwhere: m = :model\n{from_environment}{keys}")
+    Path("live.csv").write_text("m,y,p\nv20260301,0,0\nv20260301,1,1\nv20260201,0,0\nv20260201,1,0\n")
+    states = []
+    for version in ("v20260301", "v20260201", "v20260301"):
+        monkeypatch.setenv(name or "UNUSED", version)
+        pe.check("live.yaml", **({} if name else {"vars": {"model": version}}))
+        states.append(pe.status("runs.db").gates[0].verdict)
+    assert states == ["pass", "fail", "pass"]
