@@ -99,6 +99,14 @@ def test_broken_rows_are_refused(rows, after, save, both, monkeypatch):
         assert "line 2" in message
 
 
+@pytest.mark.parametrize("rows", ['5,1,1,"EU', '5,1,1,"EU\n', '5,1,1,"EU\n6,1,0,US\n', '5,1,"1,EU\n6,1,0,US\n'])
+def test_an_unclosed_quote_in_one_of_several_files_is_refused(rows, folder, both):
+    for name, text in {"1.csv": ROWS, "2.csv": ROWS + rows, "3.csv": ROWS + "5,0,0,US\n"}.items():
+        (folder / name).write_text(text)
+    message, _ = both("*.csv")
+    assert "2.csv, line 22" in message
+
+
 @pytest.mark.parametrize(
     "text",
     [

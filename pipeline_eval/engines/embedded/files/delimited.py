@@ -6,7 +6,7 @@ a tidy copy.
 
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from pipeline_eval.engines.embedded.files.header import (
 )
 from pipeline_eval.engines.embedded.files.headerless import NO_HEADER, given_header, sample
 from pipeline_eval.engines.embedded.files.locate import File
-from pipeline_eval.engines.embedded.files.quotes import has_padded_quote, may_end_in_quotes
+from pipeline_eval.engines.embedded.files.quotes import has_padded_quote
 from pipeline_eval.engines.embedded.files.staging import BLOCK, first_block, in_utf8, is_utf8
 from pipeline_eval.engines.embedded.files.tidy import split_rows, tidy_copy
 from pipeline_eval.errors import DataError
@@ -50,9 +50,9 @@ class _CsvLayout(NamedTuple):
 
 
 def open_delimited(
-    files: Sequence[File], names: Sequence[str], scratch: Path, *, repair: bool
+    files: Sequence[File], names: Sequence[str], scratch: Path, to_tidy: Collection[str]
 ) -> Iterator[tuple[FileGroup, File]]:
-    """How to read each file, and the file or copy to read. With `repair`, all are read from tidy copies."""
+    """How to read each file, and the file or copy to read. Those whose labels are in `to_tidy` get tidy copies."""
     # Finding a layout takes longer than reading a small file, so those with one header share it.
     by_header_line: dict[bytes, _CsvLayout] = {}
     for given in files:
@@ -74,20 +74,16 @@ def open_delimited(
                 by_header_line[first_line[0]] = layout
         if b'"' in head or len(head) >= BLOCK:
             file = file._replace(quoted_text=file.path)
-        if repair or file.paired or _would_be_misread(file, head, layout, alone=len(files) == 1):
+        if file.label in to_tidy or file.paired or _would_be_misread(head, layout):
             separator = layout.group.separator
             yield strict_reader(layout.header.names, separator), tidy_copy(file, layout.header, separator, scratch)
         else:
-            yield layout.group, file
+            yield layout.group, file._replace(in_one_thread=len(files) > 1 or not layout.one_line_rows)
 
 
-def _would_be_misread(file: File, head: bytes, layout: _CsvLayout, *, alone: bool) -> bool:
-    """Whether DuckDB might lose or change rows of this file without an error."""
-    if not layout.readable_in_place or has_padded_quote(head, layout.group.separator):
-        return True
-    # When one thread reads a file, as it does each of many, DuckDB drops all rows from an unclosed quote on.
-    in_parallel = alone and layout.one_line_rows
-    return not in_parallel and may_end_in_quotes(file.path)
+def _would_be_misread(head: bytes, layout: _CsvLayout) -> bool:
+    """Whether a file's first block shows that DuckDB might lose or change rows without an error."""
+    return not layout.readable_in_place or has_padded_quote(head, layout.group.separator)
 
 
 def _find_layout(file: File, head: bytes, names: Sequence[str]) -> _CsvLayout:

@@ -48,6 +48,7 @@ class File(NamedTuple):
     partitions: tuple[str, ...] = ()  # The folders above it that are named `column=value`.
     encoding: str | None = None  # Of its text, if that is known.
     quoted_text: Path | None = None  # Of a CSV file that may hold quotes, its text before any tidying.
+    in_one_thread: bool = False  # Whether DuckDB reads this CSV file so. It then drops all after an unclosed quote.
     guessed_1252: bool = False  # Whether it was taken for Windows-1252 because it is not all UTF-8.
     format_is_given: bool = False
     columns: tuple[str, ...] = ()  # The names for its fields, if it has no header.

@@ -22,7 +22,7 @@ from pipeline_eval.text import GARBLED
 # On about this many rows, Polars gains the time that it takes to load, and to start on a file.
 LOADING_ROWS, STARTING_ROWS = 2_500_000, 50_000
 MOST_DISTINCT = 0.9  # Of the first lines. Scores, ids and times are above it.
-BLOCK = 16 << 20
+BLOCK, BLOCK_ROWS = 16 << 20, 500_000  # Polars needs memory for each byte, and for each row.
 _CACHED = 1 << 18  # Bytes that stay in the processor's cache over several passes.
 _MOST_AT_ONCE = 8
 _EMPTY = "pe_empty"
@@ -92,12 +92,13 @@ def _blocks(group: FileGroup, file: File, columns: Sequence[Column]) -> Iterator
         else:
             constants[column.stored_name] = folder_values(file.partitions)[group.columns[at].name]
     tail = last_bytes(file.path, 4096)
-    size = file.path.stat().st_size - len(tail) + len(tail.rstrip(b"\r\n"))
+    rows_end = file.path.stat().st_size - len(tail) + len(tail.rstrip(b"\r\n"))
+    most_bytes = min(BLOCK, BLOCK_ROWS * len(tail) // max(tail.count(b"\n"), 1))
     with file.path.open("rb") as stream:
         *_, header = (_line(stream) for _ in range(group.skip + 1))
         line_end = b"\r\n" if header.endswith(b"\r\n") else b"\n"
-        while (start := stream.tell()) < size:
-            end = min(stream.seek(start + BLOCK) + len(_line(stream)), size)
+        while (start := stream.tell()) < rows_end:
+            end = stream.seek(min(start + most_bytes, rows_end)) + len(_line(stream))
             yield _Block(file, group, start, end, line_end, fields, constants)
 
 

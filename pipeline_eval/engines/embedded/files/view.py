@@ -1,7 +1,7 @@
 """Open the files of a source as one view in DuckDB, and repair those that its strict reader refuses."""
 
 import errno
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cache
 
@@ -13,7 +13,7 @@ from pipeline_eval.engines.embedded.files.columnar import open_arrow, open_parqu
 from pipeline_eval.engines.embedded.files.damage import has_checksums, refuse_damage
 from pipeline_eval.engines.embedded.files.group import FileGroup, GroupedFiles
 from pipeline_eval.engines.embedded.files.locate import File, locate
-from pipeline_eval.engines.embedded.files.quotes import refuse_swallowed_rows
+from pipeline_eval.engines.embedded.files.quotes import may_end_in_quotes, refuse_swallowed_rows
 from pipeline_eval.engines.embedded.files.union import union
 from pipeline_eval.engines.embedded.files.unpacking import uncompressed
 from pipeline_eval.engines.embedded.workspace import Workspace
@@ -36,7 +36,7 @@ class FileView:
             if source.path != "-":
                 workspace.snapshot.watch_files({file.label: file.path for file in files})
             self._files = [uncompressed(file, workspace.scratch) for file in files]
-            self.table = self._define(repair=False)
+            self.table = self._define()
         self._repairable = any(file.format == "csv" for file in self._files)
         self._quotes_checked = False
         self._verified: set[str] = set()  # The keys of columns.
@@ -64,6 +64,9 @@ class FileView:
             return
         self._quotes_checked = True
         with self._os_errors():
+            read = (file for files in self.groups.values() for file in files)
+            if unclosed := {file.label for file in read if file.in_one_thread and may_end_in_quotes(file.path)}:
+                self._define(to_tidy=unclosed)
             for group, files in self.groups.items():
                 for file in files:
                     if file.quoted_text:
@@ -81,14 +84,14 @@ class FileView:
             self._workspace.fetch_all(f"SELECT COUNT(COLUMNS(*)) FROM {self._name}")
         except READER_ERRORS:
             with self._os_errors():
-                self._define(repair=True)
+                self._define(to_tidy={file.label for file in self._files})
             return True
         return False
 
-    def _define(self, *, repair: bool) -> Table:
+    def _define(self, to_tidy: Collection[str] = ()) -> Table:
         groups: GroupedFiles = {}
         partitioned = cache(FileGroup.partitioned)
-        for reader, file in self._readers(repair=repair):
+        for reader, file in self._readers(to_tidy):
             group = reader.refusing_garbled() if file.guessed_1252 else reader
             groups.setdefault(partitioned(group, file.partitions), []).append(file)
         self.groups = groups
@@ -110,7 +113,7 @@ class FileView:
             by_column=all(file.format == "parquet" for file in self._files),
         )
 
-    def _readers(self, *, repair: bool) -> Iterator[tuple[FileGroup, File]]:
+    def _readers(self, to_tidy: Collection[str]) -> Iterator[tuple[FileGroup, File]]:
         """How to read each file, and the file or copy to read. Text readers are imported only if they are needed."""
         workspace, names = self._workspace, self._needs.names
         for kind in dict.fromkeys(file.format for file in self._files):
@@ -124,7 +127,7 @@ class FileView:
             elif kind == "csv":
                 from pipeline_eval.engines.embedded.files.delimited import open_delimited
 
-                yield from open_delimited(files, names, workspace.scratch, repair=repair)
+                yield from open_delimited(files, names, workspace.scratch, to_tidy)
             elif kind == "xlsx":
                 from pipeline_eval.engines.embedded.files.workbook import open_workbook
 
