@@ -23,7 +23,7 @@ NOT_RUN = {
     ("README.md", "make example"): "it installs the project and runs these tests",
     ("docs/history-tables.md", "SELECT r.data_until"): "tests/history/test_store.py runs it on each database",
     ("docs/warehouses.md", "make test-warehouse"): "tests/engines/test_cloud_warehouses.py runs its suite",
-    ("docs/speed.md", "make bench"): "it takes fifteen minutes",
+    ("docs/speed.md", "make bench"): "it takes an hour",
 }
 # The modules and programs without which a page is skipped.
 NEEDS = {
