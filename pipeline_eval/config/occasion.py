@@ -21,7 +21,7 @@ _OPEN = {"source", "vars", "rules", "slices"}  # A file may leave these to its c
 _HARMLESS = {"timeout", "explain", "preview", "max_errors"}  # They cannot make a gate pass.
 _SIGNING_IN = {"connect_args", "storage"}
 _HOUR = re.compile(r"hour|(^|_)(hh?|hr)(_|$)", re.IGNORECASE)
-_VERSION = re.compile(r"(model|version|release|build|checkpoint|tag)(_?(id|name|path|uri))?$", re.IGNORECASE)
+_VERSION = re.compile(r"(model|version|release|build|checkpoint|(^|_)tag)(_?(id|name|path|uri))?$", re.IGNORECASE)
 
 
 def occasion_of(raw: RawSettings) -> Occasion:

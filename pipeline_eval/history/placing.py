@@ -19,14 +19,23 @@ LATEST = 10  # How many windows are read of each series: the runs that are alike
 _OF_RUN = RUNS.c["gate_key", "run_id", "verdict", "started_at"]
 
 
-def placed(evaluation: Evaluation, occasion: Occasion) -> PlacedRun:
+def placed(database: Database, evaluation: Evaluation, occasion: Occasion) -> PlacedRun:
     """A sum of stored results did not read the source, so it is not the gate's own run."""
     run = evaluation.run
     started = datetime.fromisoformat(run.started)
     kind = ALTERED if run.parts and occasion.kind == OWN else occasion.kind
     origin = run.origin and key_of(run.origin)
     due = _due(run, occasion, started)
+    if _goes_by_name(run, occasion) and evaluation.verdict != "pass":
+        # The date may be that of a version that was rolled back to, so it may not hide a run that does not pass.
+        others = latest_runs(database, [evaluation.name]).get(key_of(evaluation.name), [])
+        due = max([due, *(other.due for other in others if other.dated and other.due < started)])
     return PlacedRun(run.id, str(evaluation.verdict), started, due, kind, origin, occasion.variant)
+
+
+def _goes_by_name(run: Run, occasion: Occasion) -> bool:
+    """Whether the run has no window, but a date in its values."""
+    return bool(occasion.named_end) and not (run.end or occasion.timing.end or occasion.timing.window)
 
 
 def _due(run: Run, occasion: Occasion, started: datetime) -> datetime:
@@ -39,7 +48,7 @@ def _due(run: Run, occasion: Occasion, started: datetime) -> datetime:
             window = timing.resolve(started)
             ends = [end for end in (window.end, window.mature_until) if end]
             dues.append(window.as_of or started)
-        if occasion.named_end and not (run.end or timing.end or timing.window):
+        if occasion.named_end and _goes_by_name(run, occasion):
             ends.append(occasion.named_end.replace(tzinfo=zone))
             dues.append(started - timedelta(seconds=1))  # A day that is not yet over still comes after those that are.
         dues += [end + timing.matures_after if timing.matures_after else end for end in ends]

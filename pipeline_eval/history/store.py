@@ -80,7 +80,7 @@ class History:
         Ask before sending, with the history open for writing. The run itself may have been added or not.
         """
         self._database.upgrade()
-        return told.untold(self._database, evaluation, placed(evaluation, occasion), recipients)
+        return told.untold(self._database, evaluation, placed(self._database, evaluation, occasion), recipients)
 
     def record_told(self, evaluation: Evaluation, recipients: Collection[str]) -> None:
         """Note that this run's message reached these recipients. The others stay `untold` at the next run."""
@@ -141,7 +141,8 @@ class History:
 
     def _add(self, evaluations: Sequence[Evaluation], runs: Sequence[TableRow], occasion: Occasion) -> None:
         self._inherit_keys(evaluations, runs)
-        details = chain.from_iterable(detail_rows(e, placed(e, occasion), occasion.gate_file) for e in evaluations)
+        places = [(evaluation, placed(self._database, evaluation, occasion)) for evaluation in evaluations]
+        details = chain.from_iterable(detail_rows(*place, occasion.gate_file) for place in places)
         self._database.write(chain(details, ((RUNS, run) for run in runs)))
 
     def _inherit_keys(self, evaluations: Sequence[Evaluation], runs: Sequence[TableRow]) -> None:

@@ -217,22 +217,33 @@ def test_a_pass_of_an_old_days_file_ends_no_later_failure(folder, monkeypatch, b
     assert [state_after(age, 0), state_after(age + 1, 1), state_after(age, 1)] == ["fail", "fail", "pass"]
 
 
+@pytest.mark.parametrize(("name", "state"), [("IMAGE_TAG", "pass"), ("STICHTAG", "fail"), ("CANDIDATE", "fail")])
+def test_an_older_date_ends_a_failure_only_if_it_is_named_as_a_version(folder, monkeypatch, name, state):
+    keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
+    Path("daily.yaml").write_text(f"source: p-${{{name}}}.csv\n{keys}")
+    for date, predicted in (("20260301", 0), ("20260201", 1)):
+        monkeypatch.setenv(name, date)
+        Path(f"p-{date}.csv").write_text(f"y,p\n0,0\n1,{predicted}\n")
+        pe.check("daily.yaml")
+    assert pe.status("runs.db").gates[0].verdict == state
+
+
 @pytest.mark.parametrize(
-    ("name", "values", "state"), [("VERSION", ["9", "10"], "fail"), ("HOUR", ["11", "10"], "pass")]
+    ("name", "values", "state"), [("VERSION", ["11", "10"], "pass"), ("HOUR", ["11", "10"], "fail")]
 )
 def test_a_number_after_the_day_is_an_hour_only_by_its_name(folder, monkeypatch, name, values, state):
     keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
     Path("daily.yaml").write_text(f"source: p-${{MONTH}}-${{DAY}}-v${{{name}}}.csv\n{keys}")
     monkeypatch.setenv("MONTH", "2026-03")
     monkeypatch.setenv("DAY", "01")
-    for value, predicted in zip(values, (1, 0), strict=True):
+    for value, predicted in zip(values, (0, 1), strict=True):
         monkeypatch.setenv(name, value)
         Path(f"p-2026-03-01-v{value}.csv").write_text(f"y,p\n0,0\n1,{predicted}\n")
         pe.check("daily.yaml")
     assert pe.status("runs.db").gates[0].verdict == state
 
 
-@pytest.mark.parametrize("name", ["MODEL", "MODEL_VERSION", "model_id", None])
+@pytest.mark.parametrize("name", ["MODEL", "MODEL_VERSION", "model_id", None, "CANDIDATE", "MODEL_DATE"])
 def test_a_rollback_to_a_dated_version_is_no_old_day(folder, monkeypatch, name):
     keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
     from_environment = f'vars: {{model: "${{{name}}}"}}\n' if name else ""
