@@ -21,7 +21,7 @@ _OPEN = {"source", "vars", "rules", "slices"}  # A file may leave these to its c
 _HARMLESS = {"timeout", "explain", "preview", "max_errors"}  # They cannot make a gate pass.
 _SIGNING_IN = {"connect_args", "storage"}
 _HOUR = re.compile(r"hour|(^|_)(hh?|hr)(_|$)", re.IGNORECASE)
-_VERSION = re.compile(r"(model|version|release|build|checkpoint|(^|_)tag)(_?(id|name|path|uri))?$", re.IGNORECASE)
+_VERSION = re.compile(r"model(_?(version|id|name|tag))?$", re.IGNORECASE)
 
 
 def occasion_of(raw: RawSettings) -> Occasion:
@@ -45,7 +45,7 @@ def _named_end(raw: RawSettings) -> datetime | None:
 
 
 def _without_versions(values: dict[str, Any]) -> dict[str, Any]:
-    """The date in a version is not the day of the data. After a rollback, the older version is the live one."""
+    """The date in a model's version is not the day of the data. After a rollback, the older version is the live one."""
     kept = {name: value for name, value in values.items() if not _VERSION.search(name)}
     return {name: _without_versions(value) if isinstance(value, dict) else value for name, value in kept.items()}
 

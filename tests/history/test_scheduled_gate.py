@@ -217,8 +217,8 @@ def test_a_pass_of_an_old_days_file_ends_no_later_failure(folder, monkeypatch, b
     assert [state_after(age, 0), state_after(age + 1, 1), state_after(age, 1)] == ["fail", "fail", "pass"]
 
 
-@pytest.mark.parametrize(("name", "state"), [("IMAGE_TAG", "pass"), ("STICHTAG", "fail"), ("CANDIDATE", "fail")])
-def test_an_older_date_ends_a_failure_only_if_it_is_named_as_a_version(folder, monkeypatch, name, state):
+@pytest.mark.parametrize(("name", "state"), [("LIVE_MODEL", "pass"), ("DATA_VERSION", "fail"), ("TAG", "fail")])
+def test_an_older_date_ends_a_failure_only_if_it_is_named_as_a_model(folder, monkeypatch, name, state):
     keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
     Path("daily.yaml").write_text(f"source: p-${{{name}}}.csv\n{keys}")
     for date, predicted in (("20260301", 0), ("20260201", 1)):
