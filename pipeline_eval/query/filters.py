@@ -14,8 +14,8 @@ from pipeline_eval.query.table import Table, mentions
 if TYPE_CHECKING:
     from sqlglot.expressions import Expr
 
-_ASKS_FOR_NAN = r"(?i)is_?nan|'nan'|nanvl"
-_MAY_COMPUTE_NAN = r"(?i)\b(double|float\d*|real|numeric|decimal|sqrt|pow|power|asin|acos)\b|to(float|double)"
+_TESTS_FOR_NAN = r"(?i)is_?nan|is_?finite|nanvl|ifnotfinite"
+_MAY_COMPUTE_NAN = r"(?i)(?<!')\b(double|float\d*|real|numeric|decimal|sqrt|pow|power|asin|acos)\b|to(float|double)"
 _REACH = 16  # How many tokens a value may have before its first name or constant, and after its last.
 
 
@@ -33,8 +33,7 @@ def with_nan_as_null(where: str, table: Table, dialect: Dialect) -> str:
     Only those values are rewritten, so that the rest stays in the user's words.
     """
     floats = {column_key(c.name) for c in table.columns if c.kind in ("float", "float32") and mentions(where, c.name)}
-    outside_strings = re.sub("'[^']*'", "", where)
-    if not (dialect.is_nan and (floats or re.search(_MAY_COMPUTE_NAN, outside_strings))):
+    if not (dialect.is_nan and (floats or re.search(_MAY_COMPUTE_NAN, where))):
         return where
     from sqlglot.errors import SqlglotError
 
@@ -62,16 +61,36 @@ def _guards(sql: str, floats: Collection[str], dialect: Dialect) -> Iterator[_Gu
         return f"CASE WHEN LOWER({dialect.cast(f'({value})', 'TEXT')}) NOT IN ('nan', '-nan') THEN {value} END"
 
     def is_wanted(value: "Expr") -> bool:
-        around = value.find_ancestor(exp.Predicate, exp.IsNan, exp.Anonymous, exp.Nanvl) or value
-        return not value.find_ancestor(exp.Select) and not re.search(_ASKS_FOR_NAN, around.sql())
+        """A subquery has columns of its own."""
+        return not value.find_ancestor(exp.Select) and not any(map(_asks_for_nan, _up_to_its_test(value)))
 
     tree = parse_one(sql, dialect=dialect.name)
     for column in tree.find_all(exp.Column):
-        if column_key(column.name) in floats and is_wanted(column):  # A subquery has columns of its own.
+        if column_key(column.name) in floats and is_wanted(column):
             yield _Guard(column.parts[0].meta["start"], column.parts[-1].meta["end"] + 1, dialect.unless_nan)
-    for value in tree.walk(prune=lambda value: _may_compute_nan(value, floats)):
-        if _may_compute_nan(value, floats) and is_wanted(value):
+    for value in tree.walk():
+        outer = next((part for part in _up_to_its_test(value) if not isinstance(part, exp.Paren)), tree)
+        # A NaN goes on through arithmetic, so the last step alone needs the guard.
+        if _may_compute_nan(value, floats) and not _may_compute_nan(outer, floats) and is_wanted(value):
             yield _Guard(*_span(value, sql, dialect), unless_spelled_nan)
+
+
+def _up_to_its_test(value: "Expr") -> Iterator["Expr"]:
+    """The expressions around a value, from the inside out, as far as the first that is true or false."""
+    from sqlglot import exp
+
+    while value.parent and not isinstance(value, exp.Predicate):
+        yield (value := value.parent)
+
+
+def _asks_for_nan(part: "Expr") -> bool:
+    """As `isnan(x)` does, or `x = 'NaN'`."""
+    from sqlglot import exp
+
+    function = part.name if isinstance(part, exp.Anonymous) else part.key
+    constants = (operand for operand in part.iter_expressions() if not operand.find(exp.Column))
+    written = {literal.name.lower() for constant in constants for literal in constant.find_all(exp.Literal)}
+    return "nan" in written or bool(re.fullmatch(_TESTS_FOR_NAN, function))
 
 
 def _may_compute_nan(value: "Expr", floats: Collection[str]) -> bool:
@@ -90,14 +109,17 @@ def _span(value: "Expr", sql: str, dialect: Dialect) -> tuple[int, int]:
     from sqlglot import exp, parse_one, tokenize
     from sqlglot.errors import SqlglotError
 
-    noted = [part.meta["start"] for part in value.walk() if "start" in part.meta]
+    parts = value.walk(prune=lambda part: isinstance(part, exp.DataType))  # It fills in the size of a type.
+    noted = [part.meta["start"] for part in parts if "start" in part.meta]
     tokens = tokenize(sql, dialect.name)
     starts = [token.start for token in tokens if token.start <= min(noted)][-_REACH:]
-    ends = [token.end + 1 for token in tokens if token.start >= max(noted)][:_REACH]
+    ends = [token.end + 1 for token in tokens if token.start >= max(noted) and token.text.upper() != "AS"][:_REACH]
     for start, end in product(reversed(starts), reversed(ends)):  # The latest end, for a type of two words.
         with suppress(SqlglotError):
             if parse_one(_bracketed(sql[start:end]), dialect=dialect.name) == exp.paren(value):
                 return start, end
+    if value.parent and not isinstance(value.parent, exp.Predicate):  # It reads some functions as their formula.
+        return _span(value.parent, sql, dialect)
     raise SqlglotError("The value is not found in the text.")
 
 

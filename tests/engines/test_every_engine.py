@@ -152,10 +152,23 @@ def test_in_a_filter_nan_is_missing(gate):
     assert [run(where=where).rows.total for where in ("NOT (ABS(amount) > 100)", "amount IS NULL")] == [1, 1]
 
 
-@pytest.mark.parametrize("where", ["x - y > 0.5", "NOT (ABS(x + y * 0) < 1)", "n + SQRT(x - y) BETWEEN 1 AND x"])
+@pytest.mark.parametrize(
+    "where",
+    [
+        "x - y > 0.5",
+        "NOT (ABS(x + y * 0) < 1)",
+        "n + SQRT(x - y) BETWEEN 1 AND x",
+        "x - y NOT IN (0)",
+        "x - y IS NOT NULL AND a = 1",
+        "NOT (COALESCE(x - y, 0) * 2 < 1)",
+        "CASE WHEN x - y > 0.5 THEN 1 ELSE 0 END * a > 0",
+        "CASE WHEN kind = 'nan' THEN 1 ELSE x - y END > 0.5",
+    ],
+)
 def test_a_nan_that_a_filter_computes_is_missing(gate, where):
     endless = float("inf")
-    run = gate({"a": [1, 1, 0], "p": [0, 1, 0], "n": [0] * 3, "x": [2.0, endless, 0.0], "y": [1.0, endless, 0.0]})
+    floats = {"x": [2.0, endless, 0.0], "y": [1.0, endless, 0.0]}
+    run = gate({"a": [1, 1, 0], "p": [0, 1, 0], "n": [0] * 3, "kind": [*"abc"], **floats})
     assert matrix(run(where=where)) == {("1", "0"): 1}
 
 

@@ -16,10 +16,11 @@ _UNLESS_NAN = (
 )
 _FLOAT_TYPE = re.compile(r"\b(double|float[48]?|real)\b", re.IGNORECASE)
 _OPERANDS = {"COMPARISON": ("left", "right"), "BETWEEN": ("input", "lower", "upper")}
+_TESTS_OF_CHILDREN = {"COMPARE_IN", "COMPARE_NOT_IN", "OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL", "OPERATOR_COALESCE"}
 
 
 def with_computed_nan_as_null(where: str, table: Table, fetch_all: Callable[[str], list[Row]]) -> str:
-    """The filter with a guard around each value that it computes and then compares. Without floats, it needs none."""
+    """The filter with a guard around each value that it computes and then tests. Without floats, it needs none."""
     # Text that the filter reads as numbers is stored under another name.
     floats = [c for c in table.columns if c.kind in ("float", "float32", "nested") or c.stored_name != c.name]
     if not (_FLOAT_TYPE.search(where) or any(mentions(where, column.name) for column in floats)):
@@ -32,11 +33,16 @@ def with_computed_nan_as_null(where: str, table: Table, fetch_all: Callable[[str
         tree = json.loads(guard, object_hook=lambda node: value if node.get("column_names") == ["pe_value"] else node)
         return dict(tree["statements"][0]["node"]["select_list"][0])
 
+    def all_guarded(operands: list[Node]) -> list[Node]:
+        if any(map(_is_nan, operands)):  # The filter looks for NaN itself.
+            return operands
+        return [guarded(operand) if _is_computed(operand) else operand for operand in operands]
+
     def with_guards(node: Node) -> Node:
+        if node.get("class") == "OPERATOR" and node["type"] in _TESTS_OF_CHILDREN:
+            return node | {"children": all_guarded(node["children"])}
         sides = _OPERANDS.get(node.get("class", ""), ())
-        if any(_is_nan(node[side]) for side in sides):  # The filter looks for NaN itself.
-            return node
-        return node | {side: guarded(node[side]) for side in sides if _is_computed(node[side])}
+        return node | dict(zip(sides, all_guarded([node[side] for side in sides]), strict=True))
 
     guard, written = (call("json_serialize_sql", f"SELECT ({sql}\n)") for sql in (_UNLESS_NAN, where))
     if (tree := json.loads(written, object_hook=with_guards)) == json.loads(written):
