@@ -10,11 +10,11 @@ DATE = re.compile(
 )
 
 
-def end_of_named_time(text: str) -> datetime | None:
-    """When the latest day or hour that the text names is over."""
+def ends_of_named_times(text: str) -> tuple[datetime, ...]:
+    """When each day or hour that the text names is over."""
     ends = []
     for date in DATE.finditer(text):
         with suppress(ValueError):  # Such as 30 February.
             midnight = datetime(int(date["year"]), int(date["month"]), int(date["day"]))
             ends.append(midnight + timedelta(hours=int(date["hour"] or 23) + 1))
-    return max(ends, default=None)
+    return tuple(ends)

@@ -10,7 +10,7 @@ from pipeline_eval.config.audit import as_json, deciding_keys
 from pipeline_eval.config.raw_settings import RawSettings
 from pipeline_eval.config.secrets import secrets_in
 from pipeline_eval.config.shapes import INVALID
-from pipeline_eval.dates_in_names import DATE, end_of_named_time
+from pipeline_eval.dates_in_names import DATE, ends_of_named_times
 from pipeline_eval.errors import GateError, redact
 from pipeline_eval.history.timeline import ALTERED, OWN, UNKNOWN_VARIANT, Occasion
 from pipeline_eval.query.window import Timing
@@ -30,18 +30,18 @@ def occasion_of(raw: RawSettings) -> Occasion:
     timing = Timing(**raw.given(*_TIME_KEYS)) if known else Timing()
     kind = ALTERED if known and _is_altered(raw, timing) else OWN
     gate_file = str(raw.file.absolute()) if raw.file else None
-    return Occasion(kind, timing, _variant(raw), gate_file, _named_end(raw))
+    return Occasion(kind, timing, _variant(raw), gate_file, _named_ends(raw))
 
 
-def _named_end(raw: RawSettings) -> datetime | None:
-    """Under `same_gate`, a date in what the environment and flags decide is the day that the run judges."""
+def _named_ends(raw: RawSettings) -> tuple[datetime, ...]:
+    """Under `same_gate`, a date in what the environment and flags decide may be the day that the run judges."""
     if not raw.get("same_gate") or raw.mistakes or not raw.readable:
-        return None
+        return ()
     chosen = _chosen(raw) if raw.defined else {"variables": {}, "flags": as_json(raw.given("source", "vars"), redact)}
     chosen, text = _without_versions(chosen), ""
     for name, value in chosen["variables"].items():  # A date may come in parts, but 12 after it may be a version.
         text += f", {value}" if DATE.search(text) and not _HOUR.search(name) else f"-{value}"
-    return end_of_named_time(f"{text}, {chosen['flags']}")
+    return ends_of_named_times(f"{text}, {chosen['flags']}")
 
 
 def _without_versions(values: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from pipeline_eval.errors import GateError
 from pipeline_eval.history.database import Database
 from pipeline_eval.history.rows import key_of
 from pipeline_eval.history.tables import AUDIT, RUNS, among
-from pipeline_eval.history.timeline import ALTERED, OWN, Occasion, PlacedRun
+from pipeline_eval.history.timeline import ALTERED, OWN, Occasion, PlacedRun, in_plain_sight
+from pipeline_eval.query.window import Timing
 from pipeline_eval.result.model import Evaluation, Run
 
 LATEST = 10  # How many windows are read of each series: the runs that are alike in kind, origin, variant and `dated`.
@@ -25,22 +26,29 @@ def placed(database: Database, evaluation: Evaluation, occasion: Occasion) -> Pl
     started = datetime.fromisoformat(run.started)
     kind = ALTERED if run.parts and occasion.kind == OWN else occasion.kind
     origin = run.origin and key_of(run.origin)
-    due = _due(run, occasion, started)
-    if _goes_by_name(run, occasion) and evaluation.verdict != "pass":
+    named_end = _named_end(evaluation, occasion)
+    due = _due(run, occasion.timing, started, named_end)
+    place = PlacedRun(run.id, str(evaluation.verdict), started, due, kind, origin, occasion.variant)
+    if named_end and evaluation.verdict != "pass":
         # The date may be that of a version that was rolled back to, so it may not hide a run that does not pass.
-        others = latest_runs(database, [evaluation.name]).get(key_of(evaluation.name), [])
-        due = max([due, *(other.due for other in others if other.dated and other.due < started)])
-    return PlacedRun(run.id, str(evaluation.verdict), started, due, kind, origin, occasion.variant)
+        return in_plain_sight(place, latest_runs(database, [evaluation.name]).get(key_of(evaluation.name), []))
+    return place
 
 
-def _goes_by_name(run: Run, occasion: Occasion) -> bool:
-    """Whether the run has no window, but a date in its values."""
-    return bool(occasion.named_end) and not (run.end or occasion.timing.end or occasion.timing.window)
+def _named_end(evaluation: Evaluation, occasion: Occasion) -> datetime | None:
+    """For a run without a window, the end of the day that its values name.
+
+    Of several dates, any may be the day of the data. So a pass takes the earliest, and another verdict the latest.
+    """
+    if evaluation.run.end or occasion.timing.end or occasion.timing.window:
+        return None
+    choose = min if evaluation.verdict == "pass" else max
+    return choose(occasion.named_ends, default=None)
 
 
-def _due(run: Run, occasion: Occasion, started: datetime) -> datetime:
+def _due(run: Run, timing: Timing, started: datetime, named_end: datetime | None) -> datetime:
     """An error has no window in its result, and is placed at the one that it was to judge."""
-    timing, zone = occasion.timing, ZoneInfo(run.timezone)
+    zone = ZoneInfo(run.timezone)
     ends = [datetime.fromisoformat(text).astimezone(zone) for text in (run.end, run.mature_until) if text]
     dues = [started]
     with suppress(GateError, OverflowError):
@@ -48,8 +56,8 @@ def _due(run: Run, occasion: Occasion, started: datetime) -> datetime:
             window = timing.resolve(started)
             ends = [end for end in (window.end, window.mature_until) if end]
             dues.append(window.as_of or started)
-        if occasion.named_end and _goes_by_name(run, occasion):
-            ends.append(occasion.named_end.replace(tzinfo=zone))
+        if named_end:
+            ends.append(named_end.replace(tzinfo=zone))
             dues.append(started - timedelta(seconds=1))  # A day that is not yet over still comes after those that are.
         dues += [end + timing.matures_after if timing.matures_after else end for end in ends]
     return min(due.astimezone(started.tzinfo) for due in dues)

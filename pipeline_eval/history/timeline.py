@@ -26,7 +26,7 @@ class Occasion(NamedTuple):
     timing: Timing = Timing()
     variant: str | None = None  # See PlacedRun.
     gate_file: str | None = None  # Its whole path.
-    named_end: datetime | None = None  # Under `same_gate`, the end of the day that its values name, in the gate's zone.
+    named_ends: tuple[datetime, ...] = ()  # Under `same_gate`, of the days that its values name, in the gate's zone.
 
 
 class PlacedRun(NamedTuple):
@@ -86,6 +86,14 @@ def _variants(runs: Collection[PlacedRun]) -> set[PlacedRun]:
         if state.variant and (state.verdict != "pass" or len({run.due.date() for run in own}) > 1):
             states.add(state)
     return states
+
+
+def in_plain_sight(run: PlacedRun, others: Iterable[PlacedRun]) -> PlacedRun:
+    """The run at the day of the newest one that could hide it, if that one has a milder verdict."""
+    kinds = KINDS[: KINDS.index(run.kind) + 1]
+    rivals = (other for other in others if other.dated and other.due < run.started and other.kind in kinds)
+    newest = max([run, *rivals], key=_by_data)
+    return run._replace(due=newest.due) if _gravity(newest) < _gravity(run) else run
 
 
 def leading_up_to(state: PlacedRun, runs: Iterable[PlacedRun]) -> list[PlacedRun]:

@@ -1,5 +1,6 @@
 """What `status` shows and what `when: changed` tells, as a daily gate is also run by hand."""
 
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -254,4 +255,41 @@ def test_a_rollback_to_a_dated_version_is_no_old_day(folder, monkeypatch, name):
         monkeypatch.setenv(name or "UNUSED", version)
         pe.check("live.yaml", **({} if name else {"vars": {"model": version}}))
         states.append(pe.status("runs.db").gates[0].verdict)
+    assert states == ["pass", "fail", "pass"]
+
+
+@pytest.fixture
+def state_after(folder, monkeypatch):
+    """Runs a gate whose file has the dates of a day and of a build in its name, and gives the gate's state."""
+    keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
+    Path("daily.yaml").write_text("source: p-${DAY}-by-${BUILD}.csv\n" + keys)
+
+    def run(verdict, days_ago, built=None, **flags):
+        monkeypatch.setenv("DAY", day(days_ago))
+        monkeypatch.setenv("BUILD", build := "first" if built is None else day(built))
+        rows = {"pass": "y,p\n0,0\n1,1\n", "fail": "y,p\n0,0\n1,0\n", "error": "other,columns\n0,0\n"}
+        Path(f"p-{day(days_ago)}-by-{build}.csv").write_text(rows[verdict])
+        with pytest.raises(pe.DataError) if verdict == "error" else nullcontext():
+            assert pe.check("daily.yaml", **flags).verdict == verdict
+        return pe.status("runs.db").gates[0].verdict
+
+    return run
+
+
+@pytest.mark.parametrize("built_then", [0, 2, 20, 40])
+@pytest.mark.parametrize("built_now", [0, 2, 20, 40])
+def test_no_date_of_a_build_lets_an_old_day_end_a_failure(state_after, built_then, built_now):
+    assert [state_after("fail", 3, built_then), state_after("pass", 30, built_now)] == ["fail", "fail"]
+
+
+def test_a_pass_whose_dates_are_all_as_new_ends_a_failure(state_after):
+    assert [state_after("fail", 3, built=5), state_after("pass", 1, built=2)] == ["fail", "pass"]
+
+
+def test_an_old_days_error_hides_no_failure(state_after):
+    assert [state_after("pass", 1), state_after("fail", 1), state_after("error", 30)] == ["pass", "fail", "fail"]
+
+
+def test_an_altered_pass_does_not_keep_the_gates_own_failure_standing(state_after):
+    states = [state_after("pass", 1, where="y >= 0"), state_after("fail", 3), state_after("pass", 3)]
     assert states == ["pass", "fail", "pass"]
