@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from sqlglot.expressions import Expr
 
 _TESTS_FOR_NAN = r"(?i)is_?nan|is_?finite|nanvl|ifnotfinite"
-_MAY_COMPUTE_NAN = r"(?i)(?<!')\b(double|float\d*|real|numeric|decimal|sqrt|pow|power|asin|acos)\b|to(float|double)"
+_MAY_COMPUTE_NAN = r"(?i)(?<!')\b(double|float\d*|real|numeric|decimal|sqrt|pow|power|asin|acos)\b|to_?(float|double)"
 _REACH = 16  # How many tokens a value may have before its first name or constant, and after its last.
 
 
@@ -62,7 +62,9 @@ def _guards(sql: str, floats: Collection[str], dialect: Dialect) -> Iterator[_Gu
 
     def is_wanted(value: "Expr") -> bool:
         """A subquery has columns of its own."""
-        return not value.find_ancestor(exp.Select) and not any(map(_asks_for_nan, _up_to_its_test(value)))
+        return not value.find_ancestor(exp.Select) and not any(
+            map(_is_tested_for_nan, [value, *_up_to_its_test(value)])
+        )
 
     tree = parse_one(sql, dialect=dialect.name)
     for column in tree.find_all(exp.Column):
@@ -83,14 +85,25 @@ def _up_to_its_test(value: "Expr") -> Iterator["Expr"]:
         yield (value := value.parent)
 
 
-def _asks_for_nan(part: "Expr") -> bool:
-    """As `isnan(x)` does, or `x = 'NaN'`."""
+def _is_tested_for_nan(value: "Expr") -> bool:
+    """As x is in `isnan(x)`, `x = 'NaN'` and `CASE x WHEN 'NaN'`."""
     from sqlglot import exp
 
-    function = part.name if isinstance(part, exp.Anonymous) else part.key
-    constants = (operand for operand in part.iter_expressions() if not operand.find(exp.Column))
+    if isinstance(value, exp.Predicate) or not (test := value.parent):
+        return False
+    if isinstance(test, exp.Case) and value is test.this:
+        others = [branch.this for branch in test.args["ifs"]]
+    else:
+        others = list(test.iter_expressions()) if isinstance(test, exp.Predicate | exp.Nullif) else []
+    constants = (other for other in others if not other.find(exp.Column, exp.Where))
     written = {literal.name.lower() for constant in constants for literal in constant.find_all(exp.Literal)}
-    return "nan" in written or bool(re.fullmatch(_TESTS_FOR_NAN, function))
+    return "nan" in written or bool(re.fullmatch(_TESTS_FOR_NAN, _function_name(test)))
+
+
+def _function_name(value: "Expr") -> str:
+    from sqlglot import exp
+
+    return value.name if isinstance(value, exp.Anonymous) else value.key
 
 
 def _may_compute_nan(value: "Expr", floats: Collection[str]) -> bool:
@@ -101,7 +114,7 @@ def _may_compute_nan(value: "Expr", floats: Collection[str]) -> bool:
     if isinstance(value, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Mod):
         return not columns.isdisjoint(floats)
     casts = isinstance(value, exp.Cast) and value.is_type(*exp.DataType.REAL_TYPES)
-    return bool(columns) and (casts or isinstance(value, exp.Sqrt | exp.Pow | exp.Asin | exp.Acos))
+    return bool(columns) and (casts or bool(re.search(_MAY_COMPUTE_NAN, _function_name(value))))
 
 
 def _span(value: "Expr", sql: str, dialect: Dialect) -> tuple[int, int]:

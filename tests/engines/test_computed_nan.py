@@ -32,6 +32,19 @@ ROWS = pl.DataFrame(
         "NOT (x + y * 0 < 1)",
         "x - y <> 0 AND day + 1 > DATE '2026-01-02' AND lower(text) <> 'it''s' AND a::TEXT = '1'",
         "x - y > (SELECT 0.5) AND [x][1] > 1",
+        "text::DOUBLE NOT IN (SELECT 0.1::DOUBLE)",
+        "text::DOUBLE NOT IN [0.1]",
+        "text::DOUBLE > ALL (SELECT 0.5)",
+        "x - y > ANY ([0.5])",
+        "sign(text::DOUBLE) >= 0 AND a = 1",
+        "CASE WHEN x - y > 0.5 THEN 'far' END <> 'nan'",
+        "(x - y)::BOOLEAN",
+        "x - y",
+        "CASE WHEN x - y THEN true END",
+        "greatest(x - y, 0) > 0.5",
+        "{'gap': x - y}.gap > 0.5",
+        "x - y > (SELECT 0.5 WHERE 'a' <> 'nan')",
+        "x - y > 0.5 AND coalesce(*COLUMNS(['a', 'p'])) = 1",
     ],
 )
 def test_only_the_row_with_a_real_value_is_judged(folder, way, where):
@@ -55,6 +68,6 @@ def test_a_filter_that_computes_nothing_stays_in_the_users_words():
     assert result.rows.total == 2 and "x  >  1" in result.run.query
 
 
-@pytest.mark.parametrize("where", ["x - y = 'NaN'", "'nan'::DOUBLE = text::DOUBLE"])
+@pytest.mark.parametrize("where", ["x - y = 'NaN'", "'nan'::DOUBLE = text::DOUBLE", "isnan(abs(x - y))"])
 def test_a_filter_may_look_for_nan_itself(where):
     assert pe.report(ROWS, actual="a", predicted="p", where=where).rows.total == 1

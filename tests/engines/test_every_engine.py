@@ -163,6 +163,7 @@ def test_in_a_filter_nan_is_missing(gate):
         "NOT (COALESCE(x - y, 0) * 2 < 1)",
         "CASE WHEN x - y > 0.5 THEN 1 ELSE 0 END * a > 0",
         "CASE WHEN kind = 'nan' THEN 1 ELSE x - y END > 0.5",
+        "CASE kind WHEN 'nan' THEN 1 ELSE x - y END > 0.5",
     ],
 )
 def test_a_nan_that_a_filter_computes_is_missing(gate, where):

@@ -30,6 +30,7 @@ def test_a_filter_on_floats_that_cannot_be_parsed_is_refused():
         ("abs(", "t::double precision", ") > 1 -- why"),
         ("1 < ", "CAST(trim(t) AS NUMERIC(10, 2))", ""),
         ("n IN (1, ", "power(n, 2)", ")"),
+        ("", "float8(t)", " > 0.5"),
         ("CAST(", "sqrt(n)", " AS INT) > 1"),
         ("-- it's\n", "t::float", " > 1 AND s <> 'z'"),
     ],
@@ -43,6 +44,24 @@ def test_only_the_computed_value_is_rewritten(before, value, after):
     "where", ["n - 1 > 0", "kind = 'real' AND AND", "n > 1::float", "t::float = 'NaN'", "n > (SELECT sqrt(n) FROM u)"]
 )
 def test_a_filter_that_computes_no_nan_or_asks_for_it_stays_as_written(where):
+    assert with_nan_as_null(where, TABLE, POSTGRES.dialect) == where
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "CASE k WHEN 'nan' THEN 0 ELSE {} END > 0.5",
+        "CASE k WHEN 'nan' THEN {} END > 0.5",
+        "{} > (SELECT 0.5 WHERE 'k' <> 'nan')",
+    ],
+)
+def test_the_text_nan_elsewhere_is_no_look_for_nan(where):
+    guarded = f"({POSTGRES.dialect.unless_nan('a')})"
+    assert with_nan_as_null(where.format("a"), TABLE, POSTGRES.dialect) == where.format(guarded)
+
+
+def test_a_case_may_look_for_nan():
+    where = "CASE a WHEN 'NaN' THEN false ELSE true END"
     assert with_nan_as_null(where, TABLE, POSTGRES.dialect) == where
 
 
