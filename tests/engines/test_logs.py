@@ -147,7 +147,9 @@ def test_a_days_gate_reads_a_day(load, kind, more):
         url,
         f"CREATE TABLE {source} WITH (autovacuum_enabled = false) AS SELECT n % 97 / 97.0 AS s, {rows}",
         f"CREATE TABLE {truth} WITH (autovacuum_enabled = false) AS SELECT n % 2 AS a, {rows}",
-        f"CREATE INDEX ON {source} (at); CREATE INDEX ON {truth} (id); ANALYZE {source}, {truth}",
+        f"CREATE INDEX ON {source} (at); CREATE INDEX ON {truth} (id)",
+        # ANALYZE then reads every row. From a random sample, the size of a day and so the plan would vary.
+        f"SET default_statistics_target = 1000; ANALYZE {source}, {truth}",
     )
 
     def rows_read(more_than):
