@@ -31,7 +31,7 @@ def placed(database: Database, evaluation: Evaluation, occasion: Occasion) -> Pl
     place = PlacedRun(run.id, str(evaluation.verdict), started, due, kind, origin, occasion.variant)
     if named_end and evaluation.verdict != "pass":
         # The date may be that of a version that was rolled back to, so it may not hide a run that does not pass.
-        return in_plain_sight(place, latest_runs(database, [evaluation.name]).get(key_of(evaluation.name), []))
+        return in_plain_sight(place, latest_runs_of(database, evaluation.name))
     return place
 
 
@@ -79,6 +79,11 @@ def latest_runs(database: Database, names: Collection[str] | None) -> dict[str, 
         run = PlacedRun(row["run_id"], row["verdict"], started, min(started, row["due_at"]), kind, *keys)
         found.setdefault(row["gate_key"], []).append(run)
     return found
+
+
+def latest_runs_of(database: Database, gate: str) -> list[PlacedRun]:
+    """The runs that one gate's state and trend can be among."""
+    return latest_runs(database, [gate]).get(key_of(gate), [])
 
 
 def _of_format_1(database: Database, names: Collection[str] | None, dated: bool) -> Select[Any]:

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 
 from pipeline_eval.errors import DataError
 from pipeline_eval.history.database import Database
-from pipeline_eval.history.placing import latest_runs
+from pipeline_eval.history.placing import latest_runs_of
 from pipeline_eval.history.rows import key_of
 from pipeline_eval.history.tables import RULES, TOLD, among
 from pipeline_eval.history.timeline import BACKFILL, PlacedRun, state_of
@@ -44,7 +44,7 @@ def untold(database: Database, evaluation: Evaluation, run: PlacedRun, recipient
     if not recipients:
         return set()
     gate, news = evaluation.name, _news_of(evaluation)
-    others = [other for other in latest_runs(database, [gate]).get(key_of(gate), []) if other.id != run.id]
+    others = [other for other in latest_runs_of(database, gate) if other.id != run.id]
     state = state_of([*others, run])
     if state != run and not state.verdict == run.verdict == "pass":
         return set()

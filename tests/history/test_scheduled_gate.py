@@ -21,6 +21,7 @@ rules: [accuracy >= 70%]
 history: {}
 notify: [{{url: "json://127.0.0.1/hook", when: changed}}]
 """
+SAME_GATE = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
 
 
 def day(ago):
@@ -206,8 +207,7 @@ def test_a_gate_that_lost_the_base_with_its_history_shows_no_pass(told):
 @pytest.mark.parametrize(("age", "form"), [(0, "%Y-%m-%d"), (1, "%Y%m%d"), (40, "%Y-%m-%dT%H")])
 def test_a_pass_of_an_old_days_file_ends_no_later_failure(folder, monkeypatch, by_flag, age, form):
     source = "" if by_flag else "source: p-${DAY}.csv\n"
-    keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
-    Path("daily.yaml").write_text(source + keys)
+    Path("daily.yaml").write_text(source + SAME_GATE)
 
     def state_after(days_ago, predicted):
         monkeypatch.setenv("DAY", name := (datetime.now(UTC) - timedelta(days=days_ago)).strftime(form))
@@ -220,8 +220,7 @@ def test_a_pass_of_an_old_days_file_ends_no_later_failure(folder, monkeypatch, b
 
 @pytest.mark.parametrize(("name", "state"), [("LIVE_MODEL", "pass"), ("DATA_VERSION", "fail"), ("TAG", "fail")])
 def test_an_older_date_ends_a_failure_only_if_it_is_named_as_a_model(folder, monkeypatch, name, state):
-    keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
-    Path("daily.yaml").write_text(f"source: p-${{{name}}}.csv\n{keys}")
+    Path("daily.yaml").write_text(f"source: p-${{{name}}}.csv\n{SAME_GATE}")
     for date, predicted in (("20260301", 0), ("20260201", 1)):
         monkeypatch.setenv(name, date)
         Path(f"p-{date}.csv").write_text(f"y,p\n0,0\n1,{predicted}\n")
@@ -233,8 +232,7 @@ def test_an_older_date_ends_a_failure_only_if_it_is_named_as_a_model(folder, mon
     ("name", "values", "state"), [("VERSION", ["11", "10"], "pass"), ("HOUR", ["11", "10"], "fail")]
 )
 def test_a_number_after_the_day_is_an_hour_only_by_its_name(folder, monkeypatch, name, values, state):
-    keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
-    Path("daily.yaml").write_text(f"source: p-${{MONTH}}-${{DAY}}-v${{{name}}}.csv\n{keys}")
+    Path("daily.yaml").write_text(f"source: p-${{MONTH}}-${{DAY}}-v${{{name}}}.csv\n{SAME_GATE}")
     monkeypatch.setenv("MONTH", "2026-03")
     monkeypatch.setenv("DAY", "01")
     for value, predicted in zip(values, (0, 1), strict=True):
@@ -246,9 +244,8 @@ def test_a_number_after_the_day_is_an_hour_only_by_its_name(folder, monkeypatch,
 
 @pytest.mark.parametrize("name", ["MODEL", "MODEL_VERSION", "model_id", None, "CANDIDATE", "MODEL_DATE"])
 def test_a_rollback_to_a_dated_version_is_no_old_day(folder, monkeypatch, name):
-    keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
     from_environment = f'vars: {{model: "${{{name}}}"}}\n' if name else ""
-    Path("live.yaml").write_text(f"source: live.csv\nwhere: m = :model\n{from_environment}{keys}")
+    Path("live.yaml").write_text(f"source: live.csv\nwhere: m = :model\n{from_environment}{SAME_GATE}")
     Path("live.csv").write_text("m,y,p\nv20260301,0,0\nv20260301,1,1\nv20260201,0,0\nv20260201,1,0\n")
     states = []
     for version in ("v20260301", "v20260201", "v20260301"):
@@ -261,8 +258,7 @@ def test_a_rollback_to_a_dated_version_is_no_old_day(folder, monkeypatch, name):
 @pytest.fixture
 def state_after(folder, monkeypatch):
     """Runs a gate whose file has the dates of a day and of a build in its name, and gives the gate's state."""
-    keys = "actual: y\npredicted: p\nrules: [accuracy >= 70%]\nhistory: runs.db\nsame_gate: true\n"
-    Path("daily.yaml").write_text("source: p-${DAY}-by-${BUILD}.csv\n" + keys)
+    Path("daily.yaml").write_text("source: p-${DAY}-by-${BUILD}.csv\n" + SAME_GATE)
 
     def run(verdict, days_ago, built=None, **flags):
         monkeypatch.setenv("DAY", day(days_ago))

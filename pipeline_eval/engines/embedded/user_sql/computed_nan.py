@@ -48,10 +48,12 @@ def with_computed_nan_as_null(where: str, table: Table, fetch_all: Callable[[str
 
     tree, expressions = parse(where)
     values = [(value, json.dumps(value)) for value in _to_guard(expressions, floats)]
+    if not values:
+        return where
     guard = json.dumps(parse(_UNLESS_NAN)[1][-1])
     for value, written in values:
         _put_in_guard(value, json.loads(written), guard)
-    return call("json_deserialize_sql", json.dumps(tree)).removeprefix("SELECT ") if values else where
+    return call("json_deserialize_sql", json.dumps(tree)).removeprefix("SELECT ")
 
 
 def _put_in_guard(value: Node, written: Node, guard: str) -> None:
